@@ -1,0 +1,58 @@
+//! Standard output for results, and standard error for everything else.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::alert::for_terminal;
+use crate::error::{Context, Result};
+use crate::harness::Progress;
+use crate::notice::Notify;
+
+pub fn say(message: &str) {
+    // With standard error closed there is nobody to tell.
+    let _ = writeln!(std::io::stderr(), "wordstorm: {}", for_terminal(message));
+}
+
+pub fn notify() -> Notify {
+    Arc::new(|message| say(&message))
+}
+
+pub fn print(text: &str) -> Result<()> {
+    std::io::stdout().write_all(text.as_bytes()).context("standard output")
+}
+
+/// A progress bar, drawn only on a terminal.
+pub struct Bar(ProgressBar);
+
+impl Bar {
+    pub fn new() -> Self {
+        let style = ProgressStyle::with_template("{bar:24} {pos}/{len}, {eta} left: {wide_msg}")
+            .expect("the template is valid");
+        let bar = ProgressBar::no_length().with_style(style);
+        bar.enable_steady_tick(Duration::from_secs(1));
+        Self(bar)
+    }
+
+    /// Prints above the bar.
+    pub fn notify(&self) -> Notify {
+        let bar = self.0.clone();
+        Arc::new(move |message| bar.suspend(|| say(&message)))
+    }
+}
+
+impl Progress for Bar {
+    fn advance(&self, done: u64, total: u64, next: &str) {
+        self.0.set_length(total);
+        self.0.set_position(done);
+        self.0.set_message(for_terminal(next).into_owned());
+    }
+}
+
+impl Drop for Bar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

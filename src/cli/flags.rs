@@ -1,0 +1,141 @@
+//! The flags that are also workload keys. They stay text here, and the workload reads and checks them.
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::count::ALGORITHMS;
+use crate::error::{Error, Result};
+use crate::hotwords::Settings;
+use crate::workload::Workload;
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Window and words", about = None, long_about = None)]
+pub struct QuestionFlags {
+    /// A word is hot when it occurs this often in the window
+    #[arg(long, value_name = "N")]
+    threshold: Option<String>,
+    /// The sliding window, a whole number of ticks [default: 60s]
+    #[arg(long, value_name = "D")]
+    window: Option<String>,
+    /// The step by which the window slides [default: 1s]
+    #[arg(long, value_name = "D")]
+    tick: Option<String>,
+    /// What a word is: words, classic or key [default: words]
+    #[arg(long, value_name = "T")]
+    tokenizer: Option<String>,
+    /// Words to leave out: english, or a file with one a line
+    #[arg(long, value_name = "S")]
+    stop_words: Option<String>,
+    /// How far out of order events may come [default: 5s on a pipe; in a file, nothing is late]
+    #[arg(long, value_name = "D")]
+    lateness: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Counting", about = None, long_about = None)]
+pub struct ContenderFlags {
+    #[arg(long, value_name = "A", help = algorithms_help())]
+    algo: Option<String>,
+    /// How the work is spread: sharded, routed or shared [default: sharded]
+    #[arg(long, value_name = "E")]
+    engine: Option<String>,
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<String>,
+    /// Parts that the words are split into [default: 64; for a sketch, one for each 2MiB]
+    #[arg(long, value_name = "N")]
+    shards: Option<String>,
+    /// A sketch's memory, for all its panes and shards [default: 16MiB]
+    #[arg(long, value_name = "SIZE", conflicts_with = "epsilon")]
+    memory: Option<String>,
+    /// Size a sketch by its error instead, as a share of the window's words
+    #[arg(long, value_name = "E")]
+    epsilon: Option<String>,
+    /// The chance that a sketch's estimate is within its bound [default: 0.95]
+    #[arg(long, value_name = "C")]
+    confidence: Option<String>,
+    /// The instruction set: auto, avx2 or portable [default: auto]
+    #[arg(long, value_name = "I")]
+    isa: Option<String>,
+    /// How much a worker reads at a time [default: 128KiB]
+    #[arg(long, value_name = "SIZE")]
+    read_size: Option<String>,
+}
+
+fn algorithms_help() -> String {
+    let names: Vec<_> = ALGORITHMS.iter().map(|algorithm| algorithm.name).collect();
+    format!("The algorithm: {} [default: {}]", names.join(", "), names[0])
+}
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "Reading files", about = None, long_about = None)]
+pub struct InputFlags {
+    /// text, tsv, csv or jsonl [default: by the extension, or else the first line]
+    #[arg(long, value_name = "F")]
+    format: Option<String>,
+    /// The text's header name, dotted JSON path or column number [default: a usual name]
+    #[arg(long, value_name = "F")]
+    text_field: Option<String>,
+    /// The same for the time
+    #[arg(long, value_name = "F")]
+    time_field: Option<String>,
+    /// A strftime pattern for the time, such as '%d/%m/%Y %H:%M'
+    #[arg(long, value_name = "F")]
+    time_format: Option<String>,
+    /// The input's encoding, such as latin1 or utf-16le [default: UTF-8, or by its byte-order mark]
+    #[arg(long, value_name = "E")]
+    encoding: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "The generated stream", about = None, long_about = None)]
+pub struct ShapeFlags {
+    /// How many tweets
+    #[arg(long, value_name = "N", conflicts_with = "length")]
+    tweets: Option<String>,
+    /// How much event time, instead [default: 90s]
+    #[arg(long, value_name = "D")]
+    length: Option<String>,
+    /// Tweets per second of event time [default: 25000]
+    #[arg(long, value_name = "N")]
+    rate: Option<String>,
+    /// How many different words [default: 1M]
+    #[arg(long, value_name = "N")]
+    vocabulary: Option<String>,
+    /// The Zipf exponent; 0 is uniform [default: 1]
+    #[arg(long, value_name = "S")]
+    zipf: Option<String>,
+    /// Words from the vocabulary in each tweet [default: 12]
+    #[arg(long, value_name = "N")]
+    words_per_tweet: Option<String>,
+    /// Words that occur nowhere else, added to each tweet; 0.2 is one in every fifth [default: 0]
+    #[arg(long, value_name = "N")]
+    fresh: Option<String>,
+    /// By how many places each second the words move up the ranks [default: 0]
+    #[arg(long, value_name = "N")]
+    drift: Option<String>,
+    /// Draw tweets from this file's texts. Repeat it to draw from several, equally often
+    #[arg(long, value_name = "FILE")]
+    corpus: Vec<String>,
+    /// Seeds the stream and the sketches' hashes [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+}
+
+/// Two ways to say one thing. A flag for one takes the place of a workload's key for the other.
+const ALTERNATIVES: [(&str, &str); 4] =
+    [("tweets", "length"), ("length", "tweets"), ("memory", "epsilon"), ("epsilon", "memory")];
+
+/// Overrides a workload with a tuple of flag groups.
+pub fn apply(workload: &mut Workload, groups: impl Serialize) -> Result<()> {
+    let Value::Array(groups) = serde_json::to_value(groups).map_err(Error::invalid)? else { return Ok(()) };
+    for group in groups {
+        let Value::Object(flags) = group else { continue };
+        for (_, other) in ALTERNATIVES.iter().filter(|(flag, _)| flags.get(*flag).is_some_and(Value::is_string)) {
+            workload.keys.shift_remove(*other);
+        }
+        workload.apply_flags::<Settings>(flags)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,98 @@
+//! `wordstorm generate`.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::AsFd;
+use std::time::{Duration, Instant};
+
+use clap::Args;
+
+use super::flags::{self, InputFlags, ShapeFlags};
+use super::{Exit, console};
+use crate::error::{Context, Error, Result};
+use crate::hotwords::{Settings, generator};
+use crate::time::{self, END_OF_TIME};
+use crate::units::Rate;
+use crate::workload::Workload;
+
+/// Write a seeded stream of tweets, as unix_seconds<TAB>text
+#[derive(Args)]
+#[command(after_help = "Example:\n  wordstorm generate --live | wordstorm watch --threshold 5000")]
+pub struct Generate {
+    /// A TOML file, or the name of a built-in workload
+    #[arg(default_value = "default")]
+    workload: String,
+    /// Start now and keep pace with the clock, until stopped or until --tweets or --length
+    #[arg(long)]
+    live: bool,
+    /// Threads to generate on. The bytes are the same for any number [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<String>,
+    #[command(flatten)]
+    shape: ShapeFlags,
+    #[command(flatten)]
+    corpus: InputFlags,
+}
+
+impl Generate {
+    pub fn execute(self) -> Result<Exit> {
+        let mut workload = Workload::load::<Settings>(&self.workload)?;
+        // A workload's contenders may be lists, and have no bearing on its stream.
+        workload.keys.retain(|key, _| {
+            Settings::shapes_the_stream(key) && !(self.live && ["tweets", "length"].contains(&key.as_str()))
+        });
+        flags::apply(&mut workload, (&self.shape, &self.corpus, serde_json::json!({ "threads": self.threads })))?;
+        let settings: Settings = workload.only_cell()?;
+        settings.check()?;
+        if settings.input.is_some() {
+            return Err(Error::invalid(format!("{} reads a file, so there is nothing to generate", self.workload)));
+        }
+
+        let (mut shape, mut tweets) = (settings.shape(), settings.tweets());
+        let mut pace = None;
+        if self.live {
+            let now = time::now();
+            shape.start = now - now % shape.resolution.0;
+            pace = Some(Pace { rate: shape.rate, started: None, written: 0 });
+            if settings.tweets.is_none() && settings.length.is_none() {
+                tweets = shape.rate.count_before(END_OF_TIME - now).min(1 << 60);
+            }
+        }
+        let generator = generator(&settings, shape, &console::notify())?;
+        // `Stdout` would search every block for its last line break, and write it in two parts.
+        let mut output = File::from(std::io::stdout().as_fd().try_clone_to_owned().context("standard output")?);
+        let mut write = |block: &[u8]| match &mut pace {
+            Some(pace) => pace.write(block, &mut output),
+            None => output.write_all(block),
+        };
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(settings.threads.0 as usize).build().map_err(Error::invalid)?;
+        pool.install(|| generator.generate(tweets, |block| write(block).context("standard output")))?;
+        Ok(Exit::Done)
+    }
+}
+
+/// Writes each tweet when it is due.
+struct Pace {
+    rate: Rate,
+    started: Option<Instant>,
+    written: u64,
+}
+
+impl Pace {
+    fn write(&mut self, mut lines: &[u8], output: &mut File) -> std::io::Result<()> {
+        let started = *self.started.get_or_insert_with(Instant::now);
+        while !lines.is_empty() {
+            let next_due = Duration::from_micros(self.rate.time_of(self.written) as u64);
+            if let Some(early) = next_due.checked_sub(started.elapsed()) {
+                std::thread::sleep(early.max(Duration::from_millis(1)));
+            }
+            let due = self.rate.count_before(started.elapsed().as_micros() as i64 + 1) - self.written;
+            let (count, end) =
+                (1..=due).zip(memchr::memchr_iter(b'\n', lines)).last().map_or((0, 0), |(count, end)| (count, end + 1));
+            output.write_all(&lines[..end])?;
+            (lines, self.written) = (&lines[end..], self.written + count);
+        }
+        Ok(())
+    }
+}

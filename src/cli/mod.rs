@@ -1,0 +1,66 @@
+//! The command line. Only this module parses flags, prints, and chooses the exit status.
+
+mod console;
+mod flags;
+mod generate;
+mod run;
+mod watch;
+
+use std::process::ExitCode;
+
+use clap::error::ErrorKind;
+use clap::{Parser, Subcommand};
+
+/// Alerts for hot words in a stream of tweets, and a harness that measures what that costs.
+#[derive(Parser)]
+#[command(name = "wordstorm", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(Box<run::Run>),
+    Watch(Box<watch::Watch>),
+    Generate(Box<generate::Generate>),
+}
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    CheckFailed = 1,
+    Error = 2,
+}
+
+/// Runs the `wordstorm` command with this process's arguments.
+pub fn main() -> ExitCode {
+    let finished = match Cli::try_parse() {
+        Ok(cli) => match cli.command {
+            Command::Run(command) => command.execute(),
+            Command::Watch(command) => command.execute(),
+            Command::Generate(command) => command.execute(),
+        },
+        Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help.exit()
+        }
+        Err(misuse) => Err(crate::error::Error::invalid(one_line(&misuse))),
+    };
+    let exit = finished.unwrap_or_else(|error| {
+        if error.is_closed_pipe() {
+            return Exit::Done;
+        }
+        console::say(&format!("error: {error}"));
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn one_line(misuse: &clap::Error) -> String {
+    let text = misuse.to_string();
+    let lines = text.lines().take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    let words: Vec<_> =
+        lines.filter(|line| !line.contains("as a value")).flat_map(str::split_whitespace).skip(1).collect();
+    format!("{} (see --help)", words.join(" ").replace(" tip:", ";"))
+}

@@ -1,0 +1,147 @@
+//! Gives each word a small number, so that everything else about it can live in arrays.
+
+use std::hash::BuildHasher;
+
+use super::index::Index;
+use super::{Id, extend_to};
+use crate::count::allocated;
+use crate::simd::prefetch;
+use crate::word::{Packed, Word, fold};
+
+/// How many lookups are in flight at once.
+pub const GROUP: usize = 64;
+
+/// A long word's record holds 48 bits of its hash.
+const LONG_HASH: u64 = (1 << 48) - 1;
+
+pub struct Dictionary {
+    index: Index,
+    /// By id; id 0 is never used. A short word's record is the word. A long word's has a zero first
+    /// byte, which no packed word has, then its place in `long` plus one. The count is the caller's.
+    pub records: Vec<Packed>,
+    free_ids: Vec<Id>,
+    long: Vec<Box<[u8]>>,
+    free_long: Vec<u32>,
+    long_bytes: usize,
+    /// Random, so that no input can be made to collide.
+    keys: [u64; 2],
+    long_hasher: foldhash::quality::RandomState,
+}
+
+fn place_of_long(record: Packed) -> Option<usize> {
+    (record.low as u8 == 0).then(|| (record.low as usize >> 8).checked_sub(1))?
+}
+
+impl Dictionary {
+    pub fn new() -> Self {
+        Self {
+            index: Index::with_room_for(1),
+            records: vec![Packed::NONE],
+            free_ids: Vec::new(),
+            long: Vec::new(),
+            free_long: Vec::new(),
+            long_bytes: 0,
+            keys: rand::random(),
+            long_hasher: Default::default(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.index.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        let long = allocated(&self.long) + allocated(&self.free_long) + self.long_bytes;
+        self.index.bytes() + allocated(&self.records) + allocated(&self.free_ids) + long
+    }
+
+    #[inline(always)]
+    fn hash_short(&self, word: Packed) -> u64 {
+        fold(word.quick_hash(self.keys), 0x9e37_79b9_7f4a_7c15)
+    }
+
+    #[inline]
+    fn hash(&self, word: Word<'_>) -> u64 {
+        match word {
+            Word::Short(packed) => self.hash_short(packed),
+            Word::Long(bytes) => self.long_hasher.hash_one(bytes) & LONG_HASH,
+        }
+    }
+
+    #[inline]
+    fn hash_of_record(&self, record: Packed) -> u64 {
+        if place_of_long(record).is_some() { record.word().high } else { self.hash_short(record.word()) }
+    }
+
+    pub fn word(&self, id: Id) -> Word<'_> {
+        let record = self.records[id as usize];
+        place_of_long(record).map_or(Word::Short(record.word()), |place| Word::Long(&self.long[place]))
+    }
+
+    pub fn find(&self, word: Word<'_>) -> Option<Id> {
+        self.index.find(self.hash(word), |id| self.word(id) == word)
+    }
+
+    /// Guesses the ids of up to [`GROUP`] words, and starts loading their records. Most guesses are right.
+    #[inline(always)]
+    pub fn guess(&self, words: &[Packed], ids: &mut [Id; GROUP]) {
+        let mut hashes = [0; GROUP];
+        for (hash, word) in hashes.iter_mut().zip(words) {
+            *hash = self.hash_short(word.word());
+            self.index.prefetch(*hash);
+        }
+        for (id, &hash) in ids.iter_mut().zip(&hashes).take(words.len()) {
+            *id = self.index.guess(hash);
+            prefetch(&self.records, *id as usize);
+        }
+    }
+
+    #[inline]
+    pub fn find_or_insert(&mut self, word: Word<'_>) -> Id {
+        let hash = self.hash(word);
+        if let Some(id) = self.index.find(hash, |id| self.word(id) == word) {
+            return id;
+        }
+        if self.index.is_full() {
+            self.grow();
+        }
+        let id = self
+            .free_ids
+            .pop()
+            .unwrap_or_else(|| Id::try_from(self.records.len()).expect("a shard holds under 2^32 words"));
+        extend_to(&mut self.records, id as usize + 1);
+        self.records[id as usize] = match word {
+            Word::Short(packed) => packed,
+            Word::Long(bytes) => Packed { low: (self.store_long(bytes) as u64 + 1) << 8, high: hash },
+        };
+        self.index.insert(hash, id);
+        id
+    }
+
+    fn store_long(&mut self, bytes: &[u8]) -> usize {
+        let place = self.free_long.pop().map_or(self.long.len(), |place| place as usize);
+        extend_to(&mut self.long, place + 1);
+        self.long[place] = bytes.into();
+        self.long_bytes += bytes.len();
+        place
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let mut index = Index::with_room_for(2 * self.len());
+        for (id, &record) in (0..).zip(&self.records).filter(|(_, record)| record.low != 0) {
+            index.insert(self.hash_of_record(record), id);
+        }
+        self.index = index;
+    }
+
+    pub fn remove(&mut self, id: Id) {
+        let record = std::mem::take(&mut self.records[id as usize]);
+        self.index.remove(self.hash_of_record(record), id);
+        self.free_ids.push(id);
+        if let Some(place) = place_of_long(record) {
+            self.long_bytes -= std::mem::take(&mut self.long[place]).len();
+            self.free_long.push(place as u32);
+        }
+    }
+}

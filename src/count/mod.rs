@@ -1,0 +1,112 @@
+//! Counting words in a sliding window, on one thread: the [`Counter`] trait and its algorithms.
+
+mod cms;
+mod exact;
+mod panes;
+mod registry;
+mod segtree;
+mod sketch;
+
+pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS};
+
+use crate::time::Tick;
+use crate::word::{Batch, Word};
+
+/// One shard's counts. Ticks are 0 or more, and close in rising order.
+///
+/// `estimate`, `heavy` and `range_sum` speak of the window that ends with the last closed tick.
+/// They must be asked before the next `add`, which may reuse the memory of that window's oldest tick.
+pub trait Counter: Send {
+    /// Adds counts to a tick that is still open.
+    fn add(&mut self, tick: Tick, batch: Batch<'_>);
+
+    /// Closes `tick` and all before it, at a cost that does not depend on how many are empty.
+    fn close(&mut self, tick: Tick);
+
+    /// The first open tick whose closing may change a count.
+    fn next_change(&self) -> Option<Tick>;
+
+    fn estimate(&self, word: Word<'_>) -> u64;
+
+    /// Visits, once each, the words whose count is at least [`Spec::floor`].
+    fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64));
+
+    fn stats(&self) -> Stats;
+
+    /// Whether `add` takes only the first [`Spec::open_ticks`] open ticks, as fixed memory requires.
+    fn limits_open_ticks(&self) -> bool {
+        false
+    }
+
+    /// A word's count over some of the window's ticks, if the algorithm can tell.
+    fn range_sum(&self, _word: Word<'_>, _ticks: std::ops::RangeInclusive<Tick>) -> Option<u64> {
+        None
+    }
+}
+
+/// What a counter is built for.
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub window_ticks: i64,
+    /// How many ticks are usually open at once: 1, and those that lateness adds.
+    pub open_ticks: i64,
+    /// The lowest count that [`Counter::heavy`] must list. It is 1 or more.
+    pub floor: u64,
+    pub sizing: Sizing,
+    /// The chance that a sketch's estimate is within its bound.
+    pub confidence: f64,
+    pub seed: u64,
+}
+
+/// How large a sketch is. Exact algorithms take what they need.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sizing {
+    Memory(u64),
+    /// The error allowed, as a share of all words in the window.
+    Epsilon(f64),
+}
+
+/// A counter's account of itself. It takes constant time to give.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Stats {
+    /// All that it has allocated.
+    pub bytes: u64,
+    pub words: u64,
+    /// Words that hold a segment tree.
+    pub trees: u64,
+    /// Words that it would have listed, had there been room for them.
+    pub overflows: u64,
+    /// The largest error that it allows itself in the window just closed.
+    pub error_bound: u64,
+}
+
+impl Stats {
+    pub fn max(self, other: Self) -> Self {
+        self.combine(other, u64::max)
+    }
+
+    /// The figures of two shards together. Each word is in only one, so their errors do not add up.
+    pub fn join(self, other: Self) -> Self {
+        Self { error_bound: self.error_bound.max(other.error_bound), ..self.combine(other, u64::saturating_add) }
+    }
+
+    fn combine(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+        Self {
+            bytes: with(self.bytes, other.bytes),
+            words: with(self.words, other.words),
+            trees: with(self.trees, other.trees),
+            overflows: with(self.overflows, other.overflows),
+            error_bound: with(self.error_bound, other.error_bound),
+        }
+    }
+}
+
+/// The bytes that a vector has allocated.
+fn allocated<T>(items: &Vec<T>) -> usize {
+    items.capacity() * size_of::<T>()
+}
+
+/// The earliest of some ticks that may be absent.
+fn earliest<const N: usize>(ticks: [Option<Tick>; N]) -> Option<Tick> {
+    ticks.into_iter().flatten().min()
+}

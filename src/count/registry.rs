@@ -1,0 +1,87 @@
+//! The list of algorithms, which drives the command line, the tests and the benches.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::{Counter, Sizing, Spec, cms, panes, segtree};
+use crate::error::{Error, Result};
+use crate::units::{Size, deserialize_from_str, serialize_as_text};
+
+pub const MAX_SHARDS: usize = 4096;
+const EXACT_SHARDS: usize = 64;
+/// A sketch is split only while each part keeps this much, because a small part is hurt more by one heavy word.
+const SKETCH_SHARD_BYTES: u64 = 2 << 20;
+
+/// Builds one shard. If the memory in the spec is too little, the error says how much it needs.
+type Build = fn(&Spec) -> Result<Box<dyn Counter>, TooSmall>;
+
+pub struct TooSmall {
+    pub needed: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Algorithm {
+    pub name: &'static str,
+    pub is_exact: bool,
+    pub guarantee: &'static str,
+    build: Build,
+}
+
+pub const ALGORITHMS: &[Algorithm] = &[
+    Algorithm { name: "segtree", is_exact: true, guarantee: segtree::GUARANTEE, build: segtree::build },
+    Algorithm { name: "panes", is_exact: true, guarantee: panes::GUARANTEE, build: panes::build },
+    Algorithm { name: "cms", is_exact: false, guarantee: cms::GUARANTEE, build: cms::build },
+];
+
+impl Algorithm {
+    /// One counter for each shard. The memory in `spec` is for all of them together.
+    pub fn counters(&self, spec: &Spec, shards: Option<usize>) -> Result<Vec<Box<dyn Counter>>> {
+        let shards = shards.unwrap_or(match spec.sizing {
+            _ if self.is_exact => EXACT_SHARDS,
+            Sizing::Memory(bytes) => (bytes / SKETCH_SHARD_BYTES).clamp(1, EXACT_SHARDS as u64) as usize,
+            // Each shard needs the full width to keep the bound, so more of them only cost memory.
+            Sizing::Epsilon(_) => 1,
+        });
+        let sizing = match spec.sizing {
+            Sizing::Memory(bytes) => Sizing::Memory(bytes / shards as u64),
+            by_error => by_error,
+        };
+        let build = |shard| (self.build)(&Spec { sizing, seed: spec.seed.wrapping_add(shard as u64), ..*spec });
+        (0..shards).map(build).collect::<Result<_, _>>().map_err(|TooSmall { needed }| {
+            let needed = Size(needed.saturating_mul(shards as u64).saturating_add(1023) & !1023);
+            let remedy = match spec.sizing {
+                Sizing::Memory(_) => "raise --memory",
+                Sizing::Epsilon(_) => "that is over the limit, so raise --epsilon",
+            };
+            Error::invalid(format!(
+                "{self} needs {needed} for a window of {} ticks: {remedy}, or use a longer --tick",
+                spec.window_ticks
+            ))
+        })
+    }
+}
+
+deserialize_from_str!(Algorithm);
+serialize_as_text!(Algorithm);
+
+impl FromStr for Algorithm {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = ALGORITHMS.iter().find(|algorithm| algorithm.name.eq_ignore_ascii_case(text.trim()));
+        let names = || ALGORITHMS.iter().map(|algorithm| algorithm.name).collect::<Vec<_>>().join(", ");
+        found.copied().ok_or_else(|| format!("{text:?} is not one of {}", names()))
+    }
+}
+
+impl fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl fmt::Debug for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

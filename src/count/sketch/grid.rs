@@ -1,0 +1,89 @@
+//! Rows of counters, and the cell of each row that a word falls in.
+
+use rand::{RngExt, SeedableRng};
+
+use crate::word::Word;
+
+/// Enough for a confidence of 1 − 10⁻⁶.
+const MAX_DEPTH: usize = 16;
+
+pub struct Grid {
+    pub width: usize,
+    pub depth: usize,
+    seed: u64,
+    multipliers: [u64; MAX_DEPTH],
+}
+
+impl Grid {
+    pub fn depth_for(confidence: f64) -> usize {
+        ((1.0 / (1.0 - confidence)).ln().ceil() as usize).clamp(1, MAX_DEPTH)
+    }
+
+    pub fn width_for(epsilon: f64) -> u64 {
+        (std::f64::consts::E / epsilon).ceil() as u64
+    }
+
+    pub fn new(width: usize, depth: usize, seed: u64) -> Self {
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed);
+        Self { width, depth, seed: random.random(), multipliers: std::array::from_fn(|_| random.random::<u64>() | 1) }
+    }
+
+    pub fn len(&self) -> usize {
+        self.width * self.depth
+    }
+
+    #[inline(always)]
+    pub fn fingerprint(&self, word: Word<'_>) -> u64 {
+        word.stable_hash(self.seed)
+    }
+
+    /// One cell in each row, by multiply-shift hashing, which is universal.
+    #[inline(always)]
+    pub fn cells(&self, fingerprint: u64) -> impl Iterator<Item = usize> + Clone {
+        self.multipliers[..self.depth].iter().enumerate().map(move |(row, multiplier)| {
+            row * self.width + ((u128::from(fingerprint.wrapping_mul(*multiplier)) * self.width as u128) >> 64) as usize
+        })
+    }
+
+    /// Count-Min's bound on the excess of an estimate, when the rows hold `total` occurrences each.
+    pub fn error_bound(&self, total: u64) -> u64 {
+        (std::f64::consts::E * total as f64 / self.width as f64) as u64
+    }
+}
+
+/// One tick's counters. They take 32 bits each, and the rare carry is kept aside.
+pub struct Cells {
+    low: Box<[u32]>,
+    /// Cells, each with an amount that `low` does not show.
+    carries: Vec<(usize, u64)>,
+    /// The occurrences in the tick.
+    pub total: u64,
+}
+
+impl Cells {
+    pub fn new(len: usize) -> Self {
+        Self { low: vec![0; len].into(), carries: Vec::new(), total: 0 }
+    }
+
+    #[inline(always)]
+    pub fn add(&mut self, cell: usize, count: u64) {
+        let sum = u64::from(self.low[cell]) + count;
+        self.low[cell] = sum as u32;
+        if sum > u32::MAX.into() {
+            self.carries.push((cell, sum & !u64::from(u32::MAX)));
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(&self, cell: usize) -> u64 {
+        u64::from(self.low[cell])
+            + self.carries.iter().filter(|(carried, _)| *carried == cell).map(|(_, amount)| amount).sum::<u64>()
+    }
+
+    /// Takes this tick out of `sums`, and leaves it empty. Returns its total.
+    pub fn subtract_from(&mut self, sums: &mut [u64]) -> u64 {
+        sums.iter_mut().zip(&mut self.low).for_each(|(sum, low)| *sum -= u64::from(std::mem::take(low)));
+        std::mem::take(&mut self.carries).into_iter().for_each(|(cell, amount)| sums[cell] -= amount);
+        std::mem::take(&mut self.total)
+    }
+}

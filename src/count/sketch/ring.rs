@@ -1,0 +1,80 @@
+//! The panes of a sketch: one for each tick that holds counts, and never more than a fixed number.
+
+use std::collections::VecDeque;
+
+use crate::count::{Spec, earliest};
+use crate::time::Tick;
+
+pub struct Ring<P> {
+    window: i64,
+    limit: usize,
+    closed: Tick,
+    /// In order of tick.
+    live: VecDeque<(Tick, P)>,
+    spare: Vec<P>,
+    /// A pane left before its time, and the next closing will show it.
+    owes_change: bool,
+}
+
+impl<P> Ring<P> {
+    /// The closed window's oldest pane is in no open tick's window, so it makes room for the newest.
+    pub fn panes_for(spec: &Spec) -> u64 {
+        (spec.window_ticks - 1 + spec.open_ticks) as u64
+    }
+
+    /// What the ring takes for each pane, beside what the pane allocates.
+    pub const BYTES_PER_PANE: u64 = (size_of::<(Tick, P)>() + size_of::<P>()) as u64;
+
+    pub fn new(spec: &Spec, empty_pane: impl FnMut() -> P) -> Self {
+        let limit = Self::panes_for(spec) as usize;
+        let spare = std::iter::repeat_with(empty_pane).take(limit).collect();
+        Self {
+            window: spec.window_ticks,
+            limit,
+            closed: -1,
+            live: VecDeque::with_capacity(limit),
+            spare,
+            owes_change: false,
+        }
+    }
+
+    /// The pane of an open tick. `expire` must leave a pane empty.
+    pub fn pane(&mut self, tick: Tick, expire: impl FnMut(&mut P)) -> &mut P {
+        let find = |live: &VecDeque<(Tick, P)>| live.binary_search_by_key(&tick, |(held, _)| *held);
+        if self.live.len() == self.limit && find(&self.live).is_err() {
+            self.expire_through(self.closed + 1 - self.window, expire);
+            self.owes_change = true;
+        }
+        let place = find(&self.live).unwrap_or_else(|place| {
+            self.live.insert(place, (tick, self.spare.pop().expect("only the first open ticks are added to")));
+            place
+        });
+        &mut self.live[place].1
+    }
+
+    pub fn close(&mut self, tick: Tick, expire: impl FnMut(&mut P)) {
+        self.expire_through(tick - self.window, expire);
+        (self.closed, self.owes_change) = (tick, false);
+    }
+
+    fn expire_through(&mut self, last: Tick, mut expire: impl FnMut(&mut P)) {
+        while let Some((_, mut pane)) = self.live.pop_front_if(|(tick, _)| *tick <= last) {
+            expire(&mut pane);
+            self.spare.push(pane);
+        }
+    }
+
+    fn first_open(&self) -> usize {
+        self.live.partition_point(|(tick, _)| *tick <= self.closed)
+    }
+
+    pub fn open_panes(&self) -> impl Iterator<Item = &P> {
+        self.live.range(self.first_open()..).map(|(_, pane)| pane)
+    }
+
+    pub fn next_change(&self) -> Option<Tick> {
+        let arrival = self.live.get(self.first_open()).map(|(tick, _)| *tick);
+        let expiry = self.live.front().map(|(tick, _)| tick + self.window);
+        earliest([arrival, expiry, self.owes_change.then_some(self.closed + 1)])
+    }
+}

@@ -1,0 +1,79 @@
+//! Where a worker's time goes.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use crate::latency::Latencies;
+
+#[derive(Clone, Copy)]
+pub enum Phase {
+    Read,
+    /// Waiting for, and taking, the chunk's turn at the watermark.
+    Sequence,
+    Tokenise,
+    Combine,
+    Exchange,
+    Count,
+    Wait,
+}
+
+/// Seconds of wall time in each phase, and of CPU time in all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WorkerTimes {
+    pub reading: f64,
+    pub sequencing: f64,
+    pub tokenising: f64,
+    pub combining: f64,
+    pub exchanging: f64,
+    pub counting: f64,
+    pub waiting: f64,
+    pub cpu: f64,
+}
+
+#[derive(Default)]
+pub struct Profile {
+    pub words: u64,
+    /// For each chunk, the time from the start of its read until its words were taken in.
+    pub latency: Latencies,
+    pub workers: Vec<WorkerTimes>,
+}
+
+impl Profile {
+    pub fn join(&mut self, other: Self) {
+        self.words += other.words;
+        self.latency.merge(&other.latency);
+        self.workers.extend(other.workers);
+    }
+}
+
+/// Charges each stretch of one thread's time to a phase.
+pub struct Stopwatch {
+    last: Instant,
+    spent: [Duration; 7],
+    cpu_at_start: Duration,
+}
+
+impl Stopwatch {
+    pub fn start() -> Self {
+        Self { last: Instant::now(), spent: Default::default(), cpu_at_start: crate::sys::thread_cpu_time() }
+    }
+
+    /// Charges the time since the last lap.
+    pub fn lap(&mut self, phase: Phase) {
+        let now = Instant::now();
+        self.spent[phase as usize] += now - std::mem::replace(&mut self.last, now);
+    }
+
+    pub fn last_lap(&self) -> Instant {
+        self.last
+    }
+
+    /// Must be called on the thread that started it.
+    pub fn times(&self) -> WorkerTimes {
+        let [reading, sequencing, tokenising, combining, exchanging, counting, waiting] =
+            self.spent.map(|spent| spent.as_secs_f64());
+        let cpu = (crate::sys::thread_cpu_time() - self.cpu_at_start).as_secs_f64();
+        WorkerTimes { reading, sequencing, tokenising, combining, exchanging, counting, waiting, cpu }
+    }
+}

@@ -1,0 +1,53 @@
+//! Small files, read and written whole.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::error::{Context, Result};
+
+pub fn read_text(path: &Path) -> Result<String> {
+    let decode = |file| std::io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(file));
+    File::open(path).and_then(decode).context(path.display())
+}
+
+/// Something other than a regular file, such as `/dev/stdout`, cannot be replaced by renaming.
+fn is_device(path: &Path) -> bool {
+    path.starts_with("/dev") || path.metadata().is_ok_and(|found| !found.is_file())
+}
+
+fn draft_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // Checked first, because the library's own error would name its temporary file.
+    folder.metadata()?;
+    tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
+}
+
+/// Finds out before a long run whether its result could be saved.
+pub fn check_writable(path: &Path) -> Result<()> {
+    match path.is_dir() {
+        true => Err(std::io::ErrorKind::IsADirectory.into()),
+        false if is_device(path) => Ok(()),
+        false => draft_beside(path).map(drop),
+    }
+    .context(path.display())
+}
+
+/// Afterwards `path` holds either all of `bytes` or what it held before.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
+    let replace = || {
+        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+        let mut draft = draft_beside(&target)?;
+        draft.write_all(bytes)?;
+        draft.as_file().sync_all()?;
+        draft.persist(target).map(drop).map_err(|failure| failure.error)
+    };
+    let append = || File::options().append(true).open(path)?.write_all(bytes);
+    if is_device(path) { append() } else { replace() }.context(path.display())
+}
+
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    let text = serde_json::to_string_pretty(value).map_err(std::io::Error::from).context(path.display())?;
+    write_whole(path, (text + "\n").as_bytes())
+}

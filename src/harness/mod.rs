@@ -1,0 +1,58 @@
+//! Measures the contenders of any job, and yields plain result records.
+
+mod results;
+mod statistics;
+mod turns;
+
+pub use results::{Accuracy, Entrant, Figures, Measurement, Results, Sample, Status};
+pub use turns::{Progress, measure};
+
+use crate::error::{Error, Result};
+use crate::latency::Latencies;
+use crate::workload::Keys;
+
+/// Entrants that share an input, and so can take turns on it.
+pub type Heat = Vec<Entrant>;
+
+pub trait Job {
+    /// Every setting, defaults too, so that the run can be repeated.
+    fn workload(&self) -> Keys;
+
+    fn heats(&self) -> Vec<Heat>;
+
+    /// Makes a heat's input and its right answer, and gives a contender for each of its entrants.
+    fn prepare(&self, heat: usize) -> Result<Vec<Box<dyn Contender>>>;
+}
+
+pub trait Contender {
+    /// Runs once from a fresh state, and checks the answer outside the timing.
+    fn trial(&self) -> Result<Trial, Failure>;
+}
+
+#[derive(Default)]
+pub struct Trial {
+    pub sample: Sample,
+    pub latency: Latencies,
+    /// For each worker, the seconds that it spent in each phase.
+    pub workers: Vec<Figures>,
+    pub details: Figures,
+    pub notes: Vec<String>,
+}
+
+/// Why a contender gets no figure.
+#[derive(Debug)]
+pub enum Failure {
+    Wrong(String),
+    Crashed(String),
+    /// It cannot work with these settings.
+    Skipped(String),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(reason) => Self::Skipped(reason),
+            other => Self::Crashed(other.to_string()),
+        }
+    }
+}

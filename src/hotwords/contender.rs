@@ -1,0 +1,70 @@
+//! One of our own configurations, run inside this process.
+
+use std::rc::Rc;
+
+use super::score::Truth;
+use super::stream::Stream;
+use super::{Pipeline, Settings, Summary};
+use crate::alert::{Alert, Emit};
+use crate::engine::Engine;
+use crate::harness::{Contender, Failure, Sample, Trial};
+use crate::notice::Notebook;
+
+pub struct InProcess {
+    pub settings: Settings,
+    pub stream: Rc<Stream>,
+    pub truth: Rc<Truth>,
+}
+
+impl Contender for InProcess {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let (pipeline, input) = (Pipeline::new(&self.settings, Emit::Ticks)?, self.stream.open(&self.settings)?);
+        let (mut rows, notebook) = (Vec::new(), Notebook::default());
+        let summary = pipeline.run(&input, &mut rows, &notebook.notify())?;
+        // What is said of the input was said once, when the reference read it.
+        let notes = notebook.take().into_iter().filter(|notice| notice.starts_with(self.settings.algo.name)).collect();
+        Ok(Trial { notes, ..judged(&self.settings, summary, &rows, &self.truth)? })
+    }
+}
+
+/// Checks a finished run, outside the timing.
+pub fn judged(settings: &Settings, summary: Summary, rows: &[Alert], truth: &Truth) -> Result<Trial, Failure> {
+    if (summary.fates.counted < truth.tweets) || summary.words != truth.words {
+        let Summary { fates, words, .. } = summary;
+        return Err(Failure::Wrong(format!(
+            "it found {words} words in {} tweets, not {} in {}",
+            fates.counted, truth.words, truth.tweets
+        )));
+    }
+    let counts = settings.engine != Engine::Limit;
+    if let Some(difference) = truth.first_difference(rows).filter(|_| counts && settings.algo.is_exact) {
+        return Err(Failure::Wrong(difference));
+    }
+    let details = [
+        ("words_held", summary.words_held as f64),
+        ("words_with_trees", summary.words_with_trees as f64),
+        ("candidate_overflows", summary.candidate_overflows as f64),
+        ("error_bound", summary.error_bound as f64),
+        ("shard_imbalance", summary.shard_imbalance),
+        ("serial_share", summary.serial_share),
+    ];
+    Ok(Trial {
+        sample: Sample {
+            seconds: summary.seconds,
+            cpu_seconds: summary.cpu_seconds,
+            tweets: truth.tweets,
+            words: truth.words,
+            memory_bytes: counts.then_some(summary.memory_bytes),
+            accuracy: counts.then(|| truth.accuracy(rows)),
+            ..Sample::default()
+        },
+        latency: summary.batch_latency,
+        workers: summary
+            .workers
+            .iter()
+            .filter_map(|times| serde_json::to_value(times).and_then(serde_json::from_value).ok())
+            .collect(),
+        details: details.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        ..Trial::default()
+    })
+}

@@ -1,0 +1,219 @@
+//! Puts input, tokeniser, counters and engine together, and runs them from an input to its rows.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::Settings;
+use crate::alert::{Alert, Emit};
+use crate::count::Spec;
+use crate::engine::{Meter, Outcome, Shard, Work, WorkerTimes};
+use crate::error::{Error, Result};
+use crate::input::{Fates, Feed, Input, Lateness, Reader, Sequencer, Stamps, Timing};
+use crate::latency::Latencies;
+use crate::notice::{Notebook, Notify};
+use crate::simd::Isa;
+use crate::sys;
+use crate::text::{Splitter, StopWords, stop_list};
+use crate::time::{Span, Tick, Window};
+
+const LIVE_LATENESS: Span = Span::seconds(5);
+/// Beyond this many, a sketch's open ticks would take memory from its window, so they wait outside it.
+const MAX_OPEN_TICKS: i64 = 16;
+
+/// Takes the rows of a run.
+pub trait Rows {
+    /// `first_open` is the first tick that has not been judged yet.
+    fn take(&mut self, rows: &[Alert], first_open: Tick) -> Result<()>;
+
+    /// Forgets all rows, because the run starts again. Only a pass that [`Pipeline::may_restart`] calls it.
+    fn discard(&mut self) -> Result<()>;
+}
+
+impl Rows for Vec<Alert> {
+    fn take(&mut self, rows: &[Alert], _: Tick) -> Result<()> {
+        self.extend_from_slice(rows);
+        Ok(())
+    }
+
+    fn discard(&mut self) -> Result<()> {
+        self.clear();
+        Ok(())
+    }
+}
+
+/// What `watch --summary` writes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub format: u32,
+    #[serde(flatten)]
+    pub fates: Fates,
+    pub words: u64,
+    pub rows: u64,
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    pub memory_bytes: u64,
+    pub peak_resident_bytes: u64,
+    pub words_held: u64,
+    pub words_with_trees: u64,
+    pub candidate_overflows: u64,
+    pub error_bound: u64,
+    /// The busiest shard's entries over the mean.
+    pub shard_imbalance: f64,
+    /// The share of CPU time in work that only one thread can do.
+    pub serial_share: f64,
+    pub workers: Vec<WorkerTimes>,
+    pub batch_latency: Latencies,
+}
+
+pub struct Pipeline {
+    settings: Settings,
+    pub window: Window,
+    threshold: u64,
+    emit: Emit,
+    splitter: Splitter,
+    /// On a live input, the silence after which the watermark moves with the clock.
+    pub idle: Option<Span>,
+}
+
+impl Pipeline {
+    pub fn new(settings: &Settings, emit: Emit) -> Result<Self> {
+        settings.check()?;
+        let threshold = settings
+            .threshold
+            .ok_or_else(|| Error::invalid("--threshold is needed: how many times make a word hot?"))?
+            .0;
+        let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?;
+        let stop_words = stop_list.map(|list| Arc::new(StopWords::new(&list, settings.tokenizer)));
+        let splitter = Splitter::new(settings.tokenizer, Isa::choose(settings.isa)?, stop_words);
+        Ok(Self { settings: settings.clone(), window: settings.window()?, threshold, emit, splitter, idle: None })
+    }
+
+    /// Whether a run over `input` hopes for time order, and so may have to take its rows back.
+    pub fn may_restart(&self, input: &Input) -> bool {
+        self.settings.lateness.is_none() && !input.is_live()
+    }
+
+    pub fn run(&self, input: &Input, rows: &mut dyn Rows, notify: &Notify) -> Result<Summary> {
+        let started = Started::now();
+        let timing = |lateness| Timing {
+            window: self.window,
+            stamps: self
+                .settings
+                .rate
+                .filter(|_| input.ignores_times())
+                .map_or(Stamps::Own, |rate| Stamps::Timetable(Arc::new(rate))),
+            lateness,
+            idle: self.idle.filter(|_| input.is_live()),
+        };
+        let mut pass = |lateness, notify: &Notify, discard| {
+            if discard {
+                rows.discard()?;
+            }
+            self.pass(&input.feed()?, timing(lateness), &Meter::default(), rows, notify, started)
+        };
+        if !self.may_restart(input) {
+            return pass(Lateness::Allow(self.settings.lateness.unwrap_or(LIVE_LATENESS)), notify, false);
+        }
+
+        let notebook = Notebook::default();
+        match pass(Lateness::HopeForOrder, &notebook.notify(), false) {
+            Err(Error::Disordered) => {}
+            finished => {
+                notebook.take().into_iter().for_each(|notice| notify(notice));
+                return finished;
+            }
+        }
+        let survey = Sequencer::new(timing(Lateness::Allow(Span::ZERO)), Arc::new(drop));
+        Reader::new(self.splitter.isa()).read_all(&input.feed()?, &survey, |_| {})?;
+        pass(Lateness::Allow(survey.disorder()), notify, true)
+    }
+
+    fn shards(&self, lateness: Span) -> Result<Vec<Shard>> {
+        let settings = &self.settings;
+        let open_ticks = (1 + (lateness.0 + self.window.tick.0 - 1) / self.window.tick.0).min(MAX_OPEN_TICKS);
+        let spec = Spec {
+            window_ticks: self.window.ticks,
+            open_ticks,
+            floor: self.threshold,
+            sizing: settings.sizing(),
+            confidence: settings.confidence.0,
+            seed: settings.seed.0,
+        };
+        let counters = settings.algo.counters(&spec, settings.shards.map(|shards| shards.0 as usize))?;
+        Ok(counters.into_iter().map(|counter| Shard::new(counter, open_ticks, self.emit)).collect())
+    }
+
+    pub(super) fn pass(
+        &self,
+        feed: &Feed,
+        timing: Timing,
+        meter: &Meter,
+        rows: &mut dyn Rows,
+        notify: &Notify,
+        started: Started,
+    ) -> Result<Summary> {
+        let shards = self.shards(timing.lateness.span())?;
+        let sequencer = &Sequencer::new(timing, notify.clone());
+        let work = Work { feed, sequencer, splitter: &self.splitter, threads: self.settings.threads.0 as usize, meter };
+        let (mut row_count, mut warned) = (0, [false; 2]);
+        let outcome = self.settings.engine.run(&work, shards, &mut |alerts, first_open| {
+            row_count += alerts.len() as u64;
+            self.warn_of_sketch(meter, &mut warned, notify);
+            rows.take(alerts, first_open)
+        })?;
+        Ok(summarise(outcome, sequencer.finish()?, row_count, meter, started))
+    }
+
+    fn warn_of_sketch(&self, meter: &Meter, [of_overflow, of_bound]: &mut [bool; 2], notify: &Notify) {
+        let algo = self.settings.algo;
+        if meter.overflows() > 0 && !std::mem::replace(of_overflow, true) {
+            notify(format!(
+                "{algo} ran out of room for candidate words, so it may miss hot ones: raise --memory or --threshold"
+            ));
+        }
+        if meter.error_bound() > self.threshold && !std::mem::replace(of_bound, true) {
+            notify(format!(
+                "{algo}'s error bound is above the threshold, so any alert may be wrong: raise --memory or lower --epsilon"
+            ));
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Started {
+    pub wall: Instant,
+    cpu: std::time::Duration,
+}
+
+impl Started {
+    pub fn now() -> Self {
+        Self { wall: Instant::now(), cpu: sys::process_cpu_time() }
+    }
+}
+
+fn summarise(outcome: Outcome, fates: Fates, rows: u64, meter: &Meter, started: Started) -> Summary {
+    let Outcome { profile, peaks, shard_loads } = outcome;
+    let cpu_seconds = (sys::process_cpu_time() - started.cpu).as_secs_f64();
+    let parallel: f64 = profile.workers.iter().map(|worker| worker.cpu - worker.sequencing.min(worker.cpu)).sum();
+    let (busiest, all) = (shard_loads.iter().max().copied().unwrap_or(0), shard_loads.iter().sum::<u64>());
+    Summary {
+        format: 1,
+        fates,
+        words: profile.words,
+        rows,
+        seconds: started.wall.elapsed().as_secs_f64(),
+        cpu_seconds,
+        memory_bytes: meter.peak_bytes(),
+        peak_resident_bytes: sys::peak_resident_bytes(),
+        words_held: peaks.words,
+        words_with_trees: peaks.trees,
+        candidate_overflows: peaks.overflows,
+        error_bound: peaks.error_bound,
+        shard_imbalance: (busiest * shard_loads.len() as u64) as f64 / all.max(1) as f64,
+        serial_share: (1.0 - parallel / cpu_seconds.max(1e-9)).clamp(0.0, 1.0),
+        workers: profile.workers,
+        batch_latency: profile.latency,
+    }
+}

@@ -1,0 +1,248 @@
+//! Every setting of the hot-word job. Workload keys and flags have the same names.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
+use crate::engine::{Engine, MAX_THREADS};
+use crate::error::{Error, Result};
+use crate::input::{Format, InputOptions, MAX_RECORD};
+use crate::simd::IsaChoice;
+use crate::text::Tokenizer;
+use crate::time::{END_OF_TIME, SECOND, Span, Window};
+use crate::units::{Count, Rate, Real, Size};
+use crate::workload::{Burst, MAX_VOCABULARY, START, Schema, Shape};
+
+const DEFAULT_RATE: Rate = Rate::per_second(25_000);
+const DEFAULT_LENGTH: Span = Span::seconds(90);
+const DEFAULT_MEMORY: u64 = 16 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub description: Option<String>,
+
+    // The stream.
+    pub input: Option<PathBuf>,
+    pub corpus: Vec<PathBuf>,
+    pub tweets: Option<Count>,
+    pub length: Option<Span>,
+    pub rate: Option<Rate>,
+    pub vocabulary: Count,
+    pub zipf: Real,
+    pub words_per_tweet: Count,
+    pub fresh: Real,
+    pub drift: Real,
+    pub burst: Vec<Burst>,
+    pub seed: Count,
+
+    // How a file is read.
+    pub format: Option<Format>,
+    pub text_field: Option<Field>,
+    pub time_field: Option<Field>,
+    pub time_format: Option<String>,
+    pub encoding: Option<String>,
+    pub lateness: Option<Span>,
+
+    // The question.
+    pub threshold: Option<Count>,
+    pub window: Span,
+    pub tick: Span,
+    pub tokenizer: Tokenizer,
+    pub stop_words: Option<String>,
+
+    // The contender.
+    pub algo: Algorithm,
+    pub engine: Engine,
+    pub threads: Count,
+    pub shards: Option<Count>,
+    pub memory: Option<Size>,
+    pub epsilon: Option<Real>,
+    pub confidence: Real,
+    pub isa: IsaChoice,
+    pub read_size: Size,
+
+    // The measurement.
+    pub repetitions: Count,
+}
+
+/// A field's name, or its column number.
+#[derive(Clone, Debug, Serialize)]
+pub struct Field(String);
+
+crate::units::deserialize_from_str!(Field);
+
+impl std::str::FromStr for Field {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.to_owned()))
+    }
+}
+
+impl Schema for Settings {
+    const LISTS: &[&str] = &["corpus", "burst"];
+    const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "stop_words"];
+    const PATHS: &[&str] = &["input", "corpus", "stop_words"];
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            description: None,
+            input: None,
+            corpus: Vec::new(),
+            tweets: None,
+            length: None,
+            rate: None,
+            vocabulary: Count(1_000_000),
+            zipf: Real(1.0),
+            words_per_tweet: Count(12),
+            fresh: Real(0.0),
+            drift: Real(0.0),
+            burst: Vec::new(),
+            seed: Count(1),
+            format: None,
+            text_field: None,
+            time_field: None,
+            time_format: None,
+            encoding: None,
+            lateness: None,
+            threshold: None,
+            window: Span::seconds(60),
+            tick: Span::seconds(1),
+            tokenizer: Tokenizer::Words,
+            stop_words: None,
+            algo: ALGORITHMS[0],
+            engine: Engine::Sharded,
+            threads: Count(crate::sys::cores().min(MAX_THREADS) as u64),
+            shards: None,
+            memory: None,
+            epsilon: None,
+            confidence: Real(0.95),
+            isa: IsaChoice::Auto,
+            read_size: Size(InputOptions::default().read_size as u64),
+            repetitions: Count(3),
+        }
+    }
+}
+
+fn require(holds: bool, message: impl std::fmt::Display) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(message)) }
+}
+
+fn within(flag: &str, value: u64, least: u64, most: u64) -> Result<()> {
+    require((least..=most).contains(&value), format_args!("--{flag} must be from {least} to {most}, not {value}"))
+}
+
+impl Settings {
+    /// Whether a key bears on the bytes that are generated.
+    pub fn shapes_the_stream(key: &str) -> bool {
+        let stream =
+            "input corpus tweets length rate vocabulary zipf words_per_tweet fresh drift burst seed window tick";
+        stream.split(' ').chain(["format", "text_field", "encoding"]).any(|known| known == key)
+    }
+
+    /// Refuses, before any work starts, values that are each well formed but cannot be used.
+    pub fn check(&self) -> Result<()> {
+        self.window()?;
+        self.input_options()?;
+        require(self.threshold != Some(Count(0)), "--threshold must be 1 or more")?;
+        within("threads", self.threads.0, 1, MAX_THREADS as u64)?;
+        within("shards", self.shards.map_or(1, |shards| shards.0), 1, MAX_SHARDS as u64)?;
+        within("read-size", self.read_size.0, 1, MAX_RECORD as u64)?;
+        within("repetitions", self.repetitions.0, 1, 10_000)?;
+        within("vocabulary", self.vocabulary.0, 1, MAX_VOCABULARY)?;
+        within("words-per-tweet", self.words_per_tweet.0, 0, 100_000)?;
+        require(self.fresh.0 <= 100_000.0, "--fresh must be at most 100000")?;
+        require(
+            self.memory.is_none() || self.epsilon.is_none(),
+            "size a sketch by --memory or by --epsilon, not both",
+        )?;
+        require(self.memory.is_none_or(|size| size.0 <= 64 << 30), "--memory must be at most 64GiB")?;
+        require(
+            self.epsilon.is_none_or(|Real(epsilon)| 0.0 < epsilon && epsilon < 1.0),
+            "--epsilon must be between 0 and 1",
+        )?;
+        require(
+            0.0 < self.confidence.0 && self.confidence.0 <= 0.999_999,
+            "--confidence must be above 0 and at most 0.999999",
+        )?;
+        require(self.tweets.is_none() || self.length.is_none(), "give --tweets or --length, not both")?;
+        require(
+            self.rate().time_of(self.tweets()) < END_OF_TIME - START,
+            "at this --rate the tweets run past the year 9999",
+        )?;
+        for burst in &self.burst {
+            let is_on = |other: &&Burst| {
+                other.start <= burst.start && other.duration.is_none_or(|span| other.start.0 + span.0 > burst.start.0)
+            };
+            let share: f64 = self.burst.iter().filter(is_on).map(|other| other.share.0).sum();
+            require(
+                share <= 1.000_001,
+                format_args!("the shares of the bursts at {} add up to more than 1", burst.start),
+            )?;
+            require(
+                !burst.word.is_empty() && !burst.word.contains(['\n', '\r']),
+                "a burst's word must be one line, and not empty",
+            )?;
+        }
+        Ok(())
+    }
+
+    pub fn window(&self) -> Result<Window> {
+        Window::new(self.window, self.tick)
+    }
+
+    pub fn sizing(&self) -> Sizing {
+        self.epsilon.map_or(Sizing::Memory(self.memory.map_or(DEFAULT_MEMORY, |size| size.0)), |epsilon| {
+            Sizing::Epsilon(epsilon.0)
+        })
+    }
+
+    /// Of the generated stream.
+    pub fn rate(&self) -> Rate {
+        self.rate.unwrap_or(DEFAULT_RATE)
+    }
+
+    pub fn tweets(&self) -> u64 {
+        self.tweets.map_or_else(|| self.rate().count_before(self.length.unwrap_or(DEFAULT_LENGTH).0), |tweets| tweets.0)
+    }
+
+    pub fn shape(&self) -> Shape {
+        // Whole seconds, which every peer reads, unless a tick needs more.
+        let resolution =
+            std::iter::successors(Some(SECOND), |step| Some(step / 10)).find(|step| self.tick.0 % step == 0);
+        Shape {
+            rate: self.rate(),
+            start: START,
+            resolution: Span(resolution.unwrap_or(1)),
+            vocabulary: self.vocabulary.0 as u32,
+            zipf: self.zipf.0,
+            words_per_tweet: self.words_per_tweet.0 as usize,
+            fresh: self.fresh.0,
+            drift: self.drift.0,
+            bursts: self.burst.clone(),
+            seed: self.seed.0,
+        }
+    }
+
+    pub fn input_options(&self) -> Result<InputOptions> {
+        let encoding = |label: &String| {
+            let found = encoding_rs::Encoding::for_label_no_replacement(label.replace("latin-1", "latin1").as_bytes());
+            found.ok_or_else(|| {
+                Error::invalid(format!("--encoding {label:?} is not a name such as utf-16le, latin1 or shift_jis"))
+            })
+        };
+        Ok(InputOptions {
+            format: self.format,
+            text_field: self.text_field.clone().map(|field| field.0),
+            time_field: self.time_field.clone().map(|field| field.0),
+            time_format: self.time_format.clone(),
+            encoding: self.encoding.as_ref().map(encoding).transpose()?,
+            ignore_times: self.rate.is_some(),
+            read_size: self.read_size.0 as usize,
+        })
+    }
+}

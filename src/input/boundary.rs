@@ -1,0 +1,70 @@
+//! Finds where records end, without parsing them. In a table, a line break inside quotes ends nothing.
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Outside,
+    Quoted,
+    /// Just after a quote that closes the field, unless another follows.
+    Closing,
+}
+
+pub struct Boundaries {
+    delimiter: Option<u8>,
+    state: State,
+    previous: u8,
+}
+
+impl Boundaries {
+    /// Without a delimiter there is no quoting, and every line is a record.
+    pub fn new(delimiter: Option<u8>) -> Self {
+        Self { delimiter, state: State::Outside, previous: b'\n' }
+    }
+
+    pub fn is_in_quotes(&self) -> bool {
+        self.state == State::Quoted
+    }
+
+    /// Takes the next bytes of the input, and gives the ends of the first and last records that end in them.
+    pub fn scan(&mut self, bytes: &[u8]) -> Option<[usize; 2]> {
+        let Some(delimiter) = self.delimiter else {
+            return Some([memchr::memchr(b'\n', bytes)? + 1, memchr::memrchr(b'\n', bytes)? + 1]);
+        };
+        let mut ends = None;
+        for place in memchr::memchr2_iter(b'"', b'\n', bytes) {
+            let before = if place == 0 { self.previous } else { bytes[place - 1] };
+            self.state = match (self.state, bytes[place]) {
+                (State::Quoted, b'"') => State::Closing,
+                (State::Quoted, _) => State::Quoted,
+                (_, b'\n') => {
+                    ends.get_or_insert([place + 1; 2])[1] = place + 1;
+                    State::Outside
+                }
+                (State::Closing, _) if before == b'"' => State::Quoted,
+                // A quote in the middle of a field, as in `5" disk`, is only a character.
+                _ if before == delimiter || before == b'\n' || before == b'\r' => State::Quoted,
+                _ => State::Outside,
+            };
+        }
+        self.previous = bytes.last().copied().unwrap_or(self.previous);
+        ends
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quotes_hide_line_breaks_wherever_the_reads_fall() {
+        let table = b"a,\"x\ny\"\"\n\"\n5\" disk,b\n\"\",c\n\"open\n";
+        for size in 1..6 {
+            let mut boundaries = Boundaries::new(Some(b','));
+            let ends = table
+                .chunks(size)
+                .enumerate()
+                .filter_map(|(index, piece)| Some(index * size + boundaries.scan(piece)?[1]));
+            assert_eq!(ends.collect::<Vec<_>>(), [11, 21, 26], "reads of {size}");
+            assert!(boundaries.is_in_quotes());
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The names by which the text and the time of a record are found.
+
+/// The first that is present wins.
+pub const USUAL_TEXT: &[&str] = &["text", "full_text", "body", "message", "title"];
+pub const USUAL_TIME: &[&str] = &[
+    "time",
+    "timestamp",
+    "ts",
+    "created_at",
+    "created_utc",
+    "date",
+    "datetime",
+    "@timestamp",
+    "timestamp_ms",
+    "time_us",
+];
+
+/// Names match in any letter case, with or without spaces, hyphens and underscores.
+pub fn same_name(a: &str, b: &str) -> bool {
+    let letters = |name: &str| {
+        name.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-')).collect::<String>().to_lowercase()
+    };
+    letters(a) == letters(b)
+}
+
+/// The place among `names` of the field that was asked for, or else of the best usual one.
+pub fn find(names: &[impl AsRef<str>], asked: Option<&str>, usual: &[&str]) -> Option<usize> {
+    let place = |wanted: &&str| {
+        let exact = names.iter().position(|name| name.as_ref() == *wanted);
+        exact.or_else(|| names.iter().position(|name| same_name(name.as_ref(), wanted)))
+    };
+    match asked {
+        Some(asked) => place(&asked),
+        None => usual.iter().find_map(place),
+    }
+}
+
+/// Says that no field for `role` ("text" or "time") is among the `names`.
+pub fn missing(role: &str, asked: Option<&str>, names: &[String]) -> String {
+    let mut listed =
+        names.iter().take(24).map(|name| crate::error::excerpt(name.as_bytes())).collect::<Vec<_>>().join(", ");
+    if names.len() > 24 {
+        listed.push_str(", …");
+    }
+    match asked {
+        Some(asked) => format!("--{role}-field {asked:?} is not among the fields {listed}"),
+        None => format!("no {role} field found among {listed}: name it with --{role}-field"),
+    }
+}

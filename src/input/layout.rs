@@ -1,0 +1,181 @@
+//! Works out an input's format and fields from its name and first lines.
+
+use super::InputOptions;
+use super::header::{self, Columns};
+use super::json::{self, JsonPaths};
+use super::timestamp::TimeReader;
+use crate::error::{Error, Result};
+use crate::units::choice;
+
+choice! {
+    Format { Text = "text", Tsv = "tsv", Csv = "csv", Jsonl = "jsonl" }
+}
+
+/// How many lines that are not blank are searched for a header, or for a first native record.
+pub const HEAD_LINES: usize = 50;
+
+pub enum Layout {
+    Text,
+    /// `time<TAB>text`, with no header and no quoting.
+    Native,
+    Table(Columns),
+    Json(JsonPaths),
+}
+
+/// One input, as its parsers and messages need it.
+pub struct Origin {
+    pub name: String,
+    pub(super) layout: Layout,
+    /// The title and header lines before the first record.
+    pub(super) skipped_lines: u64,
+    pub(super) time_format: Option<String>,
+    pub(super) has_times: bool,
+    /// What was chosen for the user, if there was a choice.
+    pub(super) description: Option<String>,
+}
+
+/// A line that is not blank.
+pub struct Line<'a> {
+    pub number: u64,
+    pub start: usize,
+    pub bytes: &'a [u8],
+}
+
+pub fn filled_lines(head: &[u8]) -> impl Iterator<Item = Line<'_>> {
+    let lines = (1..).zip(head.split_inclusive(|&byte| byte == b'\n')).scan(0, |next, (number, bytes)| {
+        let start = std::mem::replace(next, *next + bytes.len());
+        Some(Line { number, start, bytes })
+    });
+    lines.filter(|line| !line.bytes.trim_ascii().is_empty())
+}
+
+impl Origin {
+    pub fn native(name: &str, options: &InputOptions) -> Self {
+        Self::new(name, Layout::Native, 0, options)
+    }
+
+    fn new(name: &str, layout: Layout, skipped_lines: u64, options: &InputOptions) -> Self {
+        let (kind, text, time) = match &layout {
+            Layout::Text => ("text", "each line".to_owned(), None),
+            Layout::Native => ("tsv", "column 2".to_owned(), Some("column 1".to_owned())),
+            Layout::Table(columns) => {
+                ("a table", columns.name(columns.text), columns.time.map(|time| columns.name(time)))
+            }
+            Layout::Json(paths) => ("JSON Lines", json::show(&paths.text), paths.time.as_deref().map(json::show)),
+        };
+        let has_times = time.is_some() && !options.ignore_times;
+        let is_obvious = has_times && matches!(layout, Layout::Native);
+        let time = match time {
+            _ if options.ignore_times => "--rate".to_owned(),
+            Some(field) => field,
+            None if matches!(layout, Layout::Text) => "its arrival".to_owned(),
+            None => "its arrival (to use a field, name it with --time-field)".to_owned(),
+        };
+        let description = (!is_obvious).then(|| format!("read as {kind}, the text from {text}, the time from {time}"));
+        Self {
+            name: name.to_owned(),
+            layout,
+            skipped_lines,
+            time_format: options.time_format.clone(),
+            has_times,
+            description,
+        }
+    }
+
+    /// The origin and the offset of its first record, or `None` if more than `head` is needed to tell.
+    pub(super) fn detect(
+        name: &str,
+        head: &[u8],
+        is_all: bool,
+        options: &InputOptions,
+    ) -> Result<Option<(Self, usize)>> {
+        let head = if is_all { head } else { &head[..memchr::memrchr(b'\n', head).map_or(0, |end| end + 1)] };
+        let Some(first) = filled_lines(head).next() else {
+            return Ok(is_all.then(|| (Self::native(name, options), 0)));
+        };
+        refuse_look_alikes(head).map_err(|cause| Error::at_line(name, first.number, cause))?;
+        let format = options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| format_of_line(first.bytes));
+        let names_fields = options.text_field.is_some() || options.time_field.is_some();
+        let found = match format {
+            Format::Text if names_fields => {
+                return Err(Error::invalid(format!(
+                    "{name} is read as text, which has no fields: add --format csv, tsv or jsonl"
+                )));
+            }
+            Format::Text => Some((Layout::Text, 0)),
+            Format::Jsonl => json::find_paths(name, head, is_all, options)?.map(|paths| (Layout::Json(paths), 0)),
+            Format::Tsv if !names_fields && is_native(head, options) => Some((Layout::Native, 0)),
+            Format::Tsv | Format::Csv => {
+                let found = header::find(name, head, is_all, format == Format::Tsv, options)?;
+                found.map(|(columns, start)| (Layout::Table(columns), start))
+            }
+        };
+        Ok(found.map(|(layout, start)| {
+            let skipped_lines = memchr::memchr_iter(b'\n', &head[..start]).count() as u64;
+            (Self::new(name, layout, skipped_lines, options), start)
+        }))
+    }
+
+    /// The delimiter, if records may be quoted.
+    pub(super) fn delimiter(&self) -> Option<u8> {
+        match &self.layout {
+            Layout::Table(columns) => Some(columns.delimiter),
+            _ => None,
+        }
+    }
+}
+
+/// Some files would read without a fault and give nonsense.
+fn refuse_look_alikes(head: &[u8]) -> Result<(), &'static str> {
+    let start = &head[..head.len().min(64)];
+    if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xD0\xCF\x11\xE0") {
+        Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
+    } else if start.iter().filter(|&&byte| byte == 0).count() * 4 > start.len() {
+        Err("this is binary data, or UTF-16 with no byte-order mark: for that, add --encoding utf-16le")
+    } else if !head.contains(&b'\n') && head.trim_ascii().contains(&b'\r') {
+        Err("lines end in a bare carriage return: convert them, as with tr '\\r' '\\n'")
+    } else {
+        Ok(())
+    }
+}
+
+fn format_of_name(name: &str) -> Option<Format> {
+    let name = name.to_ascii_lowercase();
+    match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
+        "tsv" => Some(Format::Tsv),
+        "csv" => Some(Format::Csv),
+        "jsonl" | "ndjson" | "json" => Some(Format::Jsonl),
+        _ => None,
+    }
+}
+
+fn before_tab(line: &[u8]) -> Option<&[u8]> {
+    Some(&line[..memchr::memchr(b'\t', line)?])
+}
+
+fn starts_with_number(line: &[u8]) -> bool {
+    let is_number = |field: &[u8]| {
+        field.first().is_some_and(u8::is_ascii_digit) && String::from_utf8_lossy(field).parse::<f64>().is_ok()
+    };
+    before_tab(line).is_some_and(is_number)
+}
+
+fn format_of_line(line: &[u8]) -> Format {
+    if starts_with_number(line) {
+        Format::Tsv
+    } else if json::object(line).is_some() {
+        Format::Jsonl
+    } else {
+        Format::Text
+    }
+}
+
+/// Whether a line that starts with a time and a tab comes before any header.
+fn is_native(head: &[u8], options: &InputOptions) -> bool {
+    let mut times = TimeReader::new(options.time_format.clone());
+    let mut is_record =
+        |line: &[u8]| starts_with_number(line) || before_tab(line).is_some_and(|field| times.looks_like_time(field));
+    let mut before_header = filled_lines(head).take(HEAD_LINES).take_while(|line| !header::names_a_field(line.bytes));
+    filled_lines(head).next().is_some_and(|first| starts_with_number(first.bytes))
+        || before_header.any(|line| is_record(line.bytes))
+}

@@ -1,0 +1,86 @@
+//! Opens the named inputs, and picks the way to read them.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::ranges::{Part, Ranges, Store};
+use super::stream::{self, Opened};
+use super::{Feed, InputOptions, Origin};
+use crate::error::{Context, Error, Result};
+
+enum Sources {
+    /// Plain lines that can be read at any offset, so by all workers at once.
+    Seekable(Vec<Part>),
+    Streams(Vec<PathBuf>),
+}
+
+/// One or more inputs, to be read one after another.
+pub struct Input {
+    sources: Sources,
+    options: InputOptions,
+    live: bool,
+    has_times: bool,
+}
+
+impl Input {
+    /// No path, or `-`, is standard input. Regular files are checked here, before any work starts.
+    pub fn open(paths: &[PathBuf], options: InputOptions) -> Result<Self> {
+        let paths = if paths.is_empty() { vec![PathBuf::from("-")] } else { paths.to_vec() };
+        let (mut parts, mut live, mut has_times) = (Vec::new(), false, true);
+        for path in &paths {
+            match regular_size(path)? {
+                None => live = true,
+                Some(len) => {
+                    let opened = Opened::new(path, &options, false)?;
+                    has_times &= opened.origin.has_times;
+                    if opened.is_seekable() {
+                        let start = opened.records_start as u64;
+                        parts.push(Part { origin: opened.origin, store: Store::File(path.clone()), bytes: start..len });
+                    }
+                }
+            }
+        }
+        let sources = if parts.len() == paths.len() { Sources::Seekable(parts) } else { Sources::Streams(paths) };
+        Ok(Self { sources, options, live, has_times })
+    }
+
+    /// Native TSV that is already in memory.
+    pub fn in_memory(bytes: Arc<Vec<u8>>, options: InputOptions) -> Self {
+        let origin = Arc::new(Origin::native("generated input", &options));
+        let part = Part { origin, bytes: 0..bytes.len() as u64, store: Store::Memory(bytes) };
+        Self { sources: Sources::Seekable(vec![part]), options, live: false, has_times: true }
+    }
+
+    /// Whether some input is a pipe or a terminal: it can be read only once, and may fall silent.
+    pub fn is_live(&self) -> bool {
+        self.live
+    }
+
+    /// Whether the records of all regular files bring their own times.
+    pub fn has_times(&self) -> bool {
+        self.has_times
+    }
+
+    pub fn ignores_times(&self) -> bool {
+        self.options.ignore_times
+    }
+
+    /// Starts a pass over the input.
+    pub fn feed(&self) -> Result<Feed> {
+        match &self.sources {
+            Sources::Seekable(parts) => Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size)))),
+            Sources::Streams(paths) => stream::spawn(paths.clone(), self.options.clone(), self.live),
+        }
+    }
+}
+
+fn regular_size(path: &Path) -> Result<Option<u64>> {
+    if path == Path::new("-") {
+        return Ok(None);
+    }
+    let metadata = path.metadata().context(path.display())?;
+    if metadata.is_dir() {
+        return Err(Error::invalid(format!("{} is a directory: name the files in it", path.display())));
+    }
+    Ok(metadata.is_file().then_some(metadata.len()))
+}

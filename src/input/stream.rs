@@ -1,0 +1,160 @@
+//! Reads inputs that can only go from start to end: pipes, compressed or transcoded files, quoted tables.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use encoding_rs::Encoding;
+
+use super::boundary::Boundaries;
+use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin};
+use crate::error::{Context, Error, Result};
+use crate::sync::panic_to_error;
+
+/// Chunks that may wait for a worker. When they are full, the reader stops reading.
+const QUEUED_CHUNKS: usize = 8;
+const HEAD_STEP: usize = 64 << 10;
+
+/// An input whose first lines have been read, to learn its layout.
+pub struct Opened {
+    pub origin: Arc<Origin>,
+    pub records_start: usize,
+    head: Vec<u8>,
+    rest: Box<dyn Read>,
+    /// The bytes that come out are those on disk.
+    is_plain: bool,
+    live: bool,
+}
+
+impl Opened {
+    pub fn new(path: &Path, options: &InputOptions, live: bool) -> Result<Self> {
+        let is_stdin = path == Path::new("-");
+        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
+        let raw: Box<dyn Read> =
+            if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path).context(&name)?) };
+        let (mut rest, is_plain) = decoded(raw, options.encoding).context(&name)?;
+        let (mut head, mut step) = (Vec::new(), vec![0; HEAD_STEP]);
+        loop {
+            let got = read_some(&mut rest, &mut step, live).context(&name)?;
+            head.extend_from_slice(&step[..got]);
+            let is_all = got == 0 || head.len() > MAX_RECORD;
+            if (is_all || step[..got].contains(&b'\n'))
+                && let Some((origin, records_start)) = Origin::detect(&name, &head, is_all, options)?
+            {
+                return Ok(Self { origin: Arc::new(origin), records_start, head, rest, is_plain, live });
+            }
+        }
+    }
+
+    pub fn is_seekable(&self) -> bool {
+        self.is_plain && self.origin.delimiter().is_none()
+    }
+}
+
+/// Undoes compression and any encoding other than UTF-8, and tells whether there was neither.
+fn decoded(raw: Box<dyn Read>, encoding: Option<&'static Encoding>) -> io::Result<(Box<dyn Read>, bool)> {
+    let mut raw = BufReader::new(raw);
+    let (unpacked, is_packed): (Box<dyn Read>, bool) = match raw.fill_buf()? {
+        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(raw)), true),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] => (Box::new(zstd::Decoder::with_buffer(raw)?), true),
+        _ => (Box::new(raw), false),
+    };
+    let mut unpacked = BufReader::new(unpacked);
+    if encoding.is_none() && Encoding::for_bom(unpacked.fill_buf()?).is_none() {
+        return Ok((Box::new(unpacked), !is_packed));
+    }
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
+    Ok((Box::new(decoder.build(unpacked)), false))
+}
+
+/// Fills `buffer`, or on a live input returns what has come so far. 0 means the end.
+fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() && !(live && filled > 0) {
+        match from.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Ok(got) => filled += got,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(filled)
+}
+
+pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool) -> Result<Feed> {
+    let (sender, chunks) = bounded(QUEUED_CHUNKS);
+    let (spare, spares) = bounded(QUEUED_CHUNKS);
+    let read_all = move || {
+        let mut cutter = Cutter { sender, spares, number: 0, read_size: options.read_size };
+        let cut_all = || paths.iter().try_for_each(|path| cutter.cut(Opened::new(path, &options, live)?));
+        if let Err(error) = panic_to_error(cut_all) {
+            // Nobody listens if the run has already ended.
+            let _ = cutter.sender.send(Err(error));
+        }
+    };
+    // The thread is never joined: it may be blocked on a pipe when the run ends.
+    std::thread::Builder::new().name("reader".into()).spawn(read_all).context("starting the reader")?;
+    Ok(Feed::Pushed { chunks, spare })
+}
+
+struct Cutter {
+    sender: Sender<Result<Chunk>>,
+    spares: Receiver<Vec<u8>>,
+    number: u64,
+    read_size: usize,
+}
+
+impl Cutter {
+    fn cut(&mut self, opened: Opened) -> Result<()> {
+        let Opened { origin, records_start, head, mut rest, live, .. } = opened;
+        let mut unread_head = &head[records_start..];
+        let mut boundaries = Boundaries::new(origin.delimiter());
+        // `chunk.range` holds the start of a record whose end has not come yet.
+        let mut chunk = Chunk::default();
+        loop {
+            let held = chunk.range.end;
+            chunk.grow_to(held + self.read_size);
+            let space = &mut chunk.buffer[held..held + self.read_size];
+            let source: &mut dyn Read = if unread_head.is_empty() { &mut rest } else { &mut unread_head };
+            let got = read_some(source, space, live).context(&origin.name)?;
+            if got == 0 {
+                return self.send(chunk, &origin);
+            }
+            chunk.range.end += got;
+            let ends =
+                boundaries.scan(&chunk.buffer[held..held + got]).map(|[first, last]| [held + first, held + last]);
+            let first_end = ends.map_or(chunk.range.end, |[first, _]| first);
+            let is_oversized = chunk.oversized_lines > 0 || first_end > MAX_RECORD;
+            if is_oversized {
+                let breaks = memchr::memchr_iter(b'\n', &chunk.buffer[..first_end]).count() as u64;
+                // Until its end comes, the count is one too high, which marks the record as being dropped.
+                chunk.oversized_lines = chunk.oversized_lines.max(1) + breaks - u64::from(ends.is_some());
+            }
+            match ends {
+                None if is_oversized => chunk.range.end = 0,
+                None => {}
+                Some([first, last]) => {
+                    let mut next = Chunk { buffer: self.spares.try_recv().unwrap_or_default(), ..Chunk::default() };
+                    next.range = 0..chunk.range.end - last;
+                    next.grow_to(next.range.end);
+                    next.buffer[next.range.clone()].copy_from_slice(&chunk.buffer[last..chunk.range.end]);
+                    if is_oversized {
+                        let oversized_lines = std::mem::take(&mut chunk.oversized_lines);
+                        self.send(Chunk { oversized_lines, ..Chunk::default() }, &origin)?;
+                    }
+                    chunk.range = if is_oversized { first..last } else { 0..last };
+                    self.send(std::mem::replace(&mut chunk, next), &origin)?;
+                }
+            }
+        }
+    }
+
+    fn send(&mut self, chunk: Chunk, origin: &Arc<Origin>) -> Result<()> {
+        self.number += 1;
+        let chunk = Chunk { number: self.number - 1, origin: Some(origin.clone()), ..chunk };
+        self.sender.send(Ok(chunk)).map_err(|_| Error::Stopped)
+    }
+}

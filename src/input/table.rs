@@ -1,0 +1,108 @@
+//! Parses delimited rows with quoting: CSV, and TSV that has a header.
+
+use csv_core::ReadRecordResult;
+
+use super::Records;
+use super::boundary::Boundaries;
+use super::header::Columns;
+use super::timestamp::TimeReader;
+
+pub struct RowReader {
+    reader: csv_core::Reader,
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    cells: usize,
+    /// The input ended before a line break ended the row.
+    is_cut: bool,
+}
+
+impl RowReader {
+    pub fn new(delimiter: u8) -> Self {
+        let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        Self { reader, bytes: vec![0; 1024], ends: vec![0; 32], cells: 0, is_cut: false }
+    }
+
+    /// Takes one row off the front of `input`, if there is one.
+    pub fn next_row(&mut self, input: &mut &[u8]) -> bool {
+        let mut written = 0;
+        self.cells = 0;
+        loop {
+            self.is_cut = input.is_empty();
+            let (result, read, bytes, cells) =
+                self.reader.read_record(input, &mut self.bytes[written..], &mut self.ends[self.cells..]);
+            (*input, written, self.cells) = (&input[read..], written + bytes, self.cells + cells);
+            match result {
+                ReadRecordResult::InputEmpty => {}
+                ReadRecordResult::OutputFull => self.bytes.resize(2 * self.bytes.len(), 0),
+                ReadRecordResult::OutputEndsFull => self.ends.resize(2 * self.ends.len(), 0),
+                ReadRecordResult::Record => return true,
+                ReadRecordResult::End => return false,
+            }
+        }
+    }
+
+    pub fn cell(&self, column: usize) -> Option<&[u8]> {
+        let end = *self.ends[..self.cells].get(column)?;
+        Some(&self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    fn is_blank_from(&self, column: usize) -> bool {
+        (column..).map_while(|column| self.cell(column)).all(|cell| cell.trim_ascii().is_empty())
+    }
+}
+
+pub fn parse(
+    mut input: &[u8],
+    columns: &Columns,
+    rows: &mut RowReader,
+    mut times: Option<&mut TimeReader>,
+    records: &mut Records,
+) {
+    rows.reader.reset();
+    loop {
+        // Line breaks before a row are stepped over here, so that a fault names the row's own line.
+        while let [byte @ (b'\r' | b'\n'), rest @ ..] = input {
+            records.lines += u64::from(*byte == b'\n');
+            input = rest;
+        }
+        let (row, line_before) = (input, rows.reader.line());
+        if !rows.next_row(&mut input) {
+            return;
+        }
+        if rows.is_cut && is_unclosed(row, columns.delimiter) {
+            records
+                .refuse("a quote that opens here is never closed, and would swallow the rest of the input".to_owned());
+        } else if !rows.is_blank_from(0) {
+            push_row(rows, columns, times.as_deref_mut(), records);
+        }
+        records.lines += rows.reader.line() - line_before;
+    }
+}
+
+fn is_unclosed(row: &[u8], delimiter: u8) -> bool {
+    let mut boundaries = Boundaries::new(Some(delimiter));
+    boundaries.scan(row);
+    boundaries.is_in_quotes()
+}
+
+fn push_row(row: &RowReader, columns: &Columns, times: Option<&mut TimeReader>, records: &mut Records) {
+    let repeats =
+        |(column, name): (usize, &String)| row.cell(column).is_some_and(|cell| cell.trim_ascii() == name.as_bytes());
+    if columns.names.len() > 1 && columns.names.iter().enumerate().all(repeats) {
+        return;
+    }
+    if !columns.names.is_empty() && !row.is_blank_from(columns.names.len()) {
+        let expected = columns.names.len();
+        return records.skip(|| format!("{} fields where the header has {expected}: is a quote missing?", row.cells));
+    }
+    let cell = |column| row.cell(column).ok_or(column);
+    let time = columns.time.filter(|_| times.is_some()).map(cell).transpose();
+    match (cell(columns.text), time) {
+        (Err(column), _) | (_, Err(column)) => records.skip(|| format!("the row ends before {}", columns.name(column))),
+        (Ok(text), Ok(time)) => {
+            if let Some(time) = records.read_time(times, time.unwrap_or_default()) {
+                records.push_copy(time, text);
+            }
+        }
+    }
+}

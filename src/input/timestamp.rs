@@ -1,0 +1,160 @@
+//! Reads a record's time: a number in any usual unit, or a date.
+
+use std::fmt;
+
+use super::dates::DateReader;
+use crate::time::{END_OF_TIME, Time};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeFault {
+    Unreadable,
+    OutOfRange,
+    /// It could be more than one date.
+    Ambiguous,
+}
+
+impl fmt::Display for TimeFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unreadable => "cannot be read (see --time-format and --time-field)",
+            Self::OutOfRange => "is not in the years 1970 to 9999",
+            Self::Ambiguous => "could be more than one date: say which with --time-format, such as '%d/%m/%Y %H:%M'",
+        })
+    }
+}
+
+pub struct TimeReader {
+    dates: DateReader,
+    /// The last date read, which in a busy stream is usually the next one too.
+    last: (Vec<u8>, Result<Time, TimeFault>),
+}
+
+impl TimeReader {
+    /// `format` is a strftime pattern, which then replaces all guessing.
+    pub fn new(format: Option<String>) -> Self {
+        Self { dates: DateReader::new(format), last: (Vec::new(), Err(TimeFault::Unreadable)) }
+    }
+
+    pub fn read(&mut self, field: &[u8]) -> Result<Time, TimeFault> {
+        let field = match field.trim_ascii() {
+            [b'"', inner @ .., b'"'] => inner,
+            plain => plain,
+        };
+        let number = if self.dates.has_format() { None } else { number(field) };
+        let time = match number {
+            Some(time) => time,
+            None => {
+                if self.last.0 != field {
+                    self.last.1 = self.dates.read(&String::from_utf8_lossy(field));
+                    field.clone_into(&mut self.last.0);
+                }
+                self.last.1?
+            }
+        };
+        if (0..END_OF_TIME).contains(&time) { Ok(time) } else { Err(TimeFault::OutOfRange) }
+    }
+
+    pub fn looks_like_time(&mut self, field: &[u8]) -> bool {
+        self.read(field) != Err(TimeFault::Unreadable)
+    }
+}
+
+/// Decimal arithmetic only: as a float, 1700000000.3 falls in the tick before.
+fn number(field: &[u8]) -> Option<Time> {
+    let digits = field.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let fraction = match &field[digits..] {
+        _ if digits == 0 => return None,
+        [] => &[][..],
+        [b'.' | b',', fraction @ ..] if fraction.iter().all(u8::is_ascii_digit) => fraction,
+        _ => return number_with_exponent(field),
+    };
+    let push = |value: u128, digit: &u8| value.saturating_mul(10).saturating_add(u128::from(digit - b'0'));
+    let whole = match digits {
+        ..20 => field[..digits].iter().fold(0u64, |value, digit| value * 10 + u64::from(digit - b'0')).into(),
+        _ => field[..digits].iter().fold(0, push),
+    };
+    let decimals = match whole {
+        ..100_000_000_000 => 6,
+        100_000_000_000..100_000_000_000_000 => 3,
+        100_000_000_000_000..100_000_000_000_000_000 => 0,
+        _ => return Some(Time::try_from(whole / 1000).unwrap_or(Time::MAX)),
+    };
+    Some((0..decimals).fold(whole as Time, |micros, place| {
+        micros * 10 + fraction.get(place).map_or(0, |digit| Time::from(digit - b'0'))
+    }))
+}
+
+/// Spreadsheets shorten a time to `1.7E+09`, which has lost it; `1.700000001e9` has not.
+fn number_with_exponent(field: &[u8]) -> Option<Time> {
+    let text = str::from_utf8(field).ok()?;
+    let (mantissa, _) = text.split_once(['e', 'E'])?;
+    let value = text.parse::<f64>().ok().filter(|value| value.is_finite())?;
+    (mantissa.bytes().filter(u8::is_ascii_digit).count() >= 10).then(|| number(value.to_string().as_bytes()))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Time, TimeFault> {
+        TimeReader::new(None).read(text.as_bytes())
+    }
+
+    #[test]
+    fn every_spelling_of_one_instant() {
+        for text in [
+            "1424806552",
+            " 1424806552.0 ",
+            "1424806552,0",
+            "1424806552000",
+            "1424806552000000",
+            "1424806552000000999",
+            "1.424806552E+09",
+            "2015-02-24T19:35:52Z",
+            "2015-02-24 19:35:52",
+            "2015-02-24 19:35:52 UTC",
+            "2015-02-24T20:35:52.000+01:00",
+            "2015-02-24 11:35:52 -0800",
+            "Tue, 24 Feb 2015 11:35:52 PST",
+            "Tue Feb 24 19:35:52 +0000 2015",
+            "[24/Feb/2015:11:35:52 -0800]",
+            "2015/02/24 19:35:52",
+            "24/02/2015 19:35:52",
+            "24.02.2015 19:35:52",
+            "2/24/2015 7:35:52 PM",
+            "24 Feb 2015 19:35:52",
+            "February 24, 2015 7:35:52 pm",
+        ] {
+            assert_eq!(read(text), Ok(1_424_806_552_000_000), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_unit_changes_at_the_stated_sizes() {
+        assert_eq!(read("99999999999.5"), Ok(99_999_999_999_500_000));
+        assert_eq!(read("100000000000.5"), Ok(100_000_000_000_500));
+        assert_eq!(read("100000000000000.5"), Ok(100_000_000_000_000));
+        assert_eq!(read("100000000000000000"), Ok(100_000_000_000_000));
+        assert_eq!(read("9999-12-31T23:59:59Z"), Ok(END_OF_TIME - 1_000_000));
+    }
+
+    #[test]
+    fn doubtful_times_are_faults() {
+        for text in ["01/02/2024", "1.2.2024 10:00", "13/02/24 10:00"] {
+            assert_eq!(read(text), Err(TimeFault::Ambiguous), "{text}");
+        }
+        for text in ["1969-12-31", &"9".repeat(50)] {
+            assert_eq!(read(text), Err(TimeFault::OutOfRange), "{text}");
+        }
+        for text in ["", "-5", "soon", "1.7E+09", "2015-02-30", "12:30"] {
+            assert_eq!(read(text), Err(TimeFault::Unreadable), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_format_settles_the_order() {
+        let mut times = TimeReader::new(Some("%d/%m/%Y".to_owned()));
+        assert_eq!(times.read(b"01/02/1970"), Ok(31 * 86_400_000_000));
+        assert_eq!(TimeReader::new(Some("%Y%m%d".to_owned())).read(b"19700102"), Ok(86_400_000_000));
+    }
+}

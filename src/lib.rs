@@ -1,0 +1,43 @@
+//! A multi-threaded engine and benchmark harness for counting words in sliding windows.
+//!
+//! The supported interface is the `wordstorm` command, which the README describes.
+
+mod alert;
+mod cli;
+mod count;
+mod engine;
+mod error;
+mod files;
+mod harness;
+mod hotwords;
+mod input;
+mod latency;
+mod notice;
+mod report;
+mod simd;
+mod sync;
+mod sys;
+mod text;
+mod time;
+mod units;
+mod word;
+mod workload;
+
+#[doc(hidden)]
+pub use cli::main;
+
+/// Internals for this package's own tests and benches. They may change in any release.
+#[doc(hidden)]
+pub mod unstable {
+    pub use crate::alert::{Alert, Emit, State};
+    pub use crate::count::{ALGORITHMS, Algorithm, Counter, Sizing, Spec, Stats};
+    pub use crate::engine::{Engine, Meter, Shard, Work};
+    pub use crate::error::{Error, Result};
+    pub use crate::hotwords::{Pipeline, PlainTokenizer, Rows, Settings, generator};
+    pub use crate::input::{Chunk, Feed, Input, InputOptions, Lateness, Poll, Pull, Sequencer, Stamps, Timing};
+    pub use crate::notice::{Notebook, Notify};
+    pub use crate::simd::Isa;
+    pub use crate::text::{Splitter, Tokenizer};
+    pub use crate::time::{Span, Tick, Window};
+    pub use crate::word::{Batch, Parcel, Word};
+}

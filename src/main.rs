@@ -1,0 +1,5 @@
+//! The `wordstorm` command.
+
+fn main() -> std::process::ExitCode {
+    wordstorm::main()
+}

@@ -1,0 +1,22 @@
+//! Messages for the user. The library hands them on, and only the command line prints.
+
+use std::sync::{Arc, Mutex};
+
+use crate::sync::lock;
+
+pub type Notify = Arc<dyn Fn(String) + Send + Sync>;
+
+/// Keeps messages until it is known whether they should be told.
+#[derive(Default)]
+pub struct Notebook(Arc<Mutex<Vec<String>>>);
+
+impl Notebook {
+    pub fn notify(&self) -> Notify {
+        let notices = self.0.clone();
+        Arc::new(move |notice| lock(&notices).push(notice))
+    }
+
+    pub fn take(&self) -> Vec<String> {
+        std::mem::take(&mut lock(&self.0))
+    }
+}

@@ -1,0 +1,4 @@
+//! Result records to tables.
+
+mod table;
+pub mod terminal;

@@ -1,0 +1,81 @@
+//! What the tokenisers need to know of a character, in one lookup.
+
+use std::sync::{LazyLock, OnceLock};
+
+use regex_syntax::hir::{Class, ClassUnicodeRange, HirKind};
+use unicode_normalization::{IsNormalized, char::canonical_combining_class, is_nfc_quick};
+
+#[derive(Clone, Copy, Default)]
+pub struct Traits(u8);
+
+impl Traits {
+    /// A letter or a number.
+    pub const STARTS: u8 = 1;
+    /// A mark or a joiner.
+    pub const CONTINUES: u8 = 2;
+    /// Lower-casing changes it.
+    pub const CASED: u8 = 4;
+    /// NFC may change it or its neighbour.
+    pub const COMPOSES: u8 = 8;
+    /// The curly apostrophe.
+    pub const APOSTROPHE: u8 = 16;
+
+    #[inline(always)]
+    pub fn has(self, any_of: u8) -> bool {
+        self.0 & any_of != 0
+    }
+
+    fn compute(character: char) -> Self {
+        static STARTS: LazyLock<Vec<ClassUnicodeRange>> = LazyLock::new(|| ranges(r"[\p{L}\p{N}]"));
+        static CONTINUES: LazyLock<Vec<ClassUnicodeRange>> = LazyLock::new(|| ranges(r"[\p{M}\x{200C}\x{200D}]"));
+        let within = |ranges: &[ClassUnicodeRange]| {
+            let next = ranges.get(ranges.partition_point(|range| range.end() < character));
+            next.is_some_and(|range| range.start() <= character)
+        };
+        let composes =
+            canonical_combining_class(character) != 0 || is_nfc_quick([character].into_iter()) != IsNormalized::Yes;
+        let flags = [
+            (Self::STARTS, within(&STARTS)),
+            (Self::CONTINUES, within(&CONTINUES)),
+            (Self::CASED, !character.to_lowercase().eq([character])),
+            (Self::COMPOSES, composes),
+            (Self::APOSTROPHE, character == '’'),
+        ];
+        Self(flags.iter().filter(|(_, holds)| *holds).map(|(flag, _)| flag).sum())
+    }
+}
+
+fn ranges(class: &str) -> Vec<ClassUnicodeRange> {
+    match regex_syntax::parse(class).map(|parsed| parsed.into_kind()) {
+        Ok(HirKind::Class(Class::Unicode(class))) => class.ranges().to_vec(),
+        _ => unreachable!("{class} is a Unicode class"),
+    }
+}
+
+#[inline(always)]
+fn of(code: u32) -> Traits {
+    // Pages are worked out on first use: a text touches few of them, and all would delay the start.
+    static PAGES: [OnceLock<Box<[Traits; 256]>>; 1 << 13] = [const { OnceLock::new() }; 1 << 13];
+    let page = PAGES[(code >> 8) as usize % PAGES.len()].get_or_init(|| {
+        let traits = |low| char::from_u32(code & !0xFF | low as u32).map(Traits::compute).unwrap_or_default();
+        Box::new(std::array::from_fn(traits))
+    });
+    page[code as usize % 256]
+}
+
+/// The traits and length of the multi-byte character at `place`. `text` goes on for 4 bytes or more.
+#[inline(always)]
+pub fn at(text: &[u8], place: usize) -> (Traits, usize) {
+    let bytes = u32::from_be_bytes(*text[place..].first_chunk().expect("the text is padded"));
+    let len = bytes.leading_ones().clamp(2, 4);
+    let lead = bytes >> 24 & 0x7F >> len;
+    let as_four_bytes = lead << 18 | (bytes >> 16 & 0x3F) << 12 | (bytes >> 8 & 0x3F) << 6 | bytes & 0x3F;
+    (of(as_four_bytes >> (6 * (4 - len))), len as usize)
+}
+
+/// Every trait that a character of `word` has.
+pub fn any_in(word: &str) -> Traits {
+    Traits(
+        word.chars().filter(|character| !character.is_ascii()).fold(0, |all, character| all | of(character.into()).0),
+    )
+}

@@ -1,0 +1,143 @@
+//! Words with counts, in bulk.
+
+use super::{Packed, Word};
+use crate::time::Tick;
+
+#[derive(Clone, Copy)]
+struct LongEntry {
+    start: usize,
+    end: usize,
+    count: u64,
+}
+
+/// Words too long to pack, with their counts, in one buffer.
+#[derive(Default)]
+pub struct LongWords {
+    entries: Vec<LongEntry>,
+    bytes: Vec<u8>,
+}
+
+impl LongWords {
+    pub fn push(&mut self, word: &[u8], count: u64) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(word);
+        self.entries.push(LongEntry { start, end: self.bytes.len(), count });
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn word(&self, index: usize) -> &[u8] {
+        &self.bytes[self.entries[index].start..self.entries[index].end]
+    }
+
+    pub fn add_to(&mut self, index: usize, count: u64) {
+        self.entries[index].count += count;
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], u64)> {
+        self.entries.iter().map(|entry| (&self.bytes[entry.start..entry.end], entry.count))
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.entries[..])
+    }
+
+    pub fn clear(&mut self) {
+        self.entries.clear();
+        self.bytes.clear();
+    }
+}
+
+/// Counts of words in one tick. A word may appear more than once.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    short: &'a [Packed],
+    long: &'a [LongEntry],
+    bytes: &'a [u8],
+}
+
+impl<'a> Batch<'a> {
+    /// The packed words, each with its count inside.
+    pub fn short(self) -> &'a [Packed] {
+        self.short
+    }
+
+    pub fn entries(self) -> usize {
+        self.short.len() + self.long.len()
+    }
+
+    pub fn long(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+        self.long.iter().map(move |entry| (&self.bytes[entry.start..entry.end], entry.count))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = (Word<'a>, u64)> {
+        let short = self.short.iter().map(|entry| (Word::Short(entry.word()), entry.count()));
+        short.chain(self.long().map(|(word, count)| (Word::Long(word), count)))
+    }
+}
+
+/// Where a tick's batch ends.
+#[derive(Clone, Copy, Default)]
+struct Seal {
+    tick: Tick,
+    short: usize,
+    long: usize,
+}
+
+/// Batches for one shard. Words are pushed, then sealed with their tick.
+#[derive(Default)]
+pub struct Parcel {
+    short: Vec<Packed>,
+    long: LongWords,
+    seals: Vec<Seal>,
+}
+
+impl Parcel {
+    #[inline(always)]
+    pub fn push_packed(&mut self, entry: Packed) {
+        self.short.push(entry);
+    }
+
+    pub fn push(&mut self, word: Word<'_>, mut count: u64) {
+        match word {
+            Word::Long(bytes) => self.long.push(bytes, count),
+            Word::Short(packed) => {
+                while count > 0 {
+                    let part = count.min(Packed::MAX_COUNT);
+                    self.short.push(packed.plus(part));
+                    count -= part;
+                }
+            }
+        }
+    }
+
+    /// Gives `tick` to the words pushed since the last seal.
+    pub fn seal(&mut self, tick: Tick) {
+        let seal = Seal { tick, short: self.short.len(), long: self.long.len() };
+        let last = self.seals.last().copied().unwrap_or_default();
+        if (last.short, last.long) != (seal.short, seal.long) {
+            self.seals.pop_if(|last| last.tick == tick);
+            self.seals.push(seal);
+        }
+    }
+
+    pub fn batches(&self) -> impl Iterator<Item = (Tick, Batch<'_>)> {
+        self.seals.iter().scan(Seal::default(), |from, &to| {
+            let from = std::mem::replace(from, to);
+            let (short, long) = (&self.short[from.short..to.short], &self.long.entries[from.long..to.long]);
+            Some((to.tick, Batch { short, long, bytes: &self.long.bytes }))
+        })
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        size_of_val(&self.short[..]) + self.long.used_bytes()
+    }
+
+    pub fn clear(&mut self) {
+        self.short.clear();
+        self.long.clear();
+        self.seals.clear();
+    }
+}

@@ -1,0 +1,9 @@
+//! Workload files, and the seeded generators of their streams.
+
+mod alias;
+mod file;
+mod tweets;
+mod vocabulary;
+
+pub use file::{Keys, Schema, Workload, built_in};
+pub use tweets::{Burst, Generator, MAX_VOCABULARY, START, Shape};
