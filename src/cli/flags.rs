@@ -58,7 +58,7 @@ pub struct ContenderFlags {
     /// The instruction set: auto, avx2 or portable [default: auto]
     #[arg(long, value_name = "I")]
     isa: Option<String>,
-    /// How much a worker reads at a time [default: 128KiB]
+    /// How much a worker reads at a time [default: 64KiB]
     #[arg(long, value_name = "SIZE")]
     read_size: Option<String>,
 }

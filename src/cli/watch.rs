@@ -9,7 +9,8 @@ use tempfile::SpooledTempFile;
 use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
 use super::{Exit, console};
 use crate::alert::{Alert, AlertWriter, Emit, Output};
-use crate::error::{Context, Result};
+use crate::engine::Engine;
+use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::hotwords::{Pipeline, Rows, Settings, Summary};
 use crate::input::Input;
@@ -60,6 +61,9 @@ impl Watch {
         let own = serde_json::json!({ "rate": self.rate, "seed": self.seed });
         flags::apply(&mut workload, (&self.question, &self.contender, &self.input, own))?;
         let settings: Settings = workload.only_cell()?;
+        if settings.engine == Engine::Limit {
+            return Err(Error::invalid("--engine limit gives no alerts: it is a yardstick for wordstorm run"));
+        }
         let mut pipeline = Pipeline::new(&settings, self.emit)?;
         pipeline.idle = Some(self.idle);
         self.summary.as_deref().map(files::check_writable).transpose()?;

@@ -9,19 +9,30 @@ use std::hint::select_unpredictable;
 use hashbrown::HashTable;
 
 use super::outbox::Outbox;
+use crate::simd::prefetch;
 use crate::text::Words;
 use crate::word::{LongWords, Packed, Word};
 
-const MAX_SLOTS: usize = 1 << 15;
+const MAX_SLOTS: usize = 1 << 17;
+/// Fewer slots would miss more often, and more would cost more to empty than they save.
+const WORDS_PER_SLOT: usize = 8;
 const MIN_SLOTS: usize = 16;
 const MAX_LONG_BYTES: usize = 256 << 10;
-const KEYS: [u64; 2] = [0x4528_21e6_38d0_1377, 0xbe54_66cf_34e9_0c6c];
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+/// How many words are hashed at a time, and how far ahead their slots are prefetched.
+const RUN: usize = 2048;
+const LOOKAHEAD: usize = 24;
+
+struct Scratch {
+    places: [u32; RUN + LOOKAHEAD],
+    evicted: [Packed; RUN],
+}
 
 pub struct Combiner {
     /// Only as many as the words seen justify, because emptying them costs time at every tick.
     slots: Vec<Packed>,
     seen: usize,
-    evicted: Vec<Packed>,
+    scratch: Box<Scratch>,
     long: LongWords,
     /// The hash and the place in `long` of each word there.
     long_index: HashTable<(u64, usize)>,
@@ -33,7 +44,7 @@ impl Combiner {
         Self {
             slots: vec![Packed::NONE; MIN_SLOTS],
             seen: 0,
-            evicted: Vec::new(),
+            scratch: Box::new(Scratch { places: [0; RUN + LOOKAHEAD], evicted: [Packed::NONE; RUN] }),
             long: LongWords::default(),
             long_index: HashTable::new(),
             long_hasher: Default::default(),
@@ -42,7 +53,7 @@ impl Combiner {
 
     pub fn add(&mut self, words: &Words, outbox: &mut Outbox) {
         self.seen += words.short.len();
-        if self.seen > 4 * self.slots.len() && self.slots.len() < MAX_SLOTS {
+        if self.seen > 4 * WORDS_PER_SLOT * self.slots.len() && self.slots.len() < MAX_SLOTS {
             self.flush_short(outbox);
         }
         self.add_short(&words.short, outbox);
@@ -54,20 +65,26 @@ impl Combiner {
         }
     }
 
+    #[inline(never)]
     fn add_short(&mut self, words: &[Packed], outbox: &mut Outbox) {
-        if self.evicted.len() < words.len() {
-            self.evicted.resize(words.len(), Packed::NONE);
+        let (slots, scratch) = (&mut self.slots[..], &mut *self.scratch);
+        let shift = 64 - slots.len().ilog2();
+        for words in words.chunks(RUN) {
+            for (place, word) in scratch.places.iter_mut().zip(words) {
+                *place = (word.low.wrapping_add(word.high << 3).wrapping_mul(MULTIPLIER) >> shift) as u32;
+            }
+            scratch.places[..LOOKAHEAD].iter().for_each(|&place| prefetch(slots, place as usize));
+            let mut misses = 0;
+            for ((word, &place), &ahead) in words.iter().zip(&scratch.places).zip(&scratch.places[LOOKAHEAD..]) {
+                prefetch(slots, ahead as usize);
+                let slot = &mut slots[place as usize];
+                let is_hit = slot.is_with_room(word);
+                scratch.evicted[misses % RUN] = *slot;
+                misses += usize::from(!is_hit & (slot.low != 0));
+                *slot = select_unpredictable(is_hit, &*slot, word).plus_one();
+            }
+            outbox.push_packed(&scratch.evicted[..misses], 0);
         }
-        let (slots, evicted, mut misses) = (&mut self.slots[..], &mut self.evicted[..], 0);
-        let mask = slots.len() - 1;
-        for &word in words {
-            let slot = &mut slots[word.quick_hash(KEYS) as usize & mask];
-            let (held, is_hit) = (*slot, slot.is_with_room(word));
-            evicted[misses] = held;
-            misses += usize::from(!is_hit & (held.low != 0));
-            *slot = Packed { low: word.low, high: select_unpredictable(is_hit, held.high, word.high) }.plus(1);
-        }
-        outbox.push_packed(&evicted[..misses], 0);
     }
 
     fn add_long(&mut self, word: &[u8]) {
@@ -97,7 +114,7 @@ impl Combiner {
         }
         outbox.push_packed(&self.slots[..filled], 0);
         self.slots.clear();
-        self.slots.resize(self.seen.next_power_of_two().clamp(MIN_SLOTS, MAX_SLOTS), Packed::NONE);
+        self.slots.resize((self.seen / WORDS_PER_SLOT).next_power_of_two().clamp(MIN_SLOTS, MAX_SLOTS), Packed::NONE);
     }
 
     fn flush_long(&mut self, outbox: &mut Outbox) {

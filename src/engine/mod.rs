@@ -34,6 +34,9 @@ pub struct Work<'a> {
     pub splitter: &'a Splitter,
     pub threads: usize,
     pub meter: &'a Meter,
+    /// How many ticks that could close may wait for more. A shard that closes many in one visit
+    /// brings its memory into the cache once for them all.
+    pub patience: i64,
 }
 
 /// Takes rows in their final order, and the first tick that has not been judged yet.

@@ -22,7 +22,11 @@ use crate::time::Tick;
 use crate::word::Word;
 
 /// A parcel is sent once it is this large.
-const PARCEL_BYTES: usize = 16 << 10;
+const PARCEL_BYTES: usize = 128 << 10;
+/// However patient a run is, ticks that could close do so after this many chunks.
+const PATIENT_CHUNKS: usize = 768;
+/// Into how many parts a worker splits the closing of its shards.
+const PARTS_PER_STEP: usize = 8;
 /// A worker this many promises ahead of another stops reading. This is how a slow sink slows the input.
 const MAX_PROMISES_AHEAD: usize = 16;
 /// The promise of a worker that has seen the end of the input.
@@ -77,7 +81,7 @@ impl Owner<'_> {
     }
 }
 
-/// The closing of some ticks, done a shard at a time between chunks so that no chunk waits for all of it.
+/// The closing of some ticks, done a few shards at a time between chunks so that no chunk waits for all of it.
 struct Step {
     report: Report,
     next_shard: usize,
@@ -95,6 +99,7 @@ struct Worker<'a> {
     /// More ticks could close than the latest step took on, so reading must wait.
     is_behind: bool,
     reported: Tick,
+    chunks_to_promise: usize,
     reports: Sender<Report>,
 }
 
@@ -118,6 +123,7 @@ impl<'a> Worker<'a> {
             step: None,
             is_behind: false,
             reported: 0,
+            chunks_to_promise: 0,
             reports,
         }
     }
@@ -129,7 +135,9 @@ impl<'a> Worker<'a> {
             let inbox = exchange.inbox(self.index);
             inbox.try_iter().take(inbox.len()).for_each(|message| self.owner.receive(message));
             self.intake.stopwatch.lap(Phase::Count);
-            self.promise(work.sequencer.first_open())?;
+            if self.chunks_to_promise == 0 || work.sequencer.first_open() - self.promised() > work.patience {
+                self.promise(work.sequencer.first_open())?;
+            }
             if self.close_some()? {
                 break;
             }
@@ -138,11 +146,15 @@ impl<'a> Worker<'a> {
             let mut deadline = None;
             if may_read {
                 match self.read_chunk()? {
-                    Poll::Ready => continue,
+                    Poll::Ready => {
+                        self.chunks_to_promise = self.chunks_to_promise.saturating_sub(1);
+                        continue;
+                    }
                     Poll::End => self.promise(NO_MORE)?,
                     Poll::Pending(due) => deadline = due.or_else(|| work.sequencer.follow_clock()),
                 }
             }
+            self.chunks_to_promise = 0;
             self.sleep_if_idle(may_read && self.promised() != NO_MORE, deadline);
         }
         let mut outcome = Outcome::default();
@@ -238,6 +250,7 @@ impl<'a> Worker<'a> {
         }
         self.owner.promises[from] = first_open;
         self.unmatched.push_back(first_open);
+        self.chunks_to_promise = PATIENT_CHUNKS;
         Ok(())
     }
 
@@ -250,13 +263,17 @@ impl<'a> Worker<'a> {
         Some(Step { report, next_shard: 0 })
     }
 
-    /// Closes one more shard, if any is due. Returns whether the last tick of all has been reported.
+    /// Closes a few more shards, if any are due. Returns whether the last tick of all has been reported.
     fn close_some(&mut self) -> Result<bool> {
         let Some(mut step) = self.step.take().or_else(|| self.next_step()) else { return Ok(false) };
-        if let Some(shard) = self.owner.shards.get_mut(step.next_shard) {
+        let part = self.owner.shards.len().div_ceil(PARTS_PER_STEP);
+        for shard in self.owner.shards.iter_mut().skip(step.next_shard).take(part) {
             shard.close_before(step.report.first_open, &mut step.report.rows, self.owner.work.meter);
+        }
+        step.next_shard += part;
+        if step.next_shard < self.owner.shards.len() {
             self.intake.stopwatch.lap(Phase::Count);
-            self.step = Some(Step { next_shard: step.next_shard + 1, ..step });
+            self.step = Some(step);
             return Ok(false);
         }
         step.report.rows.sort_unstable_by(Alert::order);

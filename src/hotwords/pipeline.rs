@@ -22,6 +22,8 @@ const LIVE_LATENESS: Span = Span::seconds(5);
 /// Beyond this many, a sketch's open ticks would take memory from its window, so they wait outside it.
 const MAX_OPEN_TICKS: i64 = 16;
 
+const MAX_PATIENCE: i64 = 32;
+
 /// Takes the rows of a run.
 pub trait Rows {
     /// `first_open` is the first tick that has not been judged yet.
@@ -155,8 +157,18 @@ impl Pipeline {
         started: Started,
     ) -> Result<Summary> {
         let shards = self.shards(timing.lateness.span())?;
+        // Nobody sees a hopeful pass's rows before its end. But a sketch has no room for ticks that wait.
+        let is_patient = timing.lateness == Lateness::HopeForOrder && self.settings.algo.is_exact;
+        let patience = if is_patient { (self.window.ticks / 2).min(MAX_PATIENCE) } else { 0 };
         let sequencer = &Sequencer::new(timing, notify.clone());
-        let work = Work { feed, sequencer, splitter: &self.splitter, threads: self.settings.threads.0 as usize, meter };
+        let work = Work {
+            feed,
+            sequencer,
+            splitter: &self.splitter,
+            threads: self.settings.threads.0 as usize,
+            meter,
+            patience,
+        };
         let (mut row_count, mut warned) = (0, [false; 2]);
         let outcome = self.settings.engine.run(&work, shards, &mut |alerts, first_open| {
             row_count += alerts.len() as u64;

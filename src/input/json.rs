@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use indexmap::IndexMap;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 
 use super::fields::{self, USUAL_TEXT, USUAL_TIME};
 use super::layout::filled_lines;
@@ -15,6 +15,9 @@ use crate::error::{Error, Result};
 
 /// How many events are searched for one that has a text. Captures hold many that have none.
 const HEAD_EVENTS: usize = 1000;
+
+/// Fields are looked for no deeper than this.
+const MAX_DEPTH: usize = 16;
 
 /// Keys from the top of an object down, spelled as the input spells them.
 pub struct JsonPaths {
@@ -26,29 +29,33 @@ pub fn show(path: &[String]) -> String {
     crate::error::excerpt(path.join(".").as_bytes())
 }
 
-pub fn object(line: &[u8]) -> Option<Map<String, Value>> {
-    serde_json::from_str(&String::from_utf8_lossy(line)).ok()
+/// Values stay raw, because a full parse refuses the half of a surrogate pair that a cut tweet ends with.
+type Object<'a> = IndexMap<String, &'a RawValue>;
+
+pub fn is_object(line: &[u8]) -> bool {
+    leaves(line).is_some()
 }
 
-/// The paths of the strings and numbers in an object, a level at a time.
-fn leaves(object: &Map<String, Value>) -> Vec<Vec<Vec<String>>> {
+/// The paths of the strings and numbers in a line's object, a level at a time.
+fn leaves(line: &[u8]) -> Option<Vec<Vec<Vec<String>>>> {
+    let line = String::from_utf8_lossy(line);
+    let mut objects = vec![(Vec::new(), serde_json::from_str::<Object<'_>>(&line).ok()?)];
     let mut levels = Vec::new();
-    let mut objects = vec![(Vec::new(), object)];
-    while !objects.is_empty() {
+    while !objects.is_empty() && levels.len() < MAX_DEPTH {
         let mut level = Vec::new();
         for (parent, object) in std::mem::take(&mut objects) {
             for (key, value) in object {
-                let path = [&parent[..], std::slice::from_ref(key)].concat();
-                match value {
-                    Value::Object(inner) => objects.push((path, inner)),
-                    Value::String(_) | Value::Number(_) => level.push(path),
+                let path = [&parent[..], &[key]].concat();
+                match value.get().as_bytes()[0] {
+                    b'{' => objects.extend(serde_json::from_str(value.get()).ok().map(|inner| (path, inner))),
+                    b'"' | b'-' | b'0'..=b'9' => level.push(path),
                     _ => {}
                 }
             }
         }
         levels.push(level);
     }
-    levels
+    Some(levels)
 }
 
 /// A path that was asked for must match whole. A usual name may be at any depth, and the highest wins.
@@ -69,7 +76,7 @@ pub fn find_paths(name: &str, head: &[u8], is_all: bool, options: &InputOptions)
     let (mut fault, mut untimed, mut events) = (None, None, 0);
     for line in filled_lines(head).take(HEAD_EVENTS) {
         events += 1;
-        let Some(levels) = object(line.bytes).as_ref().map(leaves) else { continue };
+        let Some(levels) = leaves(line.bytes) else { continue };
         let (role, asked) =
             match (find_path(&levels, asked_text, USUAL_TEXT), find_path(&levels, asked_time, USUAL_TIME)) {
                 (Some(text), time @ Some(_)) => return Ok(Some(JsonPaths { text, time })),

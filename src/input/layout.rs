@@ -163,7 +163,7 @@ fn starts_with_number(line: &[u8]) -> bool {
 fn format_of_line(line: &[u8]) -> Format {
     if starts_with_number(line) {
         Format::Tsv
-    } else if json::object(line).is_some() {
+    } else if json::is_object(line) {
         Format::Jsonl
     } else {
         Format::Text

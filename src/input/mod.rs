@@ -53,7 +53,7 @@ impl Default for InputOptions {
             time_format: None,
             encoding: None,
             ignore_times: false,
-            read_size: 128 << 10,
+            read_size: 64 << 10,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::Words;
 use super::marked::{ADDRESSABLE, Marked};
-use crate::simd::{BLOCK, Kernel, Lanes};
+use crate::simd::{BLOCK, Kernel, Lanes, set_bits};
 use crate::word::{MAX_PACKED, Packed};
 
 /// For each byte, the places of its set bits.
@@ -56,27 +56,38 @@ impl Kernel for Extract<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn run<L: Lanes>(self, _: L) {
+    fn run<L: Lanes>(self, lanes: L) {
         let Self { marked, edges, words } = self;
         if marked.in_word.0.len() * BLOCK > usize::from(u16::MAX) {
             return extract_from_huge(marked, words);
         }
         let text: &[u8; ADDRESSABLE] = marked.folded.first_chunk().expect("`folded` is never shorter");
         let spans = edges.find(&marked.in_word.0);
-        let mut kept = words.short.len();
-        words.short.resize(kept + spans.len(), Packed::NONE);
-        let short = &mut words.short[..];
-        for &[start, end] in spans {
-            let (start, len) = (usize::from(start), usize::from(end.wrapping_sub(start)));
-            if len <= MAX_PACKED {
-                short[kept] = Packed::from_prefix(text[start..].first_chunk().expect("`text` is padded"), len);
-                kept += 1;
-            } else {
-                words.long.push(&text[start..start + len], 1);
+        // Every word is packed, a long one to nonsense, so that this loop has no branch.
+        let first = words.short.len();
+        words.short.extend(spans.iter().map(|&[start, end]| {
+            let bytes = text[usize::from(start)..].first_chunk().expect("`text` is padded");
+            Packed::from_prefix(bytes, usize::from(end.wrapping_sub(start)))
+        }));
+        // From the back, so that what takes a long word's place has been checked already.
+        for (group, some) in spans.chunks(BLOCK).enumerate().rev() {
+            for place in set_bits(long_ones(some, lanes).reverse_bits()).map(|place| 63 - place) {
+                let [start, end] = some[place].map(usize::from);
+                words.long.push(&text[start..end], 1);
+                words.short.swap_remove(first + BLOCK * group + place);
             }
         }
-        words.short.truncate(kept);
     }
+}
+
+#[inline(always)]
+fn long_ones(spans: &[[u16; 2]], lanes: impl Lanes) -> u64 {
+    let mut flags = [0; BLOCK];
+    for (flag, &span) in flags.iter_mut().zip(spans) {
+        let both = u32::from(span[0]) | u32::from(span[1]) << 16;
+        *flag = 0u8.wrapping_sub(u8::from((both >> 16).wrapping_sub(both & 0xFFFF) > MAX_PACKED as u32));
+    }
+    lanes.top_bits(&flags)
 }
 
 /// For the rare slab with no white space to cut at, whose offsets do not fit 16 bits.

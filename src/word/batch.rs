@@ -68,7 +68,7 @@ impl<'a> Batch<'a> {
         self.short.len() + self.long.len()
     }
 
-    pub fn long(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+    pub fn long(self) -> impl ExactSizeIterator<Item = (&'a [u8], u64)> + Clone {
         self.long.iter().map(move |entry| (&self.bytes[entry.start..entry.end], entry.count))
     }
 

@@ -1,5 +1,8 @@
 //! A short word and a small count in 16 bytes.
 
+use bytemuck::{Pod, Zeroable, cast};
+use wide::{u8x16, u64x2};
+
 /// The longest word that can be packed. It covers about 97% of the words in tweets.
 pub const MAX_PACKED: usize = 14;
 
@@ -8,7 +11,7 @@ const WORD_BITS: u64 = (1 << COUNT_SHIFT) - 1;
 
 /// Bytes 0 to 13 hold the word's bytes inverted, then zeros. UTF-8 never has the byte 0xFF, so the
 /// first zero ends the word, and all zeros is no word. Bytes 14 and 15 hold a count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C, align(16))]
 pub struct Packed {
     pub low: u64,
@@ -46,9 +49,7 @@ impl Packed {
     /// Packs the first `len` of `bytes`, without a branch.
     #[inline(always)]
     pub fn from_prefix(bytes: &[u8; 16], len: usize) -> Self {
-        let keep = &KEEP[len % 16];
-        let bits = u128::from_le_bytes(std::array::from_fn(|index| !bytes[index] & keep[index]));
-        Self { low: bits as u64, high: (bits >> 64) as u64 }
+        cast(!u8x16::from_array(*bytes) & u8x16::from_array(KEEP[len % 16]))
     }
 
     fn word_bits(self) -> u128 {
@@ -74,6 +75,14 @@ impl Packed {
         Self { low: self.low, high: self.high + (count << COUNT_SHIFT) }
     }
 
+    /// Both counts together, if the words are the same and the sum fits.
+    #[inline(always)]
+    pub fn merged(self, other: Self) -> Option<Self> {
+        let (high, overflows) = self.high.overflowing_add(other.high & !WORD_BITS);
+        ((self.low ^ other.low) | (self.high ^ other.high) & WORD_BITS == 0 && !overflows)
+            .then_some(Self { low: self.low, high })
+    }
+
     /// The word alone, with a count of 0.
     #[inline(always)]
     pub fn word(self) -> Self {
@@ -82,8 +91,15 @@ impl Packed {
 
     /// Whether this is `word`, with a count still under half of the largest.
     #[inline(always)]
-    pub fn is_with_room(self, word: Self) -> bool {
-        (self.low ^ word.low) | ((self.high ^ word.high) & (WORD_BITS | 1 << 63)) == 0
+    pub fn is_with_room(&self, word: &Self) -> bool {
+        let compared: u8x16 = cast(Self { low: !0, high: WORD_BITS | 1 << 63 });
+        (cast::<_, u8x16>(*self) & compared).simd_eq(cast::<_, u8x16>(*word)).to_bitmask() == 0xFFFF
+    }
+
+    /// The same as `plus(1)`, for a word that is in memory and not in registers.
+    #[inline(always)]
+    pub fn plus_one(&self) -> Self {
+        cast(cast::<_, u64x2>(*self) + u64x2::from_array([0, 1 << COUNT_SHIFT]))
     }
 
     /// One multiplication: good enough to spread words, but not for a sketch's bound.
@@ -117,6 +133,6 @@ mod tests {
     fn the_count_does_not_touch_the_word() {
         let word = Packed::new(b"fourteen-bytes");
         assert_eq!((word.plus(65_535).word(), word.plus(65_535).count()), (word, 65_535));
-        assert!(word.plus(32_767).is_with_room(word) && !word.plus(32_768).is_with_room(word));
+        assert!(word.plus(32_767).is_with_room(&word) && !word.plus(32_768).is_with_room(&word));
     }
 }

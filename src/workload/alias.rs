@@ -1,54 +1,87 @@
 //! Draws Zipf ranks in constant time, by Walker's alias method in Vose's construction.
 //!
+//! A column for each rank would miss the cache on every draw. So a column stands for a stretch of
+//! ranks, all at the weight of its first, and the rare draw that lands above a rank's true weight is
+//! made again. That keeps the distribution exact.
+//!
 //! `rand_distr::Zipf` takes logarithms for each draw, and is slower than the engine that it would feed.
 
-use crate::simd::prefetch;
+use std::hint::select_unpredictable;
 
-/// A column gives its own rank with chance `keep` / 2³², and otherwise `other`.
+use rand::Rng;
+
+/// Ranks below this have a stretch each. Above it, a stretch is this share of its first rank.
+const FINENESS: u32 = 256;
+
+/// Neighbouring ranks, whose weights are nearly equal.
 #[derive(Clone, Copy)]
-struct Column {
+struct Stretch {
+    first: u32,
+    len: u32,
+    /// The weight of its last rank over that of its first, in units of 2⁻³².
+    flatness: u32,
+    /// The stretch itself is drawn from its column with chance `keep` / 2³², and otherwise `other` is.
     keep: u32,
     other: u32,
 }
 
 pub struct ZipfTable {
-    columns: Vec<Column>,
+    stretches: Vec<Stretch>,
+    exponent: f64,
+}
+
+fn fraction(share: f64) -> u32 {
+    (share * 2f64.powi(32)) as u32
+}
+
+/// Scales a random number down to below `limit`, and gives what is left of its randomness too.
+#[inline(always)]
+fn split(random: u64, limit: u64) -> (u64, u32) {
+    let scaled = u128::from(random) * u128::from(limit);
+    ((scaled >> 64) as u64, (scaled >> 32) as u32)
 }
 
 impl ZipfTable {
     /// Rank `r`, from 0, has weight 1 / (r + 1)^`exponent`.
     pub fn new(ranks: u32, exponent: f64) -> Self {
-        let mut heights: Vec<f64> = (1..=ranks).map(|rank| f64::from(rank).powf(-exponent)).collect();
-        let scale = f64::from(ranks) / heights.iter().rev().sum::<f64>();
-        heights.iter_mut().for_each(|height| *height *= scale);
-        let mut columns: Vec<_> = (0..ranks).map(|rank| Column { keep: u32::MAX, other: rank }).collect();
-        let (mut short, mut tall): (Vec<u32>, Vec<u32>) = (0..ranks).partition(|&rank| heights[rank as usize] < 1.0);
-        while let (Some(low), Some(&high)) = (short.pop(), tall.last()) {
-            let height = heights[low as usize];
-            columns[low as usize] = Column { keep: (height * 2f64.powi(32)) as u32, other: high };
-            heights[high as usize] -= 1.0 - height;
-            short.extend(tall.pop_if(|_| heights[high as usize] < 1.0));
+        let (mut stretches, mut first) = (Vec::new(), 0);
+        while first < ranks {
+            let len = (first / FINENESS).clamp(1, ranks - first);
+            let flatness = fraction(relative_weight(first + len - 1, first, exponent));
+            stretches.push(Stretch { first, len, flatness, keep: u32::MAX, other: stretches.len() as u32 });
+            first += len;
         }
-        Self { columns }
+        let height = |stretch: &Stretch| f64::from(stretch.len) * relative_weight(stretch.first, 0, exponent);
+        let scale = stretches.len() as f64 / stretches.iter().rev().map(height).sum::<f64>();
+        let mut heights: Vec<_> = stretches.iter().map(|stretch| height(stretch) * scale).collect();
+        let (mut short, mut tall): (Vec<_>, Vec<_>) = (0..heights.len()).partition(|&column| heights[column] < 1.0);
+        while let (Some(low), Some(&high)) = (short.pop(), tall.last()) {
+            (stretches[low].keep, stretches[low].other) = (fraction(heights[low]), high as u32);
+            heights[high] -= 1.0 - heights[low];
+            short.extend(tall.pop_if(|_| heights[high] < 1.0));
+        }
+        Self { stretches, exponent }
     }
 
-    #[inline(always)]
-    fn split(&self, random: u64) -> (usize, u32) {
-        let scaled = u128::from(random) * self.columns.len() as u128;
-        ((scaled >> 64) as usize, (scaled >> 32) as u32)
+    pub fn fill(&self, ranks: &mut [u32], random: &mut impl Rng) {
+        for slot in ranks {
+            *slot = loop {
+                let (column, coin) = split(random.next_u64(), self.stretches.len() as u64);
+                let Stretch { keep, other, .. } = self.stretches[column as usize];
+                let stretch = self.stretches[select_unpredictable(coin < keep, column as u32, other) as usize];
+                let (offset, coin) = split(random.next_u64(), stretch.len.into());
+                let rank = stretch.first + offset as u32;
+                if coin <= stretch.flatness || coin < fraction(relative_weight(rank, stretch.first, self.exponent)) {
+                    break rank;
+                }
+            };
+        }
     }
+}
 
-    #[inline(always)]
-    pub fn prefetch(&self, random: u64) {
-        prefetch(&self.columns, self.split(random).0);
-    }
-
-    #[inline(always)]
-    pub fn rank(&self, random: u64) -> u32 {
-        let (place, fraction) = self.split(random);
-        let column = self.columns[place];
-        std::hint::select_unpredictable(fraction < column.keep, place as u32, column.other)
-    }
+#[cold]
+fn relative_weight(rank: u32, to: u32, exponent: f64) -> f64 {
+    (f64::from(to + 1) / f64::from(rank + 1)).powf(exponent)
 }
 
 #[cfg(test)]
@@ -63,8 +96,10 @@ mod tests {
         for exponent in [0.0, 0.5, 1.0, 1.2, 3.0] {
             let (table, zipf) = (ZipfTable::new(5000, exponent), rand_distr::Zipf::new(5000.0, exponent).unwrap());
             let mut bins = [[0f64; 2]; 13];
-            for _ in 0..100_000 {
-                bins[(table.rank(random.random()) + 1).ilog2() as usize][0] += 1.0;
+            let mut ranks = vec![0; 100_000];
+            table.fill(&mut ranks, &mut random);
+            for rank in ranks {
+                bins[(rank + 1).ilog2() as usize][0] += 1.0;
                 bins[(random.sample::<f64, _>(zipf) as u32).ilog2() as usize][1] += 1.0;
             }
             let chi_squared: f64 =

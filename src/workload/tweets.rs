@@ -18,8 +18,9 @@ use crate::units::{Rate, Real};
 pub const START: Time = 1_700_000_000 * SECOND;
 pub const MAX_VOCABULARY: u64 = 100_000_000;
 const BLOCK_WORDS: u64 = 1 << 16;
-/// Enough words to hide the wait for memory.
-const WORDS_AT_ONCE: usize = 128;
+/// Ranks are drawn ahead of their use, so that their words can be prefetched.
+const WORDS_AT_ONCE: usize = 1024;
+const LOOKAHEAD: usize = 32;
 
 /// A word that is planted in the stream for a while.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -147,7 +148,10 @@ impl Generator {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(
             crate::word::fold(self.shape.seed ^ 0x5851_f42d_4c95_7f2d, 0x9e37_79b9_7f4a_7c15) ^ block,
         );
-        let (mut moment, mut ranks) = (Moment::default(), Vec::new());
+        let (mut moment, mut ranks, mut next) = (Moment::default(), [0; WORDS_AT_ONCE + LOOKAHEAD], 0);
+        if let Source::Zipf(table, _) = &self.source {
+            table.fill(&mut ranks, &mut random);
+        }
         for tweet in tweets {
             if tweet >= moment.end {
                 moment = self.moment(tweet);
@@ -155,25 +159,22 @@ impl Generator {
             to.extend_from_slice(moment.prefix.as_bytes());
             match &self.source {
                 Source::Zipf(table, vocabulary) => {
-                    let shifted = |rank: u32| {
-                        let word = rank as usize + moment.shift;
-                        word.min(word.wrapping_sub(vocabulary.len()))
-                    };
                     for _ in 0..self.shape.words_per_tweet {
-                        if ranks.is_empty() {
-                            let draws: [u64; WORDS_AT_ONCE] = std::array::from_fn(|_| random.random());
-                            draws.iter().for_each(|&draw| table.prefetch(draw));
-                            ranks.extend(
-                                draws
-                                    .iter()
-                                    .map(|&draw| table.rank(draw))
-                                    .inspect(|&rank| vocabulary.prefetch(shifted(rank))),
-                            );
-                            ranks.reverse();
+                        if moment.write_burst(&mut random, to) {
+                            continue;
                         }
-                        if !moment.write_burst(&mut random, to) {
-                            vocabulary.write(ranks.pop().map_or(0, shifted), to);
+                        if next == WORDS_AT_ONCE {
+                            ranks.copy_within(WORDS_AT_ONCE.., 0);
+                            table.fill(&mut ranks[LOOKAHEAD..], &mut random);
+                            next = 0;
                         }
+                        let [word, ahead] = [ranks[next], ranks[next + LOOKAHEAD]].map(|rank| {
+                            let shifted = rank as usize + moment.shift;
+                            shifted.min(shifted.wrapping_sub(vocabulary.len()))
+                        });
+                        vocabulary.prefetch(ahead);
+                        vocabulary.write(word, to);
+                        next += 1;
                     }
                 }
                 Source::Corpus(lists) => {

@@ -3,13 +3,19 @@
 use std::hash::BuildHasher;
 
 use super::index::Index;
-use super::{Id, extend_to};
+use super::{Id, LOOKAHEAD, extend_to};
 use crate::count::allocated;
 use crate::simd::prefetch;
 use crate::word::{Packed, Word, fold};
 
-/// How many lookups are in flight at once.
-pub const GROUP: usize = 64;
+/// How many words are looked up together, a step at a time, so that their waits for memory overlap.
+pub const GROUP: usize = 512;
+
+#[derive(Clone, Copy)]
+pub enum LongStep {
+    Pointer,
+    Bytes,
+}
 
 /// A long word's record holds 48 bits of its hash.
 const LONG_HASH: u64 = (1 << 48) - 1;
@@ -60,8 +66,8 @@ impl Dictionary {
         fold(word.quick_hash(self.keys), 0x9e37_79b9_7f4a_7c15)
     }
 
-    #[inline]
-    fn hash(&self, word: Word<'_>) -> u64 {
+    #[inline(always)]
+    pub fn hash(&self, word: Word<'_>) -> u64 {
         match word {
             Word::Short(packed) => self.hash_short(packed),
             Word::Long(bytes) => self.long_hasher.hash_one(bytes) & LONG_HASH,
@@ -82,23 +88,31 @@ impl Dictionary {
         self.index.find(self.hash(word), |id| self.word(id) == word)
     }
 
-    /// Guesses the ids of up to [`GROUP`] words, and starts loading their records. Most guesses are right.
+    /// Guesses the ids of up to [`GROUP`] hashes. Most guesses are right.
     #[inline(always)]
-    pub fn guess(&self, words: &[Packed], ids: &mut [Id; GROUP]) {
-        let mut hashes = [0; GROUP];
-        for (hash, word) in hashes.iter_mut().zip(words) {
-            *hash = self.hash_short(word.word());
-            self.index.prefetch(*hash);
-        }
-        for (id, &hash) in ids.iter_mut().zip(&hashes).take(words.len()) {
+    pub fn guess(&self, hashes: &[u64], ids: &mut [Id]) {
+        hashes.iter().take(LOOKAHEAD).for_each(|&hash| self.index.prefetch(hash));
+        let (early, late) = hashes.split_at(hashes.len().saturating_sub(LOOKAHEAD));
+        for ((id, &hash), &ahead) in ids.iter_mut().zip(early).zip(&hashes[late.len()..]) {
+            self.index.prefetch(ahead);
             *id = self.index.guess(hash);
-            prefetch(&self.records, *id as usize);
+        }
+        ids[early.len()..].iter_mut().zip(late).for_each(|(id, &hash)| *id = self.index.guess(hash));
+    }
+
+    /// Starts loading the bytes of a long word, once its record is at hand.
+    #[inline(always)]
+    pub fn prefetch_long(&self, id: Id, step: LongStep) {
+        match (place_of_long(self.records[id as usize]), step) {
+            (Some(place), LongStep::Pointer) => prefetch(&self.long, place),
+            (Some(place), LongStep::Bytes) => prefetch(&self.long[place], 0),
+            (None, _) => {}
         }
     }
 
-    #[inline]
-    pub fn find_or_insert(&mut self, word: Word<'_>) -> Id {
-        let hash = self.hash(word);
+    /// `hash` is the word's own.
+    #[inline(always)]
+    pub fn find_or_insert(&mut self, word: Word<'_>, hash: u64) -> Id {
         if let Some(id) = self.index.find(hash, |id| self.word(id) == word) {
             return id;
         }

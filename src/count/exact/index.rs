@@ -78,7 +78,7 @@ impl Index {
         bucket.ids[(bucket.matches(tag(hash)) | last_slot).trailing_zeros() as usize / 8]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: u64, is_it: impl Fn(Id) -> bool) -> Option<Id> {
         for step in 0..self.buckets.len() {
             let bucket = &self.buckets[self.place(hash, step)];

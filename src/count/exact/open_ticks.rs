@@ -3,9 +3,10 @@
 //! The tick that is being added to keeps its counts in the dictionary's records, which a lookup has
 //! loaded anyway. They move to that tick's log when another tick takes its place.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use super::dictionary::{Dictionary, GROUP};
+use super::dictionary::{Dictionary, GROUP, LongStep};
 use super::{Id, LOOKAHEAD, extend_to, make_room};
 use crate::count::{allocated, earliest};
 use crate::simd::prefetch;
@@ -28,6 +29,20 @@ struct Log {
 
 /// A log's share of its map's nodes, which are about half full.
 const LOG_OVERHEAD: usize = 2 * size_of::<(Tick, Log)>();
+
+const LONG_GROUP: usize = 64;
+
+struct Scratch {
+    hashes: [u64; GROUP],
+    guesses: [Id; GROUP + LOOKAHEAD],
+    /// The places in the group of the words whose guess was wrong.
+    missed: [u16; GROUP],
+}
+
+thread_local! {
+    /// Shared by a thread's shards, so that it stays in the cache and is not zeroed for each batch.
+    static SCRATCH: RefCell<Scratch> = const { RefCell::new(Scratch { hashes: [0; GROUP], guesses: [0; GROUP + LOOKAHEAD], missed: [0; GROUP] }) };
+}
 
 pub struct OpenTicks {
     dictionary: Dictionary,
@@ -84,38 +99,67 @@ impl OpenTicks {
             self.log_current();
             self.current = tick;
         }
-        let mut guesses = [0; GROUP];
-        for group in batch.short().chunks(GROUP) {
-            self.dictionary.guess(group, &mut guesses);
-            extend_to(&mut self.touched, self.touched_len + GROUP);
-            let missed = self.add_where_guessed(group, &guesses);
-            for place in crate::simd::set_bits(missed) {
-                self.add_one(Word::Short(group[place].word()), group[place].count());
+        SCRATCH.with_borrow_mut(|scratch| {
+            batch.short().chunks(GROUP).for_each(|group| self.add_short(group, scratch));
+            let mut long = batch.long();
+            while long.len() > 0 {
+                self.add_long(long.clone().take(LONG_GROUP), scratch);
+                long.nth(LONG_GROUP - 1);
+            }
+        });
+    }
+
+    #[inline(never)]
+    fn add_short(&mut self, group: &[Packed], Scratch { hashes, guesses, missed }: &mut Scratch) {
+        hashes.iter_mut().zip(group).for_each(|(hash, entry)| *hash = self.dictionary.hash(Word::Short(entry.word())));
+        self.dictionary.guess(&hashes[..group.len()], guesses);
+        extend_to(&mut self.touched, self.touched_len + group.len());
+
+        let (records, touched) = (&mut self.dictionary.records[..], &mut self.touched[..]);
+        let (mut misses, mut touched_len) = (0, self.touched_len);
+        guesses[..LOOKAHEAD].iter().for_each(|&id| prefetch(records, id as usize));
+        for (place, ((entry, &id), &ahead)) in group.iter().zip(&*guesses).zip(&guesses[LOOKAHEAD..]).enumerate() {
+            prefetch(records, ahead as usize);
+            let record = &mut records[id as usize];
+            match record.merged(*entry) {
+                Some(merged) => {
+                    touched[touched_len] = id;
+                    touched_len += usize::from(record.count() == 0);
+                    *record = merged;
+                }
+                None => {
+                    missed[misses % GROUP] = place as u16;
+                    misses += 1;
+                }
             }
         }
-        batch.long().for_each(|(word, count)| self.add_one(Word::Long(word), count));
-    }
-
-    /// Returns a bit for each word that it could not add.
-    #[inline(always)]
-    fn add_where_guessed(&mut self, group: &[Packed], guesses: &[Id; GROUP]) -> u64 {
-        let (records, touched) = (&mut self.dictionary.records[..], &mut self.touched[self.touched_len..][..GROUP]);
-        let (mut missed, mut fresh) = (0, 0);
-        for (place, (entry, &id)) in group.iter().zip(guesses).enumerate() {
-            let record = &mut records[id as usize];
-            let fits = (record.word() == entry.word()) & (record.count() + entry.count() <= Packed::MAX_COUNT);
-            touched[fresh % GROUP] = id;
-            fresh += usize::from(fits & (record.count() == 0));
-            record.high = record.plus(entry.count() * u64::from(fits)).high;
-            missed |= u64::from(!fits) << place;
+        self.touched_len = touched_len;
+        for place in missed[..misses].iter().map(|&place| usize::from(place)) {
+            let id = self.dictionary.find_or_insert(Word::Short(group[place].word()), hashes[place]);
+            self.add_to(id, group[place].count());
         }
-        self.touched_len += fresh;
-        missed
     }
 
-    #[inline]
-    fn add_one(&mut self, word: Word<'_>, count: u64) {
-        let id = self.dictionary.find_or_insert(word);
+    #[inline(never)]
+    fn add_long<'a>(&mut self, group: impl ExactSizeIterator<Item = (&'a [u8], u64)> + Clone, scratch: &mut Scratch) {
+        let (hashes, guesses) = (&mut scratch.hashes[..group.len()], &mut scratch.guesses[..group.len()]);
+        hashes
+            .iter_mut()
+            .zip(group.clone())
+            .for_each(|(hash, (word, _))| *hash = self.dictionary.hash(Word::Long(word)));
+        self.dictionary.guess(hashes, guesses);
+        guesses.iter().for_each(|&id| prefetch(&self.dictionary.records, id as usize));
+        for step in [LongStep::Pointer, LongStep::Bytes] {
+            guesses.iter().for_each(|&id| self.dictionary.prefetch_long(id, step));
+        }
+        for ((word, count), &hash) in group.zip(&*hashes) {
+            let id = self.dictionary.find_or_insert(Word::Long(word), hash);
+            self.add_to(id, count);
+        }
+    }
+
+    #[inline(always)]
+    fn add_to(&mut self, id: Id, count: u64) {
         let record = &mut self.dictionary.records[id as usize];
         if record.count() == 0 {
             extend_to(&mut self.touched, self.touched_len + 1);

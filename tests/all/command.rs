@@ -1,0 +1,85 @@
+//! Runs the binary in a scratch folder.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_wordstorm");
+
+pub struct Scratch(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Finished {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Finished {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, Some(0), "{}", self.err);
+        self
+    }
+
+    /// Exit status 2, and a last line that holds `cause`.
+    #[track_caller]
+    pub fn refused(self, cause: &str) -> Self {
+        let last = self.err.lines().last().unwrap_or_default();
+        assert!(
+            self.code == Some(2) && last.starts_with("wordstorm: error: ") && last.contains(cause),
+            "wanted {cause:?}: {self:?}"
+        );
+        self
+    }
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    /// `line` is split on spaces, and `·` then stands for a space.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(BINARY);
+        command.current_dir(self.0.path()).env_remove("GITHUB_STEP_SUMMARY");
+        command.args(line.split_whitespace().map(|argument| argument.replace('·', " ")));
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Finished {
+        self.pipe(line, "")
+    }
+
+    pub fn pipe(&self, line: &str, input: impl Into<Vec<u8>>) -> Finished {
+        let mut command = assert_cmd::Command::from_std(self.command(line));
+        let output = command.write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Finished { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    /// `read`, `counted`, `late` and `malformed` from `summary.json`.
+    pub fn fates(&self) -> [u64; 4] {
+        let summary = self.json("summary.json");
+        ["read", "counted", "late", "malformed"].map(|key| summary[key].as_u64().unwrap())
+    }
+}

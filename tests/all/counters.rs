@@ -1,0 +1,189 @@
+//! Every algorithm in the registry, against sums over a plain list of what was added.
+
+use std::collections::BTreeMap;
+
+use proptest::prelude::*;
+use wordstorm::unstable::{ALGORITHMS, Algorithm, Counter, Parcel, Sizing, Spec, Tick, Word};
+
+pub fn spec(window_ticks: i64, floor: u64) -> Spec {
+    Spec { window_ticks, open_ticks: 3, floor, sizing: Sizing::Memory(1 << 20), confidence: 0.95, seed: 5 }
+}
+
+pub fn counter(name: &str, spec: &Spec) -> Box<dyn Counter> {
+    name.parse::<Algorithm>().unwrap().counters(spec, Some(1)).unwrap().remove(0)
+}
+
+pub fn add<S: AsRef<str>>(counter: &mut dyn Counter, tick: Tick, words: impl IntoIterator<Item = (S, u64)>) {
+    let mut parcel = Parcel::default();
+    words.into_iter().for_each(|(word, count)| parcel.push(Word::new(word.as_ref().as_bytes()), count));
+    parcel.seal(tick);
+    parcel.batches().for_each(|(tick, batch)| counter.add(tick, batch));
+}
+
+pub fn heavy(counter: &mut dyn Counter) -> BTreeMap<String, u64> {
+    let mut listed = BTreeMap::new();
+    counter.heavy(&mut |word, count| {
+        assert_eq!(listed.insert(word.to_text().into(), count), None, "a word is listed twice")
+    });
+    listed
+}
+
+pub fn name(number: usize) -> String {
+    if number % 5 == 1 { format!("a-word-too-long-to-pack-{number}") } else { format!("w{number}") }
+}
+
+/// Adds as (ticks ahead, word, count), and then how many ticks close.
+type Round = (Vec<(i64, usize, u64)>, i64);
+
+fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
+    let word = prop_oneof![0..3usize, 0..words];
+    let count = prop_oneof![40 => 1..4u64, 2 => 60_000..70_000u64, 1 => Just(u64::MAX)];
+    // Only a long word can carry a count of billions in one entry.
+    let entry = (0..3i64, word, count)
+        .prop_map(|(ahead, word, count)| if count == u64::MAX { (ahead, 1, 3 << 30) } else { (ahead, word, count) });
+    let step = prop_oneof![150 => Just(1i64), 20 => 2..12i64, 2 => 50..80i64, 1 => Just(1i64 << 32)];
+    prop::collection::vec((prop::collection::vec(entry, 0..14), step), 1..170)
+}
+
+/// Plays the rounds, and after each gives `check` the counter, the closed tick, and the true count in a range of ticks.
+fn play(
+    algorithm: &str,
+    spec: &Spec,
+    rounds: &[Round],
+    check: impl Fn(&mut dyn Counter, Tick, &dyn Fn(&str, Tick, Tick) -> u64),
+) {
+    let (mut counter, mut closed) = (counter(algorithm, spec), -1);
+    let mut added: BTreeMap<String, Vec<(Tick, u64)>> = BTreeMap::new();
+    for (entries, step) in rounds {
+        for &(ahead, word, count) in entries {
+            add(counter.as_mut(), closed + 1 + ahead, [(name(word), count)]);
+            added.entry(name(word)).or_default().push((closed + 1 + ahead, count));
+        }
+        let changes = added.values().flatten().flat_map(|&(tick, _)| [tick, tick + spec.window_ticks]);
+        if let Some(change) = changes.filter(|&tick| tick > closed).min() {
+            assert!(
+                counter.next_change().is_some_and(|next| closed < next && next <= change),
+                "{algorithm} would skip tick {change}"
+            );
+        }
+        closed += step;
+        counter.close(closed);
+        let sum = |word: &str, first, last| {
+            added
+                .get(word)
+                .into_iter()
+                .flatten()
+                .filter(|(tick, _)| (first..=last).contains(tick))
+                .map(|(_, count)| count)
+                .sum()
+        };
+        check(counter.as_mut(), closed, &sum);
+    }
+}
+
+fn windows() -> impl Strategy<Value = i64> {
+    prop::sample::select(vec![1, 2, 5, 8, 9, 20, 60, 70])
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(120))]
+
+    #[test]
+    fn exact_algorithms_give_true_counts(rounds in rounds(30), window in windows(), floor in 1..9u64) {
+        for algorithm in ALGORITHMS.iter().filter(|algorithm| algorithm.is_exact) {
+            play(algorithm.name, &spec(window, floor), &rounds, |counter, closed, sum| {
+                let truth: BTreeMap<_, _> = (0..30).map(name).map(|word| (word.clone(), sum(&word, closed - window + 1, closed))).collect();
+                for (word, &count) in &truth {
+                    assert_eq!(counter.estimate(Word::new(word.as_bytes())), count, "{algorithm}: {word}");
+                }
+                assert_eq!(heavy(counter), truth.into_iter().filter(|(_, count)| *count >= floor).collect(), "{algorithm}");
+            });
+        }
+    }
+
+    #[test]
+    fn the_segment_tree_sums_any_range(rounds in rounds(8), window in windows(), ages in prop::collection::vec((0..70i64, 0..70i64), 4)) {
+        play("segtree", &spec(window, 1 << 20), &rounds, |counter, closed, sum| {
+            for (word, &(a, b)) in (0..8).map(name).flat_map(|word| ages.iter().map(move |ages| (word.clone(), ages))) {
+                let (first, last) = (closed - (a % window).max(b % window), closed - (a % window).min(b % window));
+                assert_eq!(counter.range_sum(Word::new(word.as_bytes()), first..=last), Some(sum(&word, first, last)));
+            }
+        });
+    }
+
+    #[test]
+    fn count_min_never_under_counts_and_lists_every_hot_word(rounds in rounds(60), window in windows(), floor in 1..9u64) {
+        let narrow = Spec { sizing: Sizing::Epsilon(0.2), ..spec(window, floor) };
+        play("cms", &narrow, &rounds, |counter, closed, sum| {
+            let listed = heavy(counter);
+            for word in (0..60).map(name) {
+                let (count, estimate) = (sum(&word, closed - window + 1, closed), counter.estimate(Word::new(word.as_bytes())));
+                assert!(estimate >= count);
+                assert!(count < floor || listed.get(&word) == Some(&estimate));
+            }
+        });
+    }
+}
+
+#[test]
+fn a_word_gets_a_tree_when_that_is_the_smaller_form() {
+    // 32 marks take 256 bytes, the next size 512, and a tree of 60 ticks 288.
+    let mut counter = counter("segtree", &spec(60, 1000));
+    for tick in 0..40 {
+        add(counter.as_mut(), tick, [("often", 1), (if tick % 2 == 0 { "even" } else { "odd" }, 1)]);
+        counter.close(tick);
+        assert_eq!(counter.stats().trees, u64::from(tick >= 32), "at tick {tick}");
+    }
+    counter.close(99);
+    assert_eq!((counter.stats().trees, counter.stats().words), (0, 0));
+}
+
+fn bytes_after_new_words(algorithm: &str, window: i64, ticks: i64) -> u64 {
+    let mut counter = counter(algorithm, &spec(window, 1000));
+    for tick in 0..ticks {
+        add(counter.as_mut(), tick, (0..500).map(|word| (name(tick as usize * 500 + word), 1)));
+        counter.close(tick);
+        assert_eq!(counter.stats().words, 500 * window.min(tick + 1) as u64);
+    }
+    counter.stats().bytes
+}
+
+#[test]
+fn exact_memory_follows_the_window_and_not_the_stream() {
+    for algorithm in ["segtree", "panes"] {
+        let short = bytes_after_new_words(algorithm, 10, 30);
+        assert!(bytes_after_new_words(algorithm, 10, 600) < short * 11 / 10, "{algorithm}");
+        // Ticks in which a word does not occur cost nothing.
+        assert!(bytes_after_new_words(algorithm, 3600, 10) <= short, "{algorithm}");
+    }
+}
+
+#[test]
+fn returning_to_open_ticks_again_and_again_takes_bounded_memory() {
+    let mut counter = counter("panes", &spec(5, 1));
+    for round in 0..2000 {
+        add(counter.as_mut(), round % 2, (0..50).map(|word| (name(word), 1)));
+    }
+    assert!(counter.stats().bytes < 20_000);
+    counter.close(1);
+    assert_eq!(heavy(counter.as_mut()), (0..50).map(|word| (name(word), 2000)).collect());
+}
+
+#[test]
+fn count_min_has_the_textbook_size_and_bound() {
+    let mut counter = counter("cms", &Spec { sizing: Sizing::Epsilon(0.01), confidence: 0.99, ..spec(1, 1 << 20) });
+    add(counter.as_mut(), 0, (0..27_200).map(|word| (name(word), 1)));
+    counter.close(0);
+    // The width is 272, so the bound is e × 27,200 / 272.
+    assert_eq!(counter.stats().error_bound, 271);
+    assert!((0..27_200).all(|word| counter.estimate(Word::new(name(word).as_bytes())) <= 272));
+}
+
+#[test]
+fn count_min_reports_an_overflow_and_keeps_the_heaviest() {
+    let mut counter = counter("cms", &Spec { sizing: Sizing::Memory(16 << 10), ..spec(1, 1) });
+    add(counter.as_mut(), 0, (0..1000).map(|word| (format!("w{word}"), if word == 500 { 9000 } else { 1 })));
+    counter.close(0);
+    assert!(counter.stats().overflows > 0 && counter.stats().bytes <= 16 << 10);
+    assert!(heavy(counter.as_mut()).contains_key("w500"));
+}

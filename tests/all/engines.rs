@@ -1,0 +1,161 @@
+//! Every engine against the model, and how a run fails.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use proptest::prelude::*;
+use serde_json::json;
+use wordstorm::unstable::*;
+
+use crate::command::Scratch;
+use crate::model::{Event, Question, answer};
+
+const ENGINES: [Engine; 3] = [Engine::Sharded, Engine::Routed, Engine::Shared];
+const THREADS: [usize; 4] = [1, 2, 3, 8];
+
+fn events() -> impl Strategy<Value = Vec<Event>> {
+    let step = prop_oneof![6 => Just(0i64), 6 => 0..900i64, 1 => 0..40_000i64];
+    let stray = prop_oneof![20 => Just(0i64), 4 => -3000..3000i64, 1 => -90_000..200_000i64];
+    let words = prop::collection::vec(prop_oneof![0..3usize, 0..40usize].prop_map(crate::counters::name), 0..7);
+    prop::collection::vec((step, stray, words), 0..90).prop_map(|raw| {
+        let advance = |now: &mut i64, (step, stray, words): (i64, i64, Vec<String>)| {
+            *now += step;
+            Some((*now + stray, words.join(" ")))
+        };
+        raw.into_iter().scan(1_700_000_000_000, advance).collect()
+    })
+}
+
+fn question() -> impl Strategy<Value = Question> {
+    let lateness = prop::option::of(prop::sample::select(vec![0, 700, 5000]));
+    (prop::sample::select(vec![250, 1000]), 1..40i64, 1..6u64, lateness, prop::sample::select(Emit::ALL)).prop_map(
+        |(tick, window_ticks, threshold, lateness, emit)| Question { tick, window_ticks, threshold, lateness, emit },
+    )
+}
+
+impl std::fmt::Debug for Question {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (self.tick, self.window_ticks, self.threshold, self.lateness, self.emit).fmt(f)
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(60))]
+
+    /// The sketch has far more columns than there are words, so it must be exact too.
+    #[test]
+    fn every_engine_gives_the_rows_of_the_model(events in events(), question in question(), read_size in 1..200usize, as_csv: bool) {
+        let (scratch, (expected, late)) = (Scratch::new(), answer(&events, &question));
+        let line = |(time, text): &Event| if as_csv { format!("{time},\"{}\"\r\n", text.replacen(' ', "\n", 1)) } else { format!("{time}\t{text}\n") };
+        let (name, header) = if as_csv { ("in.csv", "time,text\n") } else { ("in.tsv", "") };
+        scratch.write(name, header.to_owned() + &events.iter().map(line).collect::<String>());
+        let milliseconds = |count: i64| format!("{count}ms");
+        for (turn, (engine, threads)) in ENGINES.iter().flat_map(|engine| THREADS.map(|threads| (engine, threads))).enumerate() {
+            let algo = ["segtree", "panes", "cms"][(turn + read_size) % 3];
+            let settings: Settings = serde_json::from_value(json!({
+                "algo": algo, "engine": engine, "threads": threads, "read_size": read_size, "tokenizer": "classic", "shards": 5,
+                "memory": "8MiB", "threshold": question.threshold, "tick": milliseconds(question.tick),
+                "window": milliseconds(question.tick * question.window_ticks), "lateness": question.lateness.map(milliseconds),
+            })).unwrap();
+            let (input, mut rows) = (Input::open(&[scratch.path(name)], settings.input_options().unwrap()).unwrap(), Vec::new());
+            let summary = Pipeline::new(&settings, question.emit).unwrap().run(&input, &mut rows, &Notebook::default().notify()).unwrap();
+            prop_assert_eq!((&rows, summary.fates.late), (&expected, late), "{} on {} with {} threads", algo, engine, threads);
+        }
+    }
+}
+
+/// Counts the chunks that are taken from a feed.
+struct Counted(Feed, AtomicU64);
+
+impl Pull for Counted {
+    fn pull(&self, chunk: &mut Chunk) -> Result<Poll> {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        self.0.poll(chunk)
+    }
+}
+
+const LONG_STREAM_TICKS: u64 = 200_000;
+
+/// Runs a stream with a chunk for each tick. `sink` learns how many chunks have been read.
+fn run_long_stream(
+    engine: Engine,
+    threads: usize,
+    counter: fn(usize) -> Box<dyn Counter>,
+    mut sink: impl FnMut(&AtomicU64) -> Result<()>,
+) -> Result<()> {
+    let text: String = (0..LONG_STREAM_TICKS).map(|tick| format!("{tick:06}\ta b c d e f g h\n")).collect();
+    let input = Input::in_memory(Arc::new(text.into()), InputOptions { read_size: 23, ..Default::default() });
+    let counted = Arc::new(Counted(input.feed()?, AtomicU64::new(0)));
+    let window = Window::new(Span::seconds(2), Span::seconds(1))?;
+    let timing = Timing { window, stamps: Stamps::Own, lateness: Lateness::HopeForOrder, idle: None };
+    let work = Work {
+        feed: &Feed::Pulled(counted.clone()),
+        sequencer: &Sequencer::new(timing, Notebook::default().notify()),
+        splitter: &Splitter::new(Tokenizer::Classic, Isa::best(), None),
+        threads,
+        meter: &Meter::default(),
+        patience: 0,
+    };
+    let shards = (0..4).map(|shard| Shard::new(counter(shard), 1, Emit::Ticks)).collect();
+    engine.run(&work, shards, &mut |_, _| sink(&counted.1)).map(drop)
+}
+
+fn exact(_shard: usize) -> Box<dyn Counter> {
+    crate::counters::counter("panes", &crate::counters::spec(2, 1))
+}
+
+struct Faulty;
+
+impl Counter for Faulty {
+    fn add(&mut self, _: Tick, _: Batch<'_>) {}
+
+    fn close(&mut self, _: Tick) {
+        panic!("planted fault");
+    }
+
+    fn next_change(&self) -> Option<Tick> {
+        Some(300)
+    }
+
+    fn estimate(&self, _: Word<'_>) -> u64 {
+        0
+    }
+
+    fn heavy(&mut self, _: &mut dyn FnMut(Word<'_>, u64)) {}
+
+    fn stats(&self) -> Stats {
+        Stats::default()
+    }
+}
+
+#[test]
+fn a_panic_in_one_worker_ends_the_run_with_its_message() {
+    for (engine, threads) in ENGINES.iter().flat_map(|&engine| THREADS.map(|threads| (engine, threads))) {
+        let outcome = run_long_stream(
+            engine,
+            threads,
+            |shard| if shard == 1 { Box::new(Faulty) } else { exact(shard) },
+            |_| Ok(()),
+        );
+        assert_eq!(
+            outcome.unwrap_err().to_string(),
+            "a worker thread panicked: planted fault",
+            "{engine} with {threads} threads"
+        );
+    }
+}
+
+#[test]
+fn a_stalled_sink_stops_the_reading_and_its_error_ends_the_run() {
+    for (engine, threads) in ENGINES.iter().flat_map(|&engine| [1, 3].map(|threads| (engine, threads))) {
+        let outcome = run_long_stream(engine, threads, exact, |chunks| {
+            let mut seen = 0;
+            while std::mem::replace(&mut seen, chunks.load(Ordering::Relaxed)) != seen {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+            }
+            assert!(seen < LONG_STREAM_TICKS / 10, "{engine} with {threads} threads read {seen} chunks");
+            Err(Error::invalid("the sink gave up"))
+        });
+        assert_eq!(outcome.unwrap_err().to_string(), "the sink gave up");
+    }
+}

@@ -1,0 +1,202 @@
+//! Files as people save them, and streams as programs write them.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::command::Scratch;
+
+const FLAGS: &str = "--threshold 2 --window 10s --output tsv --summary summary.json";
+const ROWS: &str = "1700000001\thot\tcafé\t2\n1700000010\tcool\tcafé\t1\n";
+const NATIVE: &str = "1700000000\tCafé one\n1700000001\tcafé, two\n1700000020\tend\n";
+const CSV: &str = "time,text\n1700000000,Café one\n1700000001,\"café,\ntwo\"\n1700000020,end\n";
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_rows() {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    gzip.write_all(CSV.as_bytes()).unwrap();
+    let json = |shape: &str| {
+        NATIVE
+            .lines()
+            .map(|line| shape.replace("TIME", &line[..10]).replace("TEXT", &line[11..]) + "\n")
+            .collect::<String>()
+    };
+    let files: Vec<(&str, Vec<u8>, &str)> = vec![
+        ("a.tsv", NATIVE.into(), ""),
+        ("no-extension", NATIVE.into(), ""),
+        ("a.tsv", format!("\u{feff}\n{}", NATIVE.replace('\n', "\r\n\t\r\n")).into(), ""),
+        ("a.tsv", format!("Time\tText\n{NATIVE}").into(), ""),
+        (
+            "a.tsv",
+            NATIVE
+                .replace("17000000", "2023-11-14 22:13:")
+                .replace(":00\t", ":20\t")
+                .replace(":01\t", ":21\t")
+                .replace(":20\te", ":40\te")
+                .into(),
+            "",
+        ),
+        ("a.tsv.zst", zstd::encode_all(NATIVE.as_bytes(), 0).unwrap(), ""),
+        ("a.CSV", CSV.into(), ""),
+        ("a.csv.gz", gzip.finish().unwrap(), ""),
+        ("a.csv", CSV.replace(',', ";").replace('\n', "\r\n").into(), ""),
+        ("a.csv", format!("Title\nsep=,\n,\n{}\n,\n", CSV.replace("time,text", " Created At , Full-Text ")).into(), ""),
+        ("a.csv", CSV.replace("1700000020", "time,text\n1700000020").trim_end().into(), ""),
+        ("a.csv", utf16(&format!("\u{feff}{CSV}")), ""),
+        ("a.csv", utf16(CSV), "--encoding utf-16le"),
+        ("a.csv", CSV.chars().map(|character| character as u8).collect(), "--encoding latin1"),
+        ("a.csv", CSV.replace("time,text", "when,what").into(), "--time-field WHEN --text-field what"),
+        ("a.csv", CSV.replace("time,text", "when,what").into(), "--time-field 1 --text-field 2"),
+        ("a.csv", CSV.replace("time,text\n", "").into(), "--time-field 1 --text-field 2"),
+        ("a.txt", CSV.into(), "--format csv"),
+        ("a.jsonl", json(r#"{"Time":TIME,"title":"no","text":"TEXT"}"#).replace('é', r"\u00e9").into(), ""),
+        ("log", json(r#"{"time_us":TIME000000,"commit":{"record":{"text":"TEXT \ud83d"}}}"#).into(), ""),
+        ("a.json", json(r#"{"text":"no","a":{"b":"TEXT","c":"TIME.5"}}"#).into(), "--text-field a.b --time-field a.c"),
+    ];
+    for (name, content, flags) in files {
+        let scratch = Scratch::new();
+        scratch.write(name, &content);
+        for read_size in [3, 1 << 16] {
+            let finished = scratch.run(&format!("watch {name} {FLAGS} {flags} --read-size {read_size}"));
+            assert_eq!(finished.out, ROWS, "{}: {}", String::from_utf8_lossy(&content), finished.err);
+            assert_eq!(scratch.fates(), [3, 3, 0, 0], "{}", String::from_utf8_lossy(&content));
+        }
+    }
+}
+
+#[test]
+fn a_file_that_could_be_misread_is_refused_with_its_line() {
+    for (name, content, cause) in [
+        (
+            "a.csv",
+            b"date,text\n13/02/2024,a\n01/02/2024,b\n".as_slice(),
+            "a.csv:3: the time \"01/02/2024\" could be more than one date",
+        ),
+        ("a.csv", b"time,text\n1,a\n\n2,\"open\n3,b\n", "a.csv:4: a quote that opens here is never closed"),
+        ("a.csv", b"time,tweet\n1,a\n", "a.csv:1: no text field found among \"time\", \"tweet\""),
+        ("a.tsv", b"1\ta\r2\tb\r", "a.tsv:1: lines end in a bare carriage return"),
+        ("a.csv", &utf16(CSV), "--encoding"),
+        ("a.csv", b"PK\x03\x04 and so on", "spreadsheet"),
+        ("a.json", b"[\n{\"text\":\"a\"}\n]", "a.json:1: this is one JSON document"),
+        ("a.jsonl", b"{\"time\":1,\"tweet\":\"a\"}", "--text-field"),
+        ("a.csv", b"time,text\nsoon,a\nlater,b\n", "every record is malformed; the first is a.csv:2"),
+        ("a.tsv.gz", b"\x1f\x8b\x08\0\0\0\0\0", "a.tsv.gz"),
+    ] {
+        Scratch::new().write(name, content).run(&format!("watch {name} {FLAGS}")).refused(cause);
+    }
+}
+
+#[test]
+fn a_malformed_record_is_named_by_its_line_whatever_the_read_size() {
+    let scratch = Scratch::new();
+    scratch.write("a.tsv", "1\ta\n\nnothing\n2\ta\n");
+    scratch.write("b.csv", "Report\ntime,text\r\n3,\"x\r\ny\"\r\n\r\n4,one,two\r\n5\r\n");
+    scratch.write("c.jsonl", "{\"time\":6,\"text\":\"x\"}\n{\"delete\":1}\n{\"time\":7,\n");
+    for read_size in [1, 7, 4096] {
+        let told =
+            scratch.run(&format!("watch a.tsv b.csv c.jsonl {FLAGS} --threads 3 --read-size {read_size}")).ok().err;
+        let places: Vec<_> = told
+            .lines()
+            .filter(|line| line.contains("a malformed"))
+            .map(|line| line.split(' ').nth(1).unwrap())
+            .collect();
+        assert_eq!((places, scratch.fates()), (vec!["a.tsv:3:", "b.csv:6:", "b.csv:7:", "c.jsonl:3:"], [9, 5, 0, 4]));
+    }
+}
+
+#[test]
+fn a_huge_record_is_skipped_and_its_neighbours_are_kept() {
+    let text = format!("1\ta\n1\t{}\n2\ta\nbad\n", "x".repeat(17 << 20));
+    let scratch = Scratch::new();
+    for finished in [
+        scratch.write("a.tsv", &text).run(&format!("watch a.tsv {FLAGS}")),
+        scratch.pipe(&format!("watch {FLAGS}"), text),
+    ] {
+        assert!(
+            finished.err.contains(":2: skipped a malformed record: it is longer than 16MiB")
+                && finished.err.contains(":4: "),
+            "{}",
+            finished.err
+        );
+        assert_eq!((finished.out.as_str(), scratch.fates()), ("2\thot\ta\t2\n", [4, 2, 0, 2]));
+    }
+}
+
+#[test]
+fn a_pipe_allows_five_seconds_of_lateness_and_a_file_any() {
+    let (scratch, text) = (Scratch::new(), "100\ta\n100\tb\n95\ta\n94\tb\n");
+    let piped = scratch.pipe(&format!("watch {FLAGS}"), text).ok();
+    assert!(piped.err.contains("standard input:4: left out a late record") && piped.err.contains("--lateness"));
+    assert_eq!((piped.out.as_str(), scratch.fates()), ("100\thot\ta\t2\n", [4, 3, 1, 0]));
+    assert_eq!(
+        scratch.write("a.tsv", text).run(&format!("watch a.tsv {FLAGS}")).out,
+        "100\thot\ta\t2\n100\thot\tb\t2\n"
+    );
+}
+
+#[test]
+fn text_is_stamped_by_rate_and_stop_words_are_dropped() {
+    let scratch = Scratch::new();
+    let watch = |flags: &str| {
+        scratch
+            .pipe(
+                &format!("watch --rate 2 --threshold 2 --output jsonl {flags}"),
+                "The cat\n\nthe \"dog\"\nTHE cat dog\n",
+            )
+            .ok()
+            .out
+    };
+    let row = |time, word| format!("{{\"time\":{time},\"state\":\"hot\",\"word\":\"{word}\",\"count\":2}}\n");
+    assert_eq!(watch("--stop-words english"), row(1, "cat") + &row(1, "dog"));
+    scratch.write("stop.txt", "\u{feff}CAT\r\ndog\r\n");
+    assert_eq!(watch("--stop-words stop.txt"), row(0, "the"));
+}
+
+#[test]
+fn control_characters_are_spelled_out_for_people_and_escaped_in_tsv() {
+    let watch = |output: &str| {
+        Scratch::new()
+            .pipe(&format!("watch --threshold 1 --tokenizer key --output {output}"), "0\ta\x1b[2J\tb\\\n")
+            .ok()
+            .out
+    };
+    assert!(watch("text").starts_with("1970-01-01 00:00:00Z  hot   a\\u001b[2J\\u0009b\\ "));
+    assert_eq!(watch("tsv"), "0\thot\ta\x1b[2J\\tb\\\\\t1\n");
+}
+
+#[test]
+fn alerts_come_and_clear_while_a_pipe_stays_open_and_silent() {
+    for (engine, input) in [("sharded", "fire fire\n"), ("sharded", "5\tfire fire\n"), ("shared", "5\tfire fire\n")] {
+        let scratch = Scratch::new();
+        let flags = "--threshold 2 --tick 50ms --window 100ms --idle 50ms --lateness 0 --output tsv";
+        let mut child = scratch
+            .command(&format!("watch {flags} --engine {engine}"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        child.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
+        let rows = BufReader::new(child.stdout.take().unwrap())
+            .lines()
+            .take(2)
+            .map(|row| row.unwrap().split_once('\t').unwrap().1.to_owned());
+        assert_eq!(rows.collect::<Vec<_>>(), ["hot\tfire\t2", "cool\tfire\t0"]);
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_the_program_quietly() {
+    let scratch = Scratch::new();
+    scratch.write("a.tsv", "0\ta\n900000\tb\n");
+    for line in ["generate --vocabulary 100", "watch a.tsv --threshold 1 --window 10d --emit ticks --lateness 0"] {
+        let mut child = scratch.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    }
+}

@@ -1,0 +1,18 @@
+//! The integration tests, in one binary so that linking stays quick.
+
+mod cases;
+mod command;
+mod counters;
+mod engines;
+mod generate;
+mod inputs;
+mod model;
+mod run;
+mod tokenizers;
+mod usage;
+
+/// Property tests that give the same cases on every run.
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(20_170_827);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}
