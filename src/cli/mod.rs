@@ -3,6 +3,7 @@
 mod console;
 mod flags;
 mod generate;
+mod launch;
 mod run;
 mod watch;
 
@@ -24,6 +25,8 @@ enum Command {
     Run(Box<run::Run>),
     Watch(Box<watch::Watch>),
     Generate(Box<generate::Generate>),
+    #[command(name = crate::harness::LAUNCHER, hide = true)]
+    Launch(launch::Launch),
 }
 
 /// How a command that ran to its end came out.
@@ -41,6 +44,7 @@ pub fn main() -> ExitCode {
             Command::Run(command) => command.execute(),
             Command::Watch(command) => command.execute(),
             Command::Generate(command) => command.execute(),
+            Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             help.exit()

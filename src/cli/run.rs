@@ -25,6 +25,12 @@ pub struct Run {
     /// How many times each contender runs [default: 3]
     #[arg(long, value_name = "N")]
     repetitions: Option<String>,
+    /// Time whole processes that read a file, as is done when a workload has commands
+    #[arg(long)]
+    whole_process: bool,
+    /// Also show where each worker's time went
+    #[arg(long)]
+    phases: bool,
     /// Write the results, with their raw samples, to this file
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -49,7 +55,7 @@ impl Run {
             };
             workload.keys.retain(|key, _| !is_unsuited(key));
         }
-        let own = serde_json::json!({ "input": self.input, "repetitions": self.repetitions });
+        let own = serde_json::json!({ "input": self.input, "repetitions": self.repetitions, "whole_process": self.whole_process });
         flags::apply(&mut workload, (&self.question, &self.contender, &self.shape, &self.reading, own))?;
         self.json.as_deref().map(files::check_writable).transpose()?;
 
@@ -57,7 +63,7 @@ impl Run {
         let results = harness::measure(&HotWords::new(&workload, bar.notify())?, &bar)?;
         drop(bar);
         self.json.map(|path| files::write_json(&path, &results)).transpose()?;
-        console::print(&report::terminal::render(&results))?;
+        console::print(&report::terminal::render(&results, self.phases))?;
         Ok(verdict(&results))
     }
 }

@@ -10,7 +10,7 @@ use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
 use super::{Exit, console};
 use crate::alert::{Alert, AlertWriter, Emit, Output};
 use crate::engine::Engine;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 use crate::files;
 use crate::hotwords::{Pipeline, Rows, Settings, Summary};
 use crate::input::Input;
@@ -62,7 +62,7 @@ impl Watch {
         flags::apply(&mut workload, (&self.question, &self.contender, &self.input, own))?;
         let settings: Settings = workload.only_cell()?;
         if settings.engine == Engine::Limit {
-            return Err(Error::invalid("--engine limit gives no alerts: it is a yardstick for wordstorm run"));
+            console::say("--engine limit gives no alerts: it only shows how fast words can be found");
         }
         let mut pipeline = Pipeline::new(&settings, self.emit)?;
         pipeline.idle = Some(self.idle);

@@ -15,13 +15,14 @@ use crate::word::{LongWords, Packed, Word};
 
 const MAX_SLOTS: usize = 1 << 17;
 /// Fewer slots would miss more often, and more would cost more to empty than they save.
-const WORDS_PER_SLOT: usize = 8;
+const WORDS_PER_SLOT: usize = 12;
 const MIN_SLOTS: usize = 16;
-const MAX_LONG_BYTES: usize = 256 << 10;
+/// Small enough to stay in the cache. The long words that matter still repeat within it.
+const MAX_LONG_BYTES: usize = 32 << 10;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// How many words are hashed at a time, and how far ahead their slots are prefetched.
 const RUN: usize = 2048;
-const LOOKAHEAD: usize = 24;
+const LOOKAHEAD: usize = 64;
 
 struct Scratch {
     places: [u32; RUN + LOOKAHEAD],
@@ -73,7 +74,7 @@ impl Combiner {
             for (place, word) in scratch.places.iter_mut().zip(words) {
                 *place = (word.low.wrapping_add(word.high << 3).wrapping_mul(MULTIPLIER) >> shift) as u32;
             }
-            scratch.places[..LOOKAHEAD].iter().for_each(|&place| prefetch(slots, place as usize));
+            scratch.places[..LOOKAHEAD.min(words.len())].iter().for_each(|&place| prefetch(slots, place as usize));
             let mut misses = 0;
             for ((word, &place), &ahead) in words.iter().zip(&scratch.places).zip(&scratch.places[LOOKAHEAD..]) {
                 prefetch(slots, ahead as usize);

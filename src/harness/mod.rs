@@ -1,9 +1,11 @@
 //! Measures the contenders of any job, and yields plain result records.
 
+mod process;
 mod results;
 mod statistics;
 mod turns;
 
+pub use process::{Finished, LAUNCHER, launch, run_measured};
 pub use results::{Accuracy, Entrant, Figures, Measurement, Results, Sample, Status};
 pub use turns::{Progress, measure};
 

@@ -21,14 +21,18 @@ impl Contender for InProcess {
         let (pipeline, input) = (Pipeline::new(&self.settings, Emit::Ticks)?, self.stream.open(&self.settings)?);
         let (mut rows, notebook) = (Vec::new(), Notebook::default());
         let summary = pipeline.run(&input, &mut rows, &notebook.notify())?;
-        // What is said of the input was said once, when the reference read it.
-        let notes = notebook.take().into_iter().filter(|notice| notice.starts_with(self.settings.algo.name)).collect();
-        Ok(Trial { notes, ..judged(&self.settings, summary, &rows, &self.truth)? })
+        judged(&self.settings, summary, &rows, notebook.take(), &self.truth)
     }
 }
 
 /// Checks a finished run, outside the timing.
-pub fn judged(settings: &Settings, summary: Summary, rows: &[Alert], truth: &Truth) -> Result<Trial, Failure> {
+pub fn judged(
+    settings: &Settings,
+    summary: Summary,
+    rows: &[Alert],
+    notices: Vec<String>,
+    truth: &Truth,
+) -> Result<Trial, Failure> {
     if (summary.fates.counted < truth.tweets) || summary.words != truth.words {
         let Summary { fates, words, .. } = summary;
         return Err(Failure::Wrong(format!(
@@ -65,6 +69,7 @@ pub fn judged(settings: &Settings, summary: Summary, rows: &[Alert], truth: &Tru
             .filter_map(|times| serde_json::to_value(times).and_then(serde_json::from_value).ok())
             .collect(),
         details: details.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
-        ..Trial::default()
+        // What is said of the input was said once, when the reference read it.
+        notes: notices.into_iter().filter(|notice| notice.starts_with(settings.algo.name)).collect(),
     })
 }

@@ -1,11 +1,13 @@
 //! The hot-word job as the harness sees it: a workload's cells, in heats that each share a stream.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::Settings;
 use super::contender::InProcess;
+use super::outside::{Command, Outside};
 use super::reference::PlainTokenizer;
 use super::score::Truth;
 use super::stream::Stream;
@@ -20,18 +22,18 @@ use crate::workload::{Keys, Workload};
 
 /// With no threshold given, one is chosen at which this many words are hot at some time.
 const WORDS_TO_FIND: usize = 50;
-const SKETCH_KEYS: [&str; 3] = ["memory", "epsilon", "confidence"];
+
+/// One entrant, and what it runs.
+struct Cell {
+    entrant: Entrant,
+    settings: Settings,
+    command: Option<Command>,
+}
 
 pub struct HotWords {
     workload: Keys,
-    heats: Vec<Vec<(Entrant, Settings)>>,
+    heats: Vec<Vec<Cell>>,
     notify: Notify,
-}
-
-fn keys_of(settings: &Settings) -> Keys {
-    let Ok(Value::Object(mut keys)) = serde_json::to_value(settings) else { return Keys::new() };
-    keys.retain(|_, value| !value.is_null() && *value != json!([]));
-    keys
 }
 
 fn stream_of(settings: &Settings) -> String {
@@ -47,58 +49,84 @@ fn stream_of(settings: &Settings) -> String {
     )
 }
 
-fn question_of(settings: &Settings) -> Value {
+fn question_of(settings: &Settings) -> String {
     let Settings {
         threshold, window, tick, tokenizer, stop_words, lateness, time_field, time_format, encoding, ..
     } = settings;
-    json!([threshold, window, tick, tokenizer, stop_words, lateness, time_field, time_format, encoding])
+    json!([threshold, window, tick, tokenizer, stop_words, lateness, time_field, time_format, encoding]).to_string()
 }
 
-fn entrant(settings: &Settings, swept: &[&str]) -> Entrant {
-    let counts = settings.engine != Engine::Limit;
-    let is_sketch = counts && !settings.algo.is_exact;
-    let mut params = keys_of(settings);
-    params.retain(|key, _| {
-        let is_own_field = ["algo", "engine", "threads"].contains(&key.as_str());
-        let has_no_effect = (SKETCH_KEYS.contains(&key.as_str()) && !is_sketch) || (key == "shards" && !counts);
-        swept.contains(&key.as_str()) && !is_own_field && !has_no_effect
-    });
-    Entrant {
-        algo: if counts { settings.algo.name } else { "none" }.to_owned(),
-        engine: settings.engine.name().to_owned(),
-        threads: Some(settings.threads.0),
-        params,
-        budget_bytes: if let (true, Sizing::Memory(bytes)) = (is_sketch, settings.sizing()) {
-            Some(bytes)
-        } else {
-            None
-        },
-        is_exact: counts && !is_sketch,
-        repetitions: settings.repetitions.0,
+impl Cell {
+    fn new(settings: Settings, command: Option<Command>, swept: &[&str]) -> Self {
+        let counts = command.is_none() && settings.engine != Engine::Limit;
+        let is_sketch = counts && !settings.algo.is_exact;
+        let mut params = settings.keys();
+        params.retain(|key, _| {
+            let has_effect = match key.as_str() {
+                // These have fields of their own.
+                "algo" | "engine" | "threads" => false,
+                "memory" | "epsilon" | "confidence" => is_sketch,
+                "shards" => counts,
+                "isa" | "read_size" => command.is_none(),
+                _ => true,
+            };
+            has_effect && swept.contains(&key.as_str())
+        });
+        let ours = Entrant {
+            algo: if counts { settings.algo.name } else { "none" }.to_owned(),
+            engine: settings.engine.name().to_owned(),
+            threads: Some(settings.threads.0),
+            params,
+            budget_bytes: if let (true, Sizing::Memory(bytes)) = (is_sketch, settings.sizing()) {
+                Some(bytes)
+            } else {
+                None
+            },
+            is_exact: counts && !is_sketch,
+            repetitions: settings.repetitions.0,
+        };
+        let entrant = match &command {
+            None => ours,
+            Some(command) => Entrant {
+                algo: command.name.clone(),
+                engine: "command".to_owned(),
+                threads: ours.threads.filter(|_| command.mentions("{threads}")),
+                is_exact: command.exact,
+                repetitions: command
+                    .repetitions
+                    .map_or(ours.repetitions, |repetitions| repetitions.0.clamp(1, ours.repetitions)),
+                ..ours
+            },
+        };
+        Self { entrant, settings, command }
     }
 }
 
 impl HotWords {
     pub fn new(workload: &Workload, notify: Notify) -> Result<Self> {
-        let (cells, swept) = (workload.cells::<Settings>()?, workload.swept::<Settings>());
-        let mut resolved = keys_of(&cells[0]);
+        let (grid, swept) = (workload.cells::<Settings>()?, workload.swept::<Settings>());
+        grid.iter().try_for_each(Settings::check)?;
+        let mut resolved = grid[0].keys();
         resolved.extend(swept.iter().map(|&key| (key.to_owned(), workload.keys[key].clone())));
-        let limits: Vec<_> = cells.iter().map(|cell| Settings { engine: Engine::Limit, ..cell.clone() }).collect();
-        let mut heats: Vec<Vec<(Entrant, Settings)>> = Vec::new();
-        for settings in cells.into_iter().chain(limits) {
-            settings.check()?;
-            let (entrant, stream) = (entrant(&settings, &swept), stream_of(&settings));
-            match heats.iter_mut().find(|heat| stream_of(&heat[0].1) == stream) {
-                Some(heat) if heat.iter().any(|(known, _)| *known == entrant) => {}
-                Some(heat) => heat.push((entrant, settings)),
-                None => heats.push(vec![(entrant, settings)]),
+
+        let ours = grid.iter().map(|settings| (settings.clone(), None));
+        let commands = grid
+            .iter()
+            .flat_map(|settings| settings.command.iter().map(|command| (settings.clone(), Some(command.clone()))));
+        let limits = grid.iter().map(|settings| (Settings { engine: Engine::Limit, ..settings.clone() }, None));
+        let mut heats: Vec<Vec<Cell>> = Vec::new();
+        for cell in ours.chain(commands).chain(limits).map(|(settings, command)| Cell::new(settings, command, &swept)) {
+            let stream = stream_of(&cell.settings);
+            match heats.iter_mut().find(|heat| cell.settings.interleave || stream_of(&heat[0].settings) == stream) {
+                Some(heat) if heat.iter().any(|known| known.entrant == cell.entrant) => {}
+                Some(heat) => heat.push(cell),
+                None => heats.push(vec![cell]),
             }
         }
         Ok(Self { workload: resolved, heats, notify })
     }
 
-    /// The right answer, and the threshold that it is for.
-    fn truth(&self, stream: &Stream, settings: &Settings) -> Result<(u64, Truth)> {
+    fn truth(&self, stream: &Stream, settings: &Settings) -> Result<Truth> {
         let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?.unwrap_or_default();
         let tally = stream.tally(settings, &PlainTokenizer::new(settings.tokenizer, &stop_list), &self.notify)?;
         let window = settings.window()?;
@@ -117,7 +145,7 @@ impl HotWords {
                 "the stream is no longer than the window, so these figures leave out the cost of expiry".to_owned(),
             );
         }
-        Ok((threshold, truth))
+        Ok(truth)
     }
 }
 
@@ -127,24 +155,30 @@ impl Job for HotWords {
     }
 
     fn heats(&self) -> Vec<Heat> {
-        self.heats.iter().map(|heat| heat.iter().map(|(entrant, _)| entrant.clone()).collect()).collect()
+        self.heats.iter().map(|heat| heat.iter().map(|cell| cell.entrant.clone()).collect()).collect()
     }
 
     fn prepare(&self, heat: usize) -> Result<Vec<Box<dyn Contender>>> {
-        let stream = Rc::new(Stream::new(&self.heats[heat][0].1, &self.notify)?);
-        let mut truths: Vec<(Value, u64, Rc<Truth>)> = Vec::new();
-        let mut contenders: Vec<Box<dyn Contender>> = Vec::new();
-        for (_, settings) in &self.heats[heat] {
-            let question = question_of(settings);
-            let known = truths.iter().position(|(known, ..)| *known == question).unwrap_or(truths.len());
-            if known == truths.len() {
-                let (threshold, truth) = self.truth(&stream, settings)?;
-                truths.push((question, threshold, Rc::new(truth)));
+        let (mut streams, mut truths) = (HashMap::new(), HashMap::new());
+        let contender = |Cell { settings, command, .. }: &Cell| -> Result<Box<dyn Contender>> {
+            let stream = shared(&mut streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
+            let truth =
+                shared(&mut truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
+            let settings = Settings { threshold: Some(Count(truth.threshold)), ..settings.clone() };
+            if !settings.whole_process && settings.command.is_empty() {
+                return Ok(Box::new(InProcess { settings, stream, truth }));
             }
-            let (_, threshold, truth) = &truths[known];
-            let settings = Settings { threshold: Some(Count(*threshold)), ..settings.clone() };
-            contenders.push(Box::new(InProcess { settings, stream: stream.clone(), truth: truth.clone() }));
-        }
-        Ok(contenders)
+            stream.path()?;
+            Ok(Box::new(Outside { command: command.clone(), settings, stream, truth }))
+        };
+        self.heats[heat].iter().map(contender).collect()
     }
+}
+
+/// Makes a costly thing once for all the cells that need it.
+fn shared<T>(made: &mut HashMap<String, Rc<T>>, key: String, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
+    Ok(match made.entry(key) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(new) => new.insert(Rc::new(make()?)).clone(),
+    })
 }

@@ -2,6 +2,7 @@
 
 mod contender;
 mod job;
+mod outside;
 mod pipeline;
 mod reference;
 mod score;

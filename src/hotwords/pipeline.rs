@@ -132,6 +132,11 @@ impl Pipeline {
         pass(Lateness::Allow(survey.disorder()), notify, true)
     }
 
+    /// Fails if the counters cannot be built in the memory given.
+    pub fn check_size(&self) -> Result<()> {
+        self.shards(self.settings.lateness.unwrap_or(Span::ZERO)).map(drop)
+    }
+
     fn shards(&self, lateness: Span) -> Result<Vec<Shard>> {
         let settings = &self.settings;
         let open_ticks = (1 + (lateness.0 + self.window.tick.0 - 1) / self.window.tick.0).min(MAX_OPEN_TICKS);

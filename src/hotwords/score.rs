@@ -8,6 +8,7 @@ use crate::time::{Tick, Window, unix_seconds};
 
 /// The right answer to one question about one stream.
 pub struct Truth {
+    pub threshold: u64,
     pub tweets: u64,
     pub words: u64,
     window: Window,
@@ -23,7 +24,7 @@ impl Truth {
     pub fn new(tally: &Tally, window: Window, threshold: u64) -> Result<Self> {
         let row = |(tick, word, count): (Tick, &str, u64)| Alert { tick, word: word.into(), state: State::Hot, count };
         let rows = tally.hot_pairs(window.ticks, threshold)?.into_iter().map(row).collect();
-        Ok(Self { tweets: tally.tweets, words: tally.occurrences, window, rows })
+        Ok(Self { threshold, tweets: tally.tweets, words: tally.occurrences, window, rows })
     }
 
     pub fn hot_pairs(&self) -> usize {

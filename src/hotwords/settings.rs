@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::outside::Command;
 use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
 use crate::engine::{Engine, MAX_THREADS};
 use crate::error::{Error, Result};
@@ -12,7 +13,7 @@ use crate::simd::IsaChoice;
 use crate::text::Tokenizer;
 use crate::time::{END_OF_TIME, SECOND, Span, Window};
 use crate::units::{Count, Rate, Real, Size};
-use crate::workload::{Burst, MAX_VOCABULARY, START, Schema, Shape};
+use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape};
 
 const DEFAULT_RATE: Rate = Rate::per_second(25_000);
 const DEFAULT_LENGTH: Span = Span::seconds(90);
@@ -65,6 +66,10 @@ pub struct Settings {
 
     // The measurement.
     pub repetitions: Count,
+    pub command: Vec<Command>,
+    pub whole_process: bool,
+    /// Keeps all the streams of a sweep at once, so that cells on different ones take turns too.
+    pub interleave: bool,
 }
 
 /// A field's name, or its column number.
@@ -82,7 +87,7 @@ impl std::str::FromStr for Field {
 }
 
 impl Schema for Settings {
-    const LISTS: &[&str] = &["corpus", "burst"];
+    const LISTS: &[&str] = &["corpus", "burst", "command"];
     const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "stop_words"];
     const PATHS: &[&str] = &["input", "corpus", "stop_words"];
 }
@@ -124,6 +129,9 @@ impl Default for Settings {
             isa: IsaChoice::Auto,
             read_size: Size(InputOptions::default().read_size as u64),
             repetitions: Count(3),
+            command: Vec::new(),
+            whole_process: false,
+            interleave: false,
         }
     }
 }
@@ -142,6 +150,26 @@ impl Settings {
         let stream =
             "input corpus tweets length rate vocabulary zipf words_per_tweet fresh drift burst seed window tick";
         stream.split(' ').chain(["format", "text_field", "encoding"]).any(|known| known == key)
+    }
+
+    /// Every setting that has a value, as a workload would give it.
+    pub fn keys(&self) -> Keys {
+        let Ok(serde_json::Value::Object(mut keys)) = serde_json::to_value(self) else { return Keys::new() };
+        keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+        keys
+    }
+
+    /// The settings that `watch` needs to do the same on a file of the stream.
+    pub fn watch_keys(&self) -> Keys {
+        let always = "threshold window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence isa read_size seed";
+        let reading = if self.input.is_some() { "rate format text_field time_field time_format encoding" } else { "" };
+        let defaults = Self::default().keys();
+        let mut keys = self.keys();
+        // A default is left unsaid, so that a build with other defaults shows their effect.
+        keys.retain(|key, value| {
+            always.split(' ').chain(reading.split(' ')).any(|known| known == key) && defaults.get(key) != Some(value)
+        });
+        keys
     }
 
     /// Refuses, before any work starts, values that are each well formed but cannot be used.

@@ -1,11 +1,15 @@
 //! The tweets that an experiment runs on: a user's file, or a generated stream held in memory.
 
-use std::path::PathBuf;
+use std::cell::OnceCell;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use tempfile::TempPath;
 
 use super::Settings;
 use super::reference::{PlainTokenizer, Tally};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::input::{Input, InputOptions, Lateness, Reader, Sequencer, Stamps, Timing};
 use crate::notice::Notify;
 use crate::simd::Isa;
@@ -50,8 +54,8 @@ pub fn generator(settings: &Settings, shape: Shape, notify: &Notify) -> Result<G
 
 pub enum Stream {
     File(PathBuf),
-    /// Native TSV.
-    Generated(Arc<Vec<u8>>),
+    /// Native TSV, and a copy on disk once a process has needed one.
+    Generated(Arc<Vec<u8>>, OnceCell<TempPath>),
 }
 
 impl Stream {
@@ -79,14 +83,31 @@ impl Stream {
             bytes.extend_from_slice(block);
             Ok(())
         })?;
-        Ok(Self::Generated(Arc::new(bytes)))
+        Ok(Self::Generated(Arc::new(bytes), OnceCell::new()))
+    }
+
+    pub fn path(&self) -> Result<&Path> {
+        match self {
+            Self::File(path) => Ok(path),
+            Self::Generated(_, copy) if let Some(path) = copy.get() => Ok(path),
+            Self::Generated(bytes, copy) => {
+                let write = || {
+                    let mut file = tempfile::Builder::new().suffix(".tsv").tempfile()?;
+                    file.write_all(bytes)?;
+                    // Otherwise the kernel writes it out while the first contender is being timed.
+                    file.as_file().sync_data().map(|()| file.into_temp_path())
+                };
+                let path = write().context("a temporary file for the stream (see TMPDIR)")?;
+                Ok(copy.get_or_init(|| path))
+            }
+        }
     }
 
     pub fn open(&self, settings: &Settings) -> Result<Input> {
         let options = settings.input_options()?;
         match self {
             Self::File(path) => Input::open(std::slice::from_ref(path), options),
-            Self::Generated(bytes) => {
+            Self::Generated(bytes, _) => {
                 Ok(Input::in_memory(bytes.clone(), InputOptions { read_size: options.read_size, ..Default::default() }))
             }
         }
@@ -96,7 +117,7 @@ impl Stream {
     pub fn tally(&self, settings: &Settings, tokenizer: &PlainTokenizer, notify: &Notify) -> Result<Tally> {
         let (window, mut tally) = (settings.window()?, Tally::default());
         match self {
-            Self::Generated(bytes) => {
+            Self::Generated(bytes, _) => {
                 let mut lines = str::from_utf8(bytes).map_err(Error::invalid)?.split_terminator('\n').peekable();
                 while lines.peek().is_some() {
                     tally.add(

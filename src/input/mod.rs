@@ -26,7 +26,7 @@ pub use layout::{Format, Origin};
 pub use open::Input;
 pub use reader::Reader;
 pub use records::Records;
-pub use sequencer::{Fates, Lateness, Sequencer, Stamps, Timetable, Timing};
+pub use sequencer::{Fates, Lateness, Sequencer, Stamps, Timing};
 
 /// A longer record is skipped as malformed, without being held whole.
 pub const MAX_RECORD: usize = 16 << 20;

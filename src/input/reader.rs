@@ -66,10 +66,10 @@ impl Reader {
         records.reset();
 
         let repaired;
-        let input = match simdutf8::compat::from_utf8(chunk.bytes()) {
+        let input = match simdutf8::basic::from_utf8(chunk.bytes()) {
             Ok(text) => text,
-            Err(error) => {
-                let good = &chunk.bytes()[..error.valid_up_to()];
+            Err(_) => {
+                let good = chunk.bytes().utf8_chunks().next().map_or(&[][..], |first| first.valid().as_bytes());
                 records.first_bad_utf8 = Some(memchr::memchr_iter(b'\n', good).count() as u64);
                 repaired = String::from_utf8_lossy(chunk.bytes()).into_owned();
                 &repaired

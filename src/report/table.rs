@@ -62,6 +62,7 @@ pub fn overview(results: &[&Measurement]) -> Table {
             }),
             ("95%", &spread),
             ("words/s", &|result| result.words_per_second.map(rounded_count)),
+            ("CPU s", &|result| result.resident_bytes.and(result.cpu_seconds).map(three_digits)),
             ("p50 ms", &|result| result.latency_p50_ms.map(three_digits)),
             ("p99 ms", &|result| result.latency_p99_ms.map(three_digits)),
             ("p99.9 ms", &|result| result.latency_p999_ms.map(three_digits)),
@@ -74,6 +75,36 @@ pub fn overview(results: &[&Measurement]) -> Table {
     )
 }
 
+/// A row for each worker, with the share of its time in each phase.
+pub fn phases(results: &[&Measurement]) -> Table {
+    let is_phase = |name: &&String| *name != "cpu";
+    let names: Vec<_> = results
+        .iter()
+        .find_map(|result| result.workers.first())
+        .into_iter()
+        .flat_map(|worker| worker.keys().filter(is_phase))
+        .collect();
+    let mut rows = Vec::new();
+    for (result, index, worker) in results
+        .iter()
+        .flat_map(|result| result.workers.iter().enumerate().map(move |(index, worker)| (result, index, worker)))
+    {
+        let total: f64 = names.iter().filter_map(|name| worker.get(*name)).sum();
+        let shares = names.iter().map(|name| format!("{:.0}%", 100.0 * worker.get(*name).unwrap_or(&0.0) / total));
+        let once = |name: &str| result.details.get(name).copied().filter(|value| index == 0 && *value > 0.0);
+        let totals = [once("serial_share").map(percent), once("shard_imbalance").map(|ratio| format!("{ratio:.2}×"))];
+        let label = if index == 0 { result.entrant.label() } else { String::new() };
+        rows.push(
+            [label, index.to_string()].into_iter().chain(shares).chain(totals.map(Option::unwrap_or_default)).collect(),
+        );
+    }
+    let headings = ["contender", "worker"]
+        .into_iter()
+        .chain(names.iter().map(|name| name.as_str()))
+        .chain(["serial", "imbalance"]);
+    Table { title: "Where time goes", headings: headings.map(str::to_owned).collect(), text_columns: 1, rows }
+}
+
 /// What a reader must know beside the figures.
 pub fn notes(results: &[&Measurement]) -> Vec<String> {
     let mut notes = Vec::new();
@@ -82,6 +113,13 @@ pub fn notes(results: &[&Measurement]) -> Vec<String> {
             (result.entrant.label(), |name: &str| result.details.get(name).copied().filter(|value| *value > 0.0));
         let status = if result.status == Status::Ok { String::new() } else { format!("{}: ", result.status) };
         notes.extend(result.notes.iter().map(|note| format!("{label}: {status}{note}")));
+        if let (Some(startup), Some(rate)) = (detail("startup_seconds"), detail("tweets_per_second_after_startup")) {
+            notes.push(format!(
+                "{label}: {} tweets/s without its {} s of start-up",
+                rounded_count(rate),
+                three_digits(startup)
+            ));
+        }
         if let (Some(trees), Some(words)) = (detail("words_with_trees"), detail("words_held")) {
             notes.push(format!(
                 "{label}: at the peak, {} of {} words held trees",

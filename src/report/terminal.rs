@@ -19,8 +19,14 @@ fn draw(table: &Table) -> String {
     drawn.trim_fmt() + "\n"
 }
 
-pub fn render(results: &Results) -> String {
+pub fn render(results: &Results, with_phases: bool) -> String {
     let all: Vec<_> = results.results.iter().collect();
     let notes: String = table::notes(&all).iter().map(|note| format!("{}\n", for_terminal(note))).collect();
-    [draw(&table::overview(&all)), notes].iter().filter(|part| !part.is_empty()).cloned().collect::<Vec<_>>().join("\n")
+    let phases = if with_phases { draw(&table::phases(&all)) } else { String::new() };
+    [draw(&table::overview(&all)), phases, notes]
+        .iter()
+        .filter(|part| !part.is_empty())
+        .cloned()
+        .collect::<Vec<_>>()
+        .join("\n")
 }

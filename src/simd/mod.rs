@@ -13,6 +13,8 @@ use crate::units::choice;
 
 pub const BLOCK: usize = 64;
 pub type Block = [u8; BLOCK];
+/// A block and the two bytes after it.
+pub type Ahead = [u8; BLOCK + 2];
 
 choice! {
     /// The instruction set that a user asks for.
@@ -76,10 +78,27 @@ pub trait Lanes: Copy {
 
     /// Bit `i` of the result tells whether byte `i` passes `test`, which must not branch.
     #[inline(always)]
-    fn mask(self, block: &Block, test: impl Fn(u8) -> bool) -> u64 {
+    fn mask<const LEN: usize>(self, block: &[u8; LEN], test: impl Fn(u8) -> bool) -> u64 {
+        self.mask_of(
+            #[inline(always)]
+            |index| test(block[index]),
+        )
+    }
+
+    /// The same, for a test that also sees the next two bytes.
+    #[inline(always)]
+    fn mask_ahead(self, block: &Ahead, test: impl Fn(u8, u8, u8) -> bool) -> u64 {
+        self.mask_of(
+            #[inline(always)]
+            |index| test(block[index], block[index + 1], block[index + 2]),
+        )
+    }
+
+    #[inline(always)]
+    fn mask_of(self, test: impl Fn(usize) -> bool) -> u64 {
         let mut flags = [0; BLOCK];
-        for index in 0..BLOCK {
-            flags[index] = 0u8.wrapping_sub(u8::from(test(block[index])));
+        for (index, flag) in flags.iter_mut().enumerate() {
+            *flag = 0u8.wrapping_sub(u8::from(test(index)));
         }
         self.top_bits(&flags)
     }

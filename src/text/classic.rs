@@ -32,7 +32,7 @@ impl Kernel for Mark<'_> {
                 // Adding a run's first bit carries through the whole run, and so clears it.
                 let sum;
                 (sum, in_mention) = pieces.carrying_add(mentions, in_mention);
-                [pieces & sum, lanes.mask(block, |byte| byte >= 0xC0), 0]
+                [pieces & sum, lanes.mask_ahead(block, unicode::may_be_cased), 0]
             },
         );
         let Marked { folded, unusual, special, .. } = self.marked;

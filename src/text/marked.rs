@@ -1,7 +1,7 @@
 //! A slab of text with its words marked.
 
 use super::bitmap::Bitmap;
-use crate::simd::{BLOCK, Block, padded};
+use crate::simd::{Ahead, BLOCK};
 
 /// `folded` is never shorter than this, so a 16-byte load at any 16-bit offset needs no check.
 pub const ADDRESSABLE: usize = (1 << 16) + BLOCK;
@@ -33,22 +33,20 @@ impl Marked {
 
     /// Folds `text`, and fills `in_word`, `unusual` and `printable` with what `classify` says of each block.
     #[inline(always)]
-    pub fn scan(&mut self, text: &[u8], mut classify: impl FnMut(&Block) -> [u64; 3]) {
-        let (whole, tail) = text.as_chunks::<BLOCK>();
-        let (tail, blocks) = (padded(tail), whole.len() + 1);
+    pub fn scan(&mut self, text: &[u8], mut classify: impl FnMut(&Ahead) -> [u64; 3]) {
+        let blocks = text.len() / BLOCK + 1;
         self.folded.resize(ADDRESSABLE.max((blocks + 1) * BLOCK), 0);
+        for (folded, byte) in self.folded.iter_mut().zip(text) {
+            *folded = byte | u8::from(byte.wrapping_sub(b'A') < 26) << 5;
+        }
+        self.folded[text.len()..][..BLOCK].fill(b' ');
         let [in_word, unusual, printable] = [&mut self.in_word, &mut self.unusual, &mut self.printable].map(|bitmap| {
             bitmap.0.resize(blocks, 0);
             &mut bitmap.0[..blocks]
         });
-        let folded = &mut self.folded.as_chunks_mut::<BLOCK>().0[..blocks];
         for index in 0..blocks {
-            let mut block = *whole.get(index).unwrap_or(&tail);
-            for byte in &mut block {
-                *byte |= u8::from(byte.wrapping_sub(b'A') < 26) << 5;
-            }
-            folded[index] = block;
-            [in_word[index], unusual[index], printable[index]] = classify(&block);
+            let block = self.folded[index * BLOCK..].first_chunk().expect("`folded` has a spare block");
+            [in_word[index], unusual[index], printable[index]] = classify(block);
         }
     }
 
@@ -57,7 +55,7 @@ impl Marked {
         for place in self.special.drain(..) {
             if self.in_word.get(place) {
                 let run = self.in_word.run_start(place)..self.in_word.run_end(place);
-                take(&String::from_utf8_lossy(&self.folded[run.clone()]));
+                take(str::from_utf8(&self.folded[run.clone()]).expect("a run holds whole characters"));
                 self.in_word.clear(run);
             }
         }

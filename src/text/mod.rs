@@ -25,7 +25,7 @@ choice! {
 }
 
 /// How much text is tokenised at once: with its words, it stays in the nearest caches.
-const SLAB: usize = 8 * 1024;
+const SLAB: usize = 10 * 1024;
 
 /// The words of some text, in no particular order.
 #[derive(Default)]

@@ -79,3 +79,21 @@ pub fn any_in(word: &str) -> Traits {
         word.chars().filter(|character| !character.is_ascii()).fold(0, |all, character| all | of(character.into()).0),
     )
 }
+
+/// Whether these bytes start a character that lower-casing may change. It rules out the commonest that
+/// it does not: emoji, their selectors, punctuation, small Latin letters and CJK.
+#[inline(always)]
+pub fn may_be_cased(first: u8, second: u8, _third: u8) -> bool {
+    let is_known = ((first == 0xF0) & (second == 0x9F))
+        | ((first == 0xEF) & (second == 0xB8))
+        | ((first == 0xE2) & (second == 0x80))
+        | ((first == 0xC3) & (second >= 0x9F))
+        | (first.wrapping_sub(0xE3) <= 0xE9 - 0xE3);
+    (first >= 0xC3) & !is_known
+}
+
+/// Whether these bytes start a character beyond ASCII that is not a flag or a pictograph (U+1F1C0 to U+1FABF).
+#[inline(always)]
+pub fn may_be_in_word(first: u8, second: u8, third: u8) -> bool {
+    (first >= 0xC0) & !((first == 0xF0) & (second == 0x9F) & (third.wrapping_sub(0x87) <= 0xAA - 0x87))
+}

@@ -25,10 +25,15 @@ impl Kernel for Mark<'_> {
             #[inline(always)]
             |block| {
                 let plain = |byte: u8| (byte.wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_');
-                let unusual =
-                    |byte: u8| (byte >= 0xC0) | (byte == b'#') | (byte == b'@') | (byte | 1 == b'\'') | (byte == b':');
+                let unusual = |byte: u8, second, third| {
+                    unicode::may_be_in_word(byte, second, third)
+                        | (byte == b'#')
+                        | (byte == b'@')
+                        | (byte | 1 == b'\'')
+                        | (byte == b':')
+                };
                 let printable = |byte: u8| byte.wrapping_sub(b'!') <= b'~' - b'!';
-                [lanes.mask(block, plain), lanes.mask(block, unusual), lanes.mask(block, printable)]
+                [lanes.mask(block, plain), lanes.mask_ahead(block, unusual), lanes.mask(block, printable)]
             },
         );
         let Marked { folded, in_word, unusual, printable, special } = self.marked;

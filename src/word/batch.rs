@@ -97,6 +97,8 @@ pub struct Parcel {
 impl Parcel {
     #[inline(always)]
     pub fn push_packed(&mut self, entry: Packed) {
+        // Too many parcels fill at once for the processor to see that each is a stream.
+        crate::simd::prefetch(&self.short, self.short.len() + 8);
         self.short.push(entry);
     }
 

@@ -18,7 +18,7 @@ pub type Keys = serde_json::Map<String, Value>;
 
 /// The settings of one job. Every key has a default, and an unknown key is an error.
 pub trait Schema: DeserializeOwned {
-    /// Keys whose value is itself a list, and not a sweep.
+    /// Keys whose value is itself a list, so that a sweep over one is a list of lists.
     const LISTS: &[&str];
     /// Keys whose value may hold a comma, so that a flag gives only one.
     const TEXTS: &[&str];
@@ -51,8 +51,9 @@ impl Workload {
             _ => {
                 let mut workload = Self::parse::<S>(source, &crate::files::read_text(path)?)?;
                 let folder = path.parent().unwrap_or(path);
-                let paths = workload.keys.iter_mut().filter(|(key, _)| S::PATHS.contains(&key.as_str()));
-                paths.for_each(|(_, value)| anchor(value, folder));
+                for (key, value) in &mut workload.keys {
+                    each_text(value, &mut |text| anchor(text, folder, S::PATHS.contains(&key.as_str())));
+                }
                 Ok(workload)
             }
         }
@@ -166,19 +167,28 @@ impl Workload {
 
 fn choices<'a, S: Schema>(key: &str, value: &'a Value) -> &'a [Value] {
     match value {
-        Value::Array(items) if !S::LISTS.contains(&key) => items,
+        Value::Array(items) if !S::LISTS.contains(&key) || items.first().is_some_and(Value::is_array) => items,
         single => std::slice::from_ref(single),
     }
 }
 
-fn anchor(value: &mut Value, folder: &Path) {
+fn each_text(value: &mut Value, change: &mut dyn FnMut(&mut String)) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| anchor(item, folder)),
-        // A word such as `english` names no file, and stays as it is.
-        Value::String(path) if path.contains('.') || folder.join(&path).exists() => {
-            *path = folder.join(&path).display().to_string()
-        }
+        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, change)),
+        Value::Object(table) => table.values_mut().for_each(|item| each_text(item, change)),
+        Value::String(text) => change(text),
         _ => {}
+    }
+}
+
+/// Makes a text from a workload file in `folder` mean the same from the current directory.
+fn anchor(text: &mut String, folder: &Path, is_path: bool) {
+    // A word such as `english` names no file, and stays as it is.
+    if is_path && (text.contains('.') || folder.join(&text).exists()) {
+        *text = folder.join(&text).display().to_string();
+    } else {
+        *text =
+            text.replace("{here}", &if folder.as_os_str().is_empty() { ".".into() } else { folder.to_string_lossy() });
     }
 }
 

@@ -83,3 +83,21 @@ impl Scratch {
         ["read", "counted", "late", "malformed"].map(|key| summary[key].as_u64().unwrap())
     }
 }
+
+/// Waits until a process is gone, or is only waiting to be reaped.
+pub fn assert_ends(pid: &str) {
+    let is_running = || {
+        let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
+        state.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    };
+    eventually(&format!("process {pid} ends"), || !is_running());
+}
+
+/// The limit only keeps a broken test from hanging.
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}

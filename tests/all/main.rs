@@ -7,6 +7,7 @@ mod engines;
 mod generate;
 mod inputs;
 mod model;
+mod outside;
 mod run;
 mod tokenizers;
 mod usage;

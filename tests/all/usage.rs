@@ -18,7 +18,6 @@ fn bad_flags_files_and_fields() {
         ("watch a.csv --threshold 1 --window 9000d", "use a longer --tick"),
         ("watch a.csv --threshold 1 --threads 0", "--threads must be from 1 to 1024"),
         ("watch a.csv --threshold 1 --algo magic", "not one of segtree, panes, cms"),
-        ("watch a.csv --threshold 1 --engine limit", "gives no alerts"),
         ("watch a.csv --threshold 1 --output xml", "not one of text, tsv, jsonl"),
         ("watch a.csv --threshold 1 --algo cms --memory 1KiB", "raise --memory"),
         ("watch a.csv --threshold 1 --algo cms --epsilon 1e-12", "raise --epsilon"),

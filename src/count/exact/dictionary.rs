@@ -9,7 +9,7 @@ use crate::simd::prefetch;
 use crate::word::{Packed, Word, fold};
 
 /// How many words are looked up together, a step at a time, so that their waits for memory overlap.
-pub const GROUP: usize = 512;
+pub const GROUP: usize = 1024;
 
 #[derive(Clone, Copy)]
 pub enum LongStep {
@@ -108,6 +108,11 @@ impl Dictionary {
             (Some(place), LongStep::Bytes) => prefetch(&self.long[place], 0),
             (None, _) => {}
         }
+    }
+
+    #[inline(always)]
+    pub fn prefetch_index(&self, id: Id) {
+        self.index.prefetch(self.hash_of_record(self.records[id as usize]));
     }
 
     /// `hash` is the word's own.

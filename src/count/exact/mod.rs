@@ -10,7 +10,7 @@ pub use open_ticks::{Entry, OpenTicks};
 pub type Id = u32;
 
 /// How many entries ahead a loop over words asks for their memory.
-pub const LOOKAHEAD: usize = 24;
+pub const LOOKAHEAD: usize = 32;
 
 /// Grows a vector by a quarter at a time, as doubling wastes too much at these sizes.
 #[inline]

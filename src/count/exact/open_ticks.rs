@@ -25,6 +25,8 @@ struct Log {
     entries: Vec<Entry>,
     /// How long it was when it last had no word twice.
     merged_len: usize,
+    /// How often it was appended to. Workers that straddle a tick's end cause a few visits, which are not worth a merge.
+    visits: u32,
 }
 
 /// A log's share of its map's nodes, which are about half full.
@@ -199,9 +201,8 @@ impl OpenTicks {
         }));
         log.entries.append(&mut self.spilled);
         log.entries[start..].iter().for_each(|entry| self.pins[entry.id as usize] += 1);
-        if start == 0 {
-            log.merged_len = log.entries.len();
-        } else if log.entries.len() > 2 * log.merged_len + 64 {
+        log.visits = log.visits.saturating_add(1);
+        if log.visits > 8 && log.entries.len() > 2 * log.merged_len + 64 {
             log.merge(&mut self.pins);
         }
         self.log_bytes += allocated(&log.entries);
@@ -221,6 +222,16 @@ impl OpenTicks {
         self.log_bytes -= allocated(&entries);
         entries.iter().for_each(|entry| self.pins[entry.id as usize] -= 1);
         entries
+    }
+
+    /// Starts loading what `release` will need for the words some way into `ids`.
+    #[inline(always)]
+    pub fn prefetch_release(&self, ids: &[Id]) {
+        if let [_, .., far] = ids[..ids.len().min(LOOKAHEAD)] {
+            prefetch(&self.dictionary.records, far as usize);
+            prefetch(&self.pins, far as usize);
+            self.dictionary.prefetch_index(ids[ids.len().min(LOOKAHEAD) / 2]);
+        }
     }
 
     /// Frees a word that has left the window, unless an open tick holds it.

@@ -27,17 +27,21 @@ enum Form {
 #[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub struct History {
-    /// The count in the window that ends at `updated`.
+    /// At least the count in the window, and just that after [`Histories::advance`].
     pub total: u64,
-    updated: u32,
     pub last_seen: u32,
     block: u32,
+    /// A tree has no queue, and keeps in `queue.after` the tick that it was last updated to.
     queue: Queue,
     form: Form,
     pub is_listed: bool,
 }
 
 impl History {
+    fn updated(&mut self) -> &mut u32 {
+        &mut self.queue.after
+    }
+
     pub fn is_empty(&self) -> bool {
         self.form == Form::Empty
     }
@@ -87,7 +91,6 @@ impl Histories {
         match word.form {
             Form::Sparse(size) => {
                 let (pool, last) = (&self.queues[usize::from(size)], (SMALLEST_QUEUE << size) - 1);
-                pool.prefetch(word.block, word.queue.head as usize);
                 pool.prefetch(word.block, (word.queue.head + word.queue.len) as usize & last);
             }
             Form::Tree => {
@@ -113,57 +116,74 @@ impl Histories {
     }
 
     /// Slides the window to end at `now`. The word must have occurred within it.
-    #[inline(always)]
+    #[inline]
     pub fn advance(&mut self, word: &mut History, now: Moment) {
-        let passed = now.tick.wrapping_sub(std::mem::replace(&mut word.updated, now.tick));
-        // The leaves of the ticks that passed still hold the ticks one window before them.
-        let stale = || leaves(self.window, now.leaf, 0..passed);
-        word.total -= match word.form {
-            Form::Empty | Form::Single => 0,
+        match word.form {
+            Form::Empty | Form::Single => {}
             Form::Sparse(size) => {
-                let marks = self.queues[usize::from(size)].get(word.block);
-                word.queue.expire(marks, now.tick, self.window, word.total as u32).into()
+                word.total =
+                    word.queue.expire(self.queues[usize::from(size)].get(word.block), now.tick, self.window).into()
             }
-            _ if passed == 0 => 0,
-            Form::Tree => stale().map(|part| self.shape.reset(self.trees.get_mut(word.block), part)).iter().sum(),
-            Form::WideTree => {
-                stale().map(|part| self.shape.reset(self.wide_trees.get_mut(word.block), part)).iter().sum()
+            Form::Tree | Form::WideTree => {
+                // The leaves of the ticks that passed still hold the ticks one window before them.
+                let passed = now.tick.wrapping_sub(std::mem::replace(word.updated(), now.tick));
+                for stale in leaves(self.window, now.leaf, 0..passed).into_iter().filter(|stale| !stale.is_empty()) {
+                    word.total -= match word.form {
+                        Form::Tree => self.shape.reset(self.trees.get_mut(word.block), stale),
+                        _ => self.shape.reset(self.wide_trees.get_mut(word.block), stale),
+                    };
+                }
             }
-        };
+        }
     }
 
     #[inline(always)]
     pub fn add(&mut self, word: &mut History, now: Moment, count: u32) {
         let fits = word.total + u64::from(count) <= u32::MAX.into();
-        if word.form == Form::Tree && fits && now.tick.wrapping_sub(word.updated) == 1 {
+        match word.form {
             // A common word occurs in every tick, and then one pass both resets and adds.
-            word.total -= self.shape.add(self.trees.get_mut(word.block), now.leaf as usize, count, true);
-            word.updated = now.tick;
-        } else {
-            self.advance(word, now);
-            let is_new_tick = word.last_seen != now.tick;
-            let is_full = match word.form {
-                Form::Single => is_new_tick,
-                Form::Sparse(size) => is_new_tick && word.queue.len as usize == SMALLEST_QUEUE << size,
-                _ => false,
-            };
-            if is_full || (!fits && word.form != Form::WideTree) {
-                self.promote(word, now, fits);
+            Form::Tree if fits && now.tick.wrapping_sub(word.queue.after) == 1 => {
+                word.total -= self.shape.add(self.trees.get_mut(word.block), now.leaf as usize, count, true);
+                *word.updated() = now.tick;
             }
-            match word.form {
-                Form::Empty => word.form = Form::Single,
-                Form::Sparse(size) if is_new_tick => {
-                    word.queue.push(self.queues[usize::from(size)].get_mut(word.block), now.tick, word.total as u32);
-                }
-                Form::Single | Form::Sparse(_) => {}
-                Form::Tree => _ = self.shape.add(self.trees.get_mut(word.block), now.leaf as usize, count, false),
-                Form::WideTree => {
-                    _ = self.shape.add(self.wide_trees.get_mut(word.block), now.leaf as usize, count.into(), false)
-                }
+            // Old marks stay until the queue is full, which saves a look at its other end.
+            Form::Sparse(size)
+                if fits && word.last_seen != now.tick && (word.queue.len as usize) < SMALLEST_QUEUE << size =>
+            {
+                word.queue.push(self.queues[usize::from(size)].get_mut(word.block), now.tick);
+                word.queue.after = word.queue.after.wrapping_add(count);
             }
+            Form::Empty => word.form = Form::Single,
+            _ => self.advance_and_add(word, now, count),
         }
         word.total += u64::from(count);
         word.last_seen = now.tick;
+    }
+
+    fn advance_and_add(&mut self, word: &mut History, now: Moment, count: u32) {
+        self.advance(word, now);
+        let (fits, is_new_tick) = (word.total + u64::from(count) <= u32::MAX.into(), word.last_seen != now.tick);
+        let is_full = match word.form {
+            Form::Single => is_new_tick,
+            Form::Sparse(size) => is_new_tick && word.queue.len as usize == SMALLEST_QUEUE << size,
+            _ => false,
+        };
+        if is_full || (!fits && word.form != Form::WideTree) {
+            self.promote(word, now, fits);
+        }
+        match word.form {
+            Form::Empty | Form::Single => {}
+            Form::Sparse(size) => {
+                if is_new_tick {
+                    word.queue.push(self.queues[usize::from(size)].get_mut(word.block), now.tick);
+                }
+                word.queue.after = word.queue.after.wrapping_add(count);
+            }
+            Form::Tree => _ = self.shape.add(self.trees.get_mut(word.block), now.leaf as usize, count, false),
+            Form::WideTree => {
+                _ = self.shape.add(self.wide_trees.get_mut(word.block), now.leaf as usize, count.into(), false)
+            }
+        }
     }
 
     /// Moves a word that is up to date into the next larger form.
@@ -174,15 +194,19 @@ impl Histories {
             let (smaller, larger) = self.queues.split_at_mut(size.into());
             (word.form, word.block) = (Form::Sparse(size), larger[0].take());
             let marks = larger[0].get_mut(word.block);
-            word.queue = Queue { head: 0, len: old.queue.len.max(1) };
             match smaller.last().map(|pool| pool.get(old.block).split_at(old.queue.head as usize)) {
-                None => marks[0] = Mark { tick: old.last_seen, before: 0 },
+                None => {
+                    (marks[0], word.queue) =
+                        (Mark { tick: old.last_seen, before: 0 }, Queue { head: 0, len: 1, after: old.total as u32 })
+                }
                 Some((newer, older)) => {
-                    marks.iter_mut().zip(older.iter().chain(newer)).for_each(|(to, from)| *to = *from)
+                    marks.iter_mut().zip(older.iter().chain(newer)).for_each(|(to, from)| *to = *from);
+                    word.queue.head = 0;
                 }
             }
         } else {
             let counts = self.counts_by_leaf(&old, now);
+            *word.updated() = now.tick;
             (word.form, word.block) = match fits {
                 true => (Form::Tree, plant(&self.shape, &mut self.trees, &counts)),
                 false => (Form::WideTree, plant(&self.shape, &mut self.wide_trees, &counts)),
@@ -196,9 +220,9 @@ impl Histories {
         match word.form {
             Form::Sparse(size) => {
                 let (queue, marks) = (word.queue, self.queues[usize::from(size)].get(word.block));
-                let sum = |index| queue.sum_of_first(marks, index, word.total as u32);
+                let sum = |index| queue.sum_from(marks, index);
                 (0..queue.len)
-                    .map(|index| (leaf(marks[queue.place(marks, index)].tick), sum(index + 1) - sum(index)))
+                    .map(|index| (leaf(marks[queue.place(marks, index)].tick), sum(index) - sum(index + 1)))
                     .collect()
             }
             Form::Tree => {
@@ -212,15 +236,14 @@ impl Histories {
     /// The count in the ticks whose age at `now` is in `ages`, which lie within the window.
     pub fn sum(&self, word: &History, now: Moment, ages: Range<u32>) -> u64 {
         // Leaves newer than the last update still hold old ticks, so they are left out.
-        let known = || leaves(self.window, now.leaf, ages.start.max(now.tick.wrapping_sub(word.updated))..ages.end);
+        let known = || leaves(self.window, now.leaf, ages.start.max(now.tick.wrapping_sub(word.queue.after))..ages.end);
         match word.form {
             Form::Empty => 0,
             Form::Single => word.total * u64::from(ages.contains(&now.tick.wrapping_sub(word.last_seen))),
             Form::Sparse(size) => {
                 let (queue, marks) = (word.queue, self.queues[usize::from(size)].get(word.block));
-                let from_age =
-                    |age| queue.sum_of_first(marks, queue.older_than(marks, now.tick, age), word.total as u32);
-                (from_age(ages.start) - from_age(ages.end)).into()
+                let younger_than = |age| queue.sum_from(marks, queue.older_than(marks, now.tick, age));
+                (younger_than(ages.end) - younger_than(ages.start)).into()
             }
             Form::Tree => known().map(|part| self.shape.sum(self.trees.get(word.block), part)).iter().sum(),
             Form::WideTree => known().map(|part| self.shape.sum(self.wide_trees.get(word.block), part)).iter().sum(),

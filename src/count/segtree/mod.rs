@@ -70,10 +70,13 @@ impl SegTree {
             let (tick, ids) = due.remove_entry();
             self.check_bytes -= allocated(&ids);
             for (place, &id) in ids.iter().enumerate() {
+                self.open.prefetch_release(&ids[place..]);
                 prefetch(&self.words, ids.get(place + LOOKAHEAD).map_or(0, |&ahead| ahead as usize));
                 let word = &mut self.words[id as usize];
                 let empty_at = tick + i64::from(word.last_seen.wrapping_sub((tick - self.window) as u32));
                 if empty_at > now {
+                    // Marks that were left to age for many windows could wrap around.
+                    self.histories.advance(word, self.histories.moment(tick - 1));
                     self.schedule_check(empty_at, &[id]);
                 } else {
                     self.histories.clear(word);

@@ -12,6 +12,8 @@ pub struct Mark {
 pub struct Queue {
     pub head: u32,
     pub len: u32,
+    /// The running sum after the last mark, kept here so that a push reads nothing from the block.
+    pub after: u32,
 }
 
 impl Queue {
@@ -20,44 +22,36 @@ impl Queue {
         (self.head + index) as usize & (marks.len() - 1)
     }
 
-    /// The count of the first `index` marks, where all of them hold `total`.
+    /// The count of the marks from `index` on.
     #[inline(always)]
-    pub fn sum_of_first(self, marks: &[Mark], index: u32, total: u32) -> u32 {
-        let before = |index| marks[self.place(marks, index)].before;
-        if index == self.len { total } else { before(index).wrapping_sub(before(0)) }
+    pub fn sum_from(self, marks: &[Mark], index: u32) -> u32 {
+        if index == self.len { 0 } else { self.after.wrapping_sub(marks[self.place(marks, index)].before) }
     }
 
     /// How many marks are at least `age` ticks older than `now`.
+    #[inline(always)]
     pub fn older_than(self, marks: &[Mark], now: u32, age: u32) -> u32 {
-        let (mut low, mut high) = (0, self.len);
-        while low < high {
-            let middle = low.midpoint(high);
-            if now.wrapping_sub(marks[self.place(marks, middle)].tick) >= age {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
+        let is_older = |index| now.wrapping_sub(marks[self.place(marks, index)].tick) >= age;
+        let (mut low, mut left) = (0, self.len);
+        while left > 1 {
+            low += left / 2 * u32::from(is_older(low + left / 2));
+            left -= left / 2;
         }
-        low
+        low + u32::from(left == 1 && is_older(low))
     }
 
-    /// Drops the marks that have left the window, and returns their count.
+    /// Drops the marks that have left the window, and returns the count of the rest.
     #[inline(always)]
-    pub fn expire(&mut self, marks: &[Mark], now: u32, window: u32, total: u32) -> u32 {
-        let mut gone = 0;
-        while gone < self.len && now.wrapping_sub(marks[self.place(marks, gone)].tick) >= window {
-            gone += 1;
-        }
-        let removed = self.sum_of_first(marks, gone, total);
-        *self = Self { head: self.place(marks, gone) as u32, len: self.len - gone };
-        removed
+    pub fn expire(&mut self, marks: &[Mark], now: u32, window: u32) -> u32 {
+        let gone = self.older_than(marks, now, window);
+        (self.head, self.len) = (self.place(marks, gone) as u32, self.len - gone);
+        self.sum_from(marks, 0)
     }
 
-    /// There must be room. `total` does not include the new tick's count.
+    /// There must be room. The tick's count is then added to `after`.
     #[inline(always)]
-    pub fn push(&mut self, marks: &mut [Mark], tick: u32, total: u32) {
-        let before = marks[self.place(marks, 0)].before.wrapping_add(total);
-        marks[self.place(marks, self.len)] = Mark { tick, before };
+    pub fn push(&mut self, marks: &mut [Mark], tick: u32) {
+        marks[self.place(marks, self.len)] = Mark { tick, before: self.after };
         self.len += 1;
     }
 }

@@ -1,0 +1,23 @@
+//! `wordstorm launch`, the hidden command through which the harness measures a process.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::Exit;
+use crate::error::Result;
+use crate::time::Span;
+
+#[derive(Args)]
+pub struct Launch {
+    report: PathBuf,
+    timeout: Span,
+    #[arg(last = true)]
+    command: Vec<String>,
+}
+
+impl Launch {
+    pub fn execute(self) -> Result<Exit> {
+        crate::harness::launch(&self.command, self.timeout.duration(), &self.report).map(|()| Exit::Done)
+    }
+}
