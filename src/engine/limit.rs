@@ -6,12 +6,19 @@ use super::shared::{on_each_thread, pool};
 use super::{Outcome, Work};
 use crate::error::Result;
 use crate::input::Poll;
+use crate::text::Words;
+use crate::word::Word;
+
+fn hash_all(words: &Words) -> u64 {
+    let short = words.short.iter().fold(0, |digest, word| digest ^ word.stable_hash(0));
+    words.long.iter().fold(short, |digest, (word, _)| digest ^ Word::Long(word).stable_hash(0))
+}
 
 pub fn run(work: &Work<'_>) -> Result<Outcome> {
     let outcomes = on_each_thread(&pool(work)?, work, |_| {
         let (mut intake, mut digest) = (Intake::new(work), 0);
         loop {
-            match intake.next_chunk(|_, words| words.iter().for_each(|word| digest ^= word.stable_hash(0)))? {
+            match intake.next_chunk(|_, words| digest ^= hash_all(words))? {
                 Poll::Ready => {}
                 Poll::Pending(due) => {
                     work.feed.wait(due);

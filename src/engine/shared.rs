@@ -92,14 +92,9 @@ fn round(intake: &mut Intake<'_>, counts: &Counts) -> Result<Poll> {
     intake.stopwatch.lap(Phase::Wait);
     for _ in 0..CHUNKS_PER_ROUND {
         let poll = intake.next_chunk(|tick, words| {
-            words.iter().for_each(|word| {
-                let key = if let Word::Short(packed) = word {
-                    Key::Short(tick, packed)
-                } else {
-                    Key::Long(tick, word.to_text())
-                };
-                *counts.entry(key).or_default() += 1;
-            });
+            let count = |key| *counts.entry(key).or_default() += 1;
+            words.short.iter().for_each(|&word| count(Key::Short(tick, word)));
+            words.long.iter().for_each(|(word, _)| count(Key::Long(tick, Word::Long(word).to_text())));
         })?;
         if !matches!(poll, Poll::Ready) {
             return Ok(poll);
