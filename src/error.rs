@@ -20,6 +20,8 @@ pub enum Error {
     /// Another thread failed first, and holds the real cause.
     #[error("the run was stopped")]
     Stopped,
+    #[error("interrupted")]
+    Interrupted,
 }
 
 impl Error {

@@ -11,6 +11,7 @@ mod files;
 mod harness;
 mod hotwords;
 mod input;
+mod interrupt;
 mod latency;
 mod notice;
 mod report;
@@ -33,11 +34,15 @@ pub mod unstable {
     pub use crate::count::{ALGORITHMS, Algorithm, Counter, Sizing, Spec, Stats};
     pub use crate::engine::{Engine, Meter, Shard, Work};
     pub use crate::error::{Error, Result};
+    pub use crate::harness::{
+        Arrivals, Contender, Entrant, Failure, Heat, Job, Load, Measurement, Pacer, Progress, Results, Trial, Turn,
+        search,
+    };
     pub use crate::hotwords::{Pipeline, PlainTokenizer, Rows, Settings, generator};
     pub use crate::input::{Chunk, Feed, Input, InputOptions, Lateness, Poll, Pull, Sequencer, Stamps, Timing};
     pub use crate::notice::{Notebook, Notify};
     pub use crate::simd::Isa;
     pub use crate::text::{Splitter, Tokenizer};
-    pub use crate::time::{Span, Tick, Window};
+    pub use crate::time::{Clock, Span, Tick, Window};
     pub use crate::word::{Batch, Parcel, Word};
 }

@@ -22,6 +22,18 @@ pub fn now() -> Time {
     jiff::Timestamp::now().as_microsecond()
 }
 
+/// A clock that never steps back. Tests use one that they move themselves.
+pub trait Clock: Send + Sync {
+    /// The time since some fixed moment.
+    fn now(&self) -> Duration;
+}
+
+impl Clock for std::time::Instant {
+    fn now(&self) -> Duration {
+        self.elapsed()
+    }
+}
+
 /// A length of time that is 0 or more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span(pub i64);
@@ -34,6 +46,10 @@ impl Span {
 
     pub const fn seconds(seconds: i64) -> Self {
         Self(seconds * SECOND)
+    }
+
+    pub fn as_seconds(self) -> f64 {
+        self.0 as f64 / SECOND as f64
     }
 
     pub fn duration(self) -> Duration {

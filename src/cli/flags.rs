@@ -123,6 +123,29 @@ pub struct ShapeFlags {
     seed: Option<String>,
 }
 
+#[derive(Args, Serialize)]
+#[command(next_help_heading = "The offered load", about = None, long_about = None)]
+pub struct LoadFlags {
+    /// Offer this many tweets a second by the clock, whether or not they are kept up with
+    #[arg(long, value_name = "N")]
+    load: Option<String>,
+    /// How long each trial is measured [default: 10s]
+    #[arg(long, value_name = "D")]
+    duration: Option<String>,
+    /// How long it runs before that [default: a fifth of the duration]
+    #[arg(long, value_name = "D")]
+    warmup: Option<String>,
+    /// even or poisson [default: even]
+    #[arg(long, value_name = "A")]
+    arrivals: Option<String>,
+    /// A load holds only within these limits, such as 'p99<50ms' or 'p99<50ms,alert-max<1s'
+    #[arg(long, value_name = "LIMITS")]
+    slo: Option<String>,
+    /// How much text is made beforehand, to be repeated [default: 256MiB]
+    #[arg(long, value_name = "SIZE")]
+    pool: Option<String>,
+}
+
 /// Two ways to say one thing. A flag for one takes the place of a workload's key for the other.
 const ALTERNATIVES: [(&str, &str); 4] =
     [("tweets", "length"), ("length", "tweets"), ("memory", "epsilon"), ("epsilon", "memory")];

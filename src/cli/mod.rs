@@ -1,9 +1,12 @@
 //! The command line. Only this module parses flags, prints, and chooses the exit status.
 
+mod capacity;
 mod console;
+mod experiment;
 mod flags;
 mod generate;
 mod launch;
+mod report;
 mod run;
 mod watch;
 
@@ -11,6 +14,8 @@ use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
+
+use crate::error::Error;
 
 /// Alerts for hot words in a stream of tweets, and a harness that measures what that costs.
 #[derive(Parser)]
@@ -25,6 +30,8 @@ enum Command {
     Run(Box<run::Run>),
     Watch(Box<watch::Watch>),
     Generate(Box<generate::Generate>),
+    Capacity(Box<capacity::Capacity>),
+    Report(report::Report),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
 }
@@ -35,6 +42,8 @@ enum Exit {
     Done = 0,
     CheckFailed = 1,
     Error = 2,
+    /// What a shell reports for a command that Ctrl-C ended.
+    Interrupted = 130,
 }
 
 /// Runs the `wordstorm` command with this process's arguments.
@@ -44,16 +53,21 @@ pub fn main() -> ExitCode {
             Command::Run(command) => command.execute(),
             Command::Watch(command) => command.execute(),
             Command::Generate(command) => command.execute(),
+            Command::Capacity(command) => command.execute(),
+            Command::Report(command) => command.execute(),
             Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             help.exit()
         }
-        Err(misuse) => Err(crate::error::Error::invalid(one_line(&misuse))),
+        Err(misuse) => Err(Error::invalid(one_line(&misuse))),
     };
     let exit = finished.unwrap_or_else(|error| {
         if error.is_closed_pipe() {
             return Exit::Done;
+        }
+        if matches!(error, Error::Interrupted) {
+            return Exit::Interrupted;
         }
         console::say(&format!("error: {error}"));
         Exit::Error

@@ -37,6 +37,8 @@ pub struct Work<'a> {
     /// How many ticks that could close may wait for more. A shard that closes many in one visit
     /// brings its memory into the cache once for them all.
     pub patience: i64,
+    /// Whether records are waiting from the moment that they arrive, so that reading goes before closing.
+    pub is_live: bool,
 }
 
 /// Takes rows in their final order, and the first tick that has not been judged yet.

@@ -27,6 +27,8 @@ const PARCEL_BYTES: usize = 128 << 10;
 const PATIENT_CHUNKS: usize = 768;
 /// Into how many parts a worker splits the closing of its shards.
 const PARTS_PER_STEP: usize = 8;
+/// On a live input, chunks that are waiting get this many times as long as closing a shard took, before the next.
+const READING_PER_CLOSING: u32 = 3;
 /// A worker this many promises ahead of another stops reading. This is how a slow sink slows the input.
 const MAX_PROMISES_AHEAD: usize = 16;
 /// The promise of a worker that has seen the end of the input.
@@ -96,6 +98,8 @@ struct Worker<'a> {
     /// This worker's promises that some other has not yet matched.
     unmatched: VecDeque<Tick>,
     step: Option<Step>,
+    /// Until then, closing gives way to any chunk that is ready.
+    reads_until: Option<Instant>,
     /// More ticks could close than the latest step took on, so reading must wait.
     is_behind: bool,
     reported: Tick,
@@ -121,6 +125,7 @@ impl<'a> Worker<'a> {
             outbox: Outbox::new(shard_count),
             unmatched: VecDeque::new(),
             step: None,
+            reads_until: None,
             is_behind: false,
             reported: 0,
             chunks_to_promise: 0,
@@ -138,7 +143,7 @@ impl<'a> Worker<'a> {
             if self.chunks_to_promise == 0 || work.sequencer.first_open() - self.promised() > work.patience {
                 self.promise(work.sequencer.first_open())?;
             }
-            if self.close_some()? {
+            if self.reads_until.is_none_or(|until| until <= self.intake.stopwatch.last_lap()) && self.close_some()? {
                 break;
             }
 
@@ -154,7 +159,7 @@ impl<'a> Worker<'a> {
                     Poll::Pending(due) => deadline = due.or_else(|| work.sequencer.follow_clock()),
                 }
             }
-            self.chunks_to_promise = 0;
+            (self.chunks_to_promise, self.reads_until) = (0, None);
             self.sleep_if_idle(may_read && self.promised() != NO_MORE, deadline);
         }
         let mut outcome = Outcome::default();
@@ -266,13 +271,16 @@ impl<'a> Worker<'a> {
     /// Closes a few more shards, if any are due. Returns whether the last tick of all has been reported.
     fn close_some(&mut self) -> Result<bool> {
         let Some(mut step) = self.step.take().or_else(|| self.next_step()) else { return Ok(false) };
-        let part = self.owner.shards.len().div_ceil(PARTS_PER_STEP);
+        let (is_live, started) = (self.owner.work.is_live, self.intake.stopwatch.last_lap());
+        let part = if is_live { 1 } else { self.owner.shards.len().div_ceil(PARTS_PER_STEP) };
         for shard in self.owner.shards.iter_mut().skip(step.next_shard).take(part) {
             shard.close_before(step.report.first_open, &mut step.report.rows, self.owner.work.meter);
         }
         step.next_shard += part;
         if step.next_shard < self.owner.shards.len() {
             self.intake.stopwatch.lap(Phase::Count);
+            let now = self.intake.stopwatch.last_lap();
+            self.reads_until = is_live.then(|| now + (now - started) * READING_PER_CLOSING);
             self.step = Some(step);
             return Ok(false);
         }

@@ -1,12 +1,25 @@
 //! Measures the contenders of any job, and yields plain result records.
 
+mod capacity;
+mod load;
+mod measurement;
+mod pacer;
 mod process;
 mod results;
+mod slo;
 mod statistics;
+mod sustain;
+mod timeline;
 mod turns;
 
+pub use capacity::search;
+pub use load::{Arrivals, Load, SLOT, Stage};
+pub use measurement::{Accuracy, Entrant, Figures, Measurement, Sample, Status, show_setting};
+pub use pacer::{Pacer, Turn};
 pub use process::{Finished, LAUNCHER, launch, run_measured};
-pub use results::{Accuracy, Entrant, Figures, Measurement, Results, Sample, Status};
+pub use results::{Capacity, Experiment, Results};
+pub use slo::Slo;
+pub use sustain::Interval;
 pub use turns::{Progress, measure};
 
 use crate::error::{Error, Result};
@@ -28,13 +41,21 @@ pub trait Job {
 
 pub trait Contender {
     /// Runs once from a fresh state, and checks the answer outside the timing.
-    fn trial(&self) -> Result<Trial, Failure>;
+    fn trial(&self) -> Result<Trial, Failure> {
+        Err(Failure::Skipped("it needs a --load".to_owned()))
+    }
+
+    /// The same, but it takes its input from a [`Pacer`].
+    fn paced(&self, _load: &Load) -> Result<Trial, Failure> {
+        Err(Failure::Skipped("it reads a file at its own pace, so it cannot be given a --load".to_owned()))
+    }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Trial {
     pub sample: Sample,
     pub latency: Latencies,
+    pub alert_latency: Latencies,
     /// For each worker, the seconds that it spent in each phase.
     pub workers: Vec<Figures>,
     pub details: Figures,

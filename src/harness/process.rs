@@ -16,6 +16,7 @@ use wait4::Wait4;
 
 use super::Failure;
 use crate::error::{Context, Error, Result};
+use crate::interrupt;
 use crate::time::Span;
 
 /// The hidden subcommand that calls [`launch`].
@@ -52,9 +53,12 @@ pub fn run_measured(arguments: &[String], timeout: Span, folder: &Path) -> Resul
             .spawn()
     };
     let mut launcher = start().context("starting the launcher")?;
-    let lifeline = launcher.stdin.take();
-    launcher.wait().context("waiting for the launcher")?;
+    let (lifeline, (ended, end)) = (launcher.stdin.take(), crossbeam_channel::bounded(1));
+    let waiter = std::thread::spawn(move || ended.send(launcher.wait()));
+    while end.recv_timeout(Duration::from_millis(100)).is_err() && !interrupt::is_requested() {}
     drop(lifeline);
+    let _ = waiter.join();
+    interrupt::check()?;
 
     let stderr = String::from_utf8_lossy(&std::fs::read(&stderr).unwrap_or_default()).into_owned();
     let usage = std::fs::read(&report).ok().and_then(|report| serde_json::from_slice::<Usage>(&report).ok());

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::score::Truth;
+use super::score::{Score, Truth};
 use super::stream::Stream;
 use super::{Pipeline, Settings, Summary};
-use crate::alert::{Alert, Emit};
+use crate::alert::Emit;
 use crate::engine::Engine;
 use crate::harness::{Contender, Failure, Sample, Trial};
 use crate::notice::Notebook;
@@ -21,30 +21,25 @@ impl Contender for InProcess {
         let (pipeline, input) = (Pipeline::new(&self.settings, Emit::Ticks)?, self.stream.open(&self.settings)?);
         let (mut rows, notebook) = (Vec::new(), Notebook::default());
         let summary = pipeline.run(&input, &mut rows, &notebook.notify())?;
-        judged(&self.settings, summary, &rows, notebook.take(), &self.truth)
+        judged(&self.settings, summary, self.truth.score(&rows), notebook.take())
     }
 }
 
 /// Checks a finished run, outside the timing.
-pub fn judged(
-    settings: &Settings,
-    summary: Summary,
-    rows: &[Alert],
-    notices: Vec<String>,
-    truth: &Truth,
-) -> Result<Trial, Failure> {
-    if (summary.fates.counted < truth.tweets) || summary.words != truth.words {
+pub fn judged(settings: &Settings, summary: Summary, score: Score, notices: Vec<String>) -> Result<Trial, Failure> {
+    if (summary.fates.counted < score.tweets) || summary.words != score.words {
         let Summary { fates, words, .. } = summary;
         return Err(Failure::Wrong(format!(
             "it found {words} words in {} tweets, not {} in {}",
-            fates.counted, truth.words, truth.tweets
+            fates.counted, score.words, score.tweets
         )));
     }
     let counts = settings.engine != Engine::Limit;
-    if let Some(difference) = truth.first_difference(rows).filter(|_| counts && settings.algo.is_exact) {
+    if let Some(difference) = score.first_difference.filter(|_| counts && settings.algo.is_exact) {
         return Err(Failure::Wrong(difference));
     }
     let details = [
+        ("rows", summary.rows as f64),
         ("words_held", summary.words_held as f64),
         ("words_with_trees", summary.words_with_trees as f64),
         ("candidate_overflows", summary.candidate_overflows as f64),
@@ -56,10 +51,10 @@ pub fn judged(
         sample: Sample {
             seconds: summary.seconds,
             cpu_seconds: summary.cpu_seconds,
-            tweets: truth.tweets,
-            words: truth.words,
+            tweets: score.tweets,
+            words: score.words,
             memory_bytes: counts.then_some(summary.memory_bytes),
-            accuracy: counts.then(|| truth.accuracy(rows)),
+            accuracy: counts.then_some(score.accuracy),
             ..Sample::default()
         },
         latency: summary.batch_latency,
@@ -71,5 +66,6 @@ pub fn judged(
         details: details.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         // What is said of the input was said once, when the reference read it.
         notes: notices.into_iter().filter(|notice| notice.starts_with(settings.algo.name)).collect(),
+        ..Trial::default()
     })
 }

@@ -1,5 +1,6 @@
 //! The hot-word job as the harness sees it: a workload's cells, in heats that each share a stream.
 
+use std::cell::RefCell;
 use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
 
@@ -8,8 +9,10 @@ use serde_json::json;
 use super::Settings;
 use super::contender::InProcess;
 use super::outside::{Command, Outside};
+use super::paced::Paced;
+use super::pool::Pools;
 use super::reference::PlainTokenizer;
-use super::score::Truth;
+use super::score::{Truth, WORDS_TO_FIND};
 use super::stream::Stream;
 use crate::count::Sizing;
 use crate::engine::Engine;
@@ -19,9 +22,6 @@ use crate::notice::Notify;
 use crate::text::stop_list;
 use crate::units::{Count, rounded_count};
 use crate::workload::{Keys, Workload};
-
-/// With no threshold given, one is chosen at which this many words are hot at some time.
-const WORDS_TO_FIND: usize = 50;
 
 /// One entrant, and what it runs.
 struct Cell {
@@ -72,6 +72,12 @@ impl Cell {
             };
             has_effect && swept.contains(&key.as_str())
         });
+        if let Some((load, rate)) = params.get_mut("load").zip(settings.load) {
+            let rounded = rounded_count(rate.as_f64());
+            if rounded.parse() == Ok(rate) {
+                *load = rounded.into();
+            }
+        }
         let ours = Entrant {
             algo: if counts { settings.algo.name } else { "none" }.to_owned(),
             engine: settings.engine.name().to_owned(),
@@ -84,6 +90,7 @@ impl Cell {
             },
             is_exact: counts && !is_sketch,
             repetitions: settings.repetitions.0,
+            load: settings.load(),
         };
         let entrant = match &command {
             None => ours,
@@ -102,18 +109,41 @@ impl Cell {
     }
 }
 
+fn plain_tokenizer(settings: &Settings) -> Result<PlainTokenizer> {
+    let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?.unwrap_or_default();
+    Ok(PlainTokenizer::new(settings.tokenizer, &stop_list))
+}
+
+fn warn_of_load(grid: &[Settings], notify: &Notify) {
+    if grid.iter().any(|settings| settings.load.is_none() && settings.duration.is_some()) {
+        notify("--duration has no effect without --load; --length sets a stream's event time".to_owned());
+    }
+    if grid.iter().any(|settings| settings.load().is_some_and(|load| load.end() <= settings.window.0)) {
+        notify("a trial is no longer than the window, so these figures leave out the cost of expiry".to_owned());
+    }
+}
+
 impl HotWords {
     pub fn new(workload: &Workload, notify: Notify) -> Result<Self> {
         let (grid, swept) = (workload.cells::<Settings>()?, workload.swept::<Settings>());
         grid.iter().try_for_each(Settings::check)?;
+        warn_of_load(&grid, &notify);
         let mut resolved = grid[0].keys();
+        if swept.contains(&"duration") && !workload.keys.contains_key("warmup") {
+            // It follows from each duration.
+            resolved.shift_remove("warmup");
+        }
         resolved.extend(swept.iter().map(|&key| (key.to_owned(), workload.keys[key].clone())));
 
         let ours = grid.iter().map(|settings| (settings.clone(), None));
         let commands = grid
             .iter()
             .flat_map(|settings| settings.command.iter().map(|command| (settings.clone(), Some(command.clone()))));
-        let limits = grid.iter().map(|settings| (Settings { engine: Engine::Limit, ..settings.clone() }, None));
+        // Under a fixed load the limit would only keep up, and double the time that the run takes.
+        let limits = grid
+            .iter()
+            .filter(|settings| settings.load.is_none())
+            .map(|settings| (Settings { engine: Engine::Limit, ..settings.clone() }, None));
         let mut heats: Vec<Vec<Cell>> = Vec::new();
         for cell in ours.chain(commands).chain(limits).map(|(settings, command)| Cell::new(settings, command, &swept)) {
             let stream = stream_of(&cell.settings);
@@ -127,8 +157,7 @@ impl HotWords {
     }
 
     fn truth(&self, stream: &Stream, settings: &Settings) -> Result<Truth> {
-        let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?.unwrap_or_default();
-        let tally = stream.tally(settings, &PlainTokenizer::new(settings.tokenizer, &stop_list), &self.notify)?;
+        let tally = stream.tally(settings, &plain_tokenizer(settings)?, &self.notify)?;
         let window = settings.window()?;
         let threshold =
             settings.threshold.map_or_else(|| tally.threshold_for(window.ticks, WORDS_TO_FIND), |given| Ok(given.0))?;
@@ -159,8 +188,18 @@ impl Job for HotWords {
     }
 
     fn prepare(&self, heat: usize) -> Result<Vec<Box<dyn Contender>>> {
-        let (mut streams, mut truths) = (HashMap::new(), HashMap::new());
+        let (mut streams, mut truths, mut pools) = (HashMap::new(), HashMap::new(), HashMap::new());
         let contender = |Cell { settings, command, .. }: &Cell| -> Result<Box<dyn Contender>> {
+            if settings.load.is_some() && command.is_some() {
+                return Ok(Box::new(Unpaced));
+            }
+            if settings.load.is_some() {
+                let key =
+                    stream_of(settings) + &json!([settings.tokenizer, settings.stop_words, settings.pool]).to_string();
+                let make = || Ok(RefCell::new(Pools::new(settings, plain_tokenizer(settings)?, self.notify.clone())));
+                let pools = shared(&mut pools, key, make)?;
+                return Ok(Box::new(Paced { settings: settings.clone(), pools }));
+            }
             let stream = shared(&mut streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
             let truth =
                 shared(&mut truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
@@ -174,6 +213,11 @@ impl Job for HotWords {
         self.heats[heat].iter().map(contender).collect()
     }
 }
+
+/// Stands for a command in a paced run, to be reported as skipped.
+struct Unpaced;
+
+impl Contender for Unpaced {}
 
 /// Makes a costly thing once for all the cells that need it.
 fn shared<T>(made: &mut HashMap<String, Rc<T>>, key: String, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {

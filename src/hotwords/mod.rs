@@ -3,9 +3,12 @@
 mod contender;
 mod job;
 mod outside;
+mod paced;
 mod pipeline;
+mod pool;
 mod reference;
 mod score;
+mod script;
 mod settings;
 mod stream;
 

@@ -117,7 +117,7 @@ impl Outside {
             .map_err(|error| Failure::Crashed(format!("its summary: {error}")))?;
         let notices =
             finished.stderr.lines().filter_map(|line| line.strip_prefix("wordstorm: ")).map(str::to_owned).collect();
-        let trial = judged(&self.settings, summary, &self.read_rows(&finished.stdout)?, notices, &self.truth)?;
+        let trial = judged(&self.settings, summary, self.truth.score(&self.read_rows(&finished.stdout)?), notices)?;
         Ok(Trial { sample: with_usage(trial.sample, &finished), ..trial })
     }
 
@@ -130,13 +130,14 @@ impl Outside {
         let finished = run_measured(&arguments, command.timeout.unwrap_or(DEFAULT_TIMEOUT), folder)?;
         let mut rows = self.read_rows(if command.mentions("{output}") { &output } else { &finished.stdout })?;
         rows.sort_by(Alert::order);
-        if let Some(difference) = self.truth.first_difference(&rows).filter(|_| command.exact) {
+        let score = self.truth.score(&rows);
+        if let Some(difference) = score.first_difference.filter(|_| command.exact) {
             return Err(Failure::Wrong(difference));
         }
         let sample = Sample {
             tweets: self.truth.tweets,
             words: self.truth.words,
-            accuracy: Some(self.truth.accuracy(&rows)),
+            accuracy: Some(score.accuracy),
             ..Sample::default()
         };
         let mut trial = Trial { sample: with_usage(sample, &finished), ..Trial::default() };

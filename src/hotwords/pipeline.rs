@@ -101,11 +101,7 @@ impl Pipeline {
         let started = Started::now();
         let timing = |lateness| Timing {
             window: self.window,
-            stamps: self
-                .settings
-                .rate
-                .filter(|_| input.ignores_times())
-                .map_or(Stamps::Own, |rate| Stamps::Timetable(Arc::new(rate))),
+            stamps: self.settings.rate.filter(|_| input.ignores_times()).map_or(Stamps::Own, Stamps::Rate),
             lateness,
             idle: self.idle.filter(|_| input.is_live()),
         };
@@ -113,7 +109,8 @@ impl Pipeline {
             if discard {
                 rows.discard()?;
             }
-            self.pass(&input.feed()?, timing(lateness), &Meter::default(), rows, notify, started)
+            let (feed, meter) = (&input.feed()?, &Meter::default());
+            self.pass(Pass { feed, timing: timing(lateness), is_live: input.is_live(), meter, started }, rows, notify)
         };
         if !self.may_restart(input) {
             return pass(Lateness::Allow(self.settings.lateness.unwrap_or(LIVE_LATENESS)), notify, false);
@@ -152,15 +149,8 @@ impl Pipeline {
         Ok(counters.into_iter().map(|counter| Shard::new(counter, open_ticks, self.emit)).collect())
     }
 
-    pub(super) fn pass(
-        &self,
-        feed: &Feed,
-        timing: Timing,
-        meter: &Meter,
-        rows: &mut dyn Rows,
-        notify: &Notify,
-        started: Started,
-    ) -> Result<Summary> {
+    pub(super) fn pass(&self, pass: Pass<'_>, rows: &mut dyn Rows, notify: &Notify) -> Result<Summary> {
+        let Pass { feed, timing, is_live, meter, started } = pass;
         let shards = self.shards(timing.lateness.span())?;
         // Nobody sees a hopeful pass's rows before its end. But a sketch has no room for ticks that wait.
         let is_patient = timing.lateness == Lateness::HopeForOrder && self.settings.algo.is_exact;
@@ -173,6 +163,7 @@ impl Pipeline {
             threads: self.settings.threads.0 as usize,
             meter,
             patience,
+            is_live,
         };
         let (mut row_count, mut warned) = (0, [false; 2]);
         let outcome = self.settings.engine.run(&work, shards, &mut |alerts, first_open| {
@@ -198,9 +189,18 @@ impl Pipeline {
     }
 }
 
+/// One run of the engine over a feed.
+pub(super) struct Pass<'a> {
+    pub feed: &'a Feed,
+    pub timing: Timing,
+    pub is_live: bool,
+    pub meter: &'a Meter,
+    pub started: Started,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Started {
-    pub wall: Instant,
+    wall: Instant,
     cpu: std::time::Duration,
 }
 

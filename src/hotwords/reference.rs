@@ -68,11 +68,13 @@ impl PlainTokenizer {
 /// A hot word at a tick, with its count.
 pub type Pair<'a> = (Tick, &'a str, u64);
 
+/// A number for each word, from 0.
+pub type Numbering = indexmap::IndexSet<compact_str::CompactString, foldhash::fast::RandomState>;
+
 /// How often each word occurs in each tick.
 #[derive(Default)]
 pub struct Tally {
-    numbers: Map<compact_str::CompactString, u32>,
-    words: Vec<String>,
+    words: Numbering,
     /// Word numbers with counts. A word may be listed more than once in a tick.
     ticks: BTreeMap<Tick, Vec<(u32, u32)>>,
     pub tweets: u64,
@@ -98,23 +100,12 @@ impl Tally {
         let share = tweets.len().div_ceil(rayon::current_num_threads()).max(1);
         let counted: Vec<_> = tweets.par_chunks(share).map_with(tokenizer.clone(), count_some).flatten_iter().collect();
         for (tick, counts) in counted {
-            let numbered: Vec<_> = counts.into_iter().map(|(word, count)| (self.number(word), count)).collect();
-            self.add_counts(tick, 0, numbered);
+            self.occurrences += counts.iter().map(|(_, count)| u64::from(*count)).sum::<u64>();
+            let numbered =
+                counts.into_iter().map(|(word, count)| (self.words.insert_full(word.into()).0 as u32, count));
+            self.ticks.entry(tick).or_default().extend(numbered);
         }
         self.tweets += tweets.len() as u64;
-    }
-
-    pub fn number(&mut self, word: String) -> u32 {
-        *self.numbers.entry(word.as_str().into()).or_insert_with(|| {
-            self.words.push(word);
-            self.words.len() as u32 - 1
-        })
-    }
-
-    pub fn add_counts(&mut self, tick: Tick, tweets: u64, counts: Vec<(u32, u32)>) {
-        self.tweets += tweets;
-        self.occurrences += counts.iter().map(|&(_, count)| u64::from(count)).sum::<u64>();
-        self.ticks.entry(tick).or_default().extend(counts);
     }
 
     pub fn ticks_spanned(&self) -> i64 {

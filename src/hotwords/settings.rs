@@ -8,6 +8,7 @@ use super::outside::Command;
 use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
 use crate::engine::{Engine, MAX_THREADS};
 use crate::error::{Error, Result};
+use crate::harness::{Arrivals, Load, SLOT, Slo, Stage};
 use crate::input::{Format, InputOptions, MAX_RECORD};
 use crate::simd::IsaChoice;
 use crate::text::Tokenizer;
@@ -17,6 +18,7 @@ use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape};
 
 const DEFAULT_RATE: Rate = Rate::per_second(25_000);
 const DEFAULT_LENGTH: Span = Span::seconds(90);
+const DEFAULT_DURATION: Span = Span::seconds(10);
 const DEFAULT_MEMORY: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,6 +72,16 @@ pub struct Settings {
     pub whole_process: bool,
     /// Keeps all the streams of a sweep at once, so that cells on different ones take turns too.
     pub interleave: bool,
+
+    // The offered load.
+    pub load: Option<Rate>,
+    pub duration: Option<Span>,
+    pub warmup: Option<Span>,
+    pub arrivals: Arrivals,
+    pub stage: Vec<Stage>,
+    pub pool: Size,
+    pub slo: Option<Slo>,
+    pub max_time: Option<Span>,
 }
 
 /// A field's name, or its column number.
@@ -87,8 +99,8 @@ impl std::str::FromStr for Field {
 }
 
 impl Schema for Settings {
-    const LISTS: &[&str] = &["corpus", "burst", "command"];
-    const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "stop_words"];
+    const LISTS: &[&str] = &["corpus", "burst", "command", "stage"];
+    const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "stop_words", "slo"];
     const PATHS: &[&str] = &["input", "corpus", "stop_words"];
 }
 
@@ -132,6 +144,14 @@ impl Default for Settings {
             command: Vec::new(),
             whole_process: false,
             interleave: false,
+            load: None,
+            duration: None,
+            warmup: None,
+            arrivals: Arrivals::Even,
+            stage: Vec::new(),
+            pool: Size(256 << 20),
+            slo: None,
+            max_time: None,
         }
     }
 }
@@ -155,6 +175,12 @@ impl Settings {
     /// Every setting that has a value, as a workload would give it.
     pub fn keys(&self) -> Keys {
         let Ok(serde_json::Value::Object(mut keys)) = serde_json::to_value(self) else { return Keys::new() };
+        if let Some(load) = self.load() {
+            keys.extend(
+                [("duration", load.duration), ("warmup", load.warmup)]
+                    .map(|(key, span)| (key.to_owned(), span.to_string().into())),
+            );
+        }
         keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
         keys
     }
@@ -203,10 +229,8 @@ impl Settings {
             "at this --rate the tweets run past the year 9999",
         )?;
         for burst in &self.burst {
-            let is_on = |other: &&Burst| {
-                other.start <= burst.start && other.duration.is_none_or(|span| other.start.0 + span.0 > burst.start.0)
-            };
-            let share: f64 = self.burst.iter().filter(is_on).map(|other| other.share.0).sum();
+            let share: f64 =
+                self.burst.iter().filter(|other| other.is_on(burst.start.0)).map(|other| other.share.0).sum();
             require(
                 share <= 1.000_001,
                 format_args!("the shares of the bursts at {} add up to more than 1", burst.start),
@@ -216,7 +240,33 @@ impl Settings {
                 "a burst's word must be one line, and not empty",
             )?;
         }
-        Ok(())
+        self.load().map_or(Ok(()), |load| self.check_load(&load))
+    }
+
+    fn check_load(&self, load: &Load) -> Result<()> {
+        require(!self.whole_process, "--load is offered inside this process, so it cannot go with --whole-process")?;
+        require(load.duration.0 >= 10 * SLOT, "--duration must be at least 10ms")?;
+        require(load.end() <= 7 * 86_400 * SECOND, "--warmup and --duration must be at most 7d together")?;
+        require(
+            [self.tick, load.duration, load.warmup].iter().all(|span| span.0 % SLOT == 0),
+            "under --load, --tick, --duration and --warmup must be whole milliseconds",
+        )?;
+        require(self.stage.iter().all(|stage| stage.factor.0 <= 1000.0), "a stage's factor must be at most 1000")?;
+        require((1..=2 << 30).contains(&self.pool.0), "--pool must be from 1B to 2GiB")
+    }
+
+    pub fn load(&self) -> Option<Load> {
+        let duration = self.duration.unwrap_or(DEFAULT_DURATION);
+        Some(Load {
+            rate: self.load?.as_f64(),
+            warmup: self.warmup.unwrap_or(Span(duration.0 / 5 / SLOT * SLOT)),
+            duration,
+            stages: self.stage.clone(),
+            arrivals: self.arrivals,
+            seed: self.seed.0,
+            slo: self.slo.clone(),
+            give_up_lag: None,
+        })
     }
 
     pub fn window(&self) -> Result<Window> {

@@ -38,7 +38,7 @@ pub fn generator(settings: &Settings, shape: Shape, notify: &Notify) -> Result<G
     let read = |path: &PathBuf| {
         let input =
             Input::open(std::slice::from_ref(path), InputOptions { ignore_times: true, ..settings.input_options()? })?;
-        let stamps = Stamps::Timetable(Arc::new(shape.rate));
+        let stamps = Stamps::Rate(shape.rate);
         let timing = Timing { window: settings.window()?, stamps, lateness: Lateness::HopeForOrder, idle: None };
         let mut texts = Vec::new();
         each_record(&input, timing, notify, |_, text| texts.push(text.trim_ascii().replace(['\n', '\r', '\t'], " ")))?;
@@ -120,6 +120,7 @@ impl Stream {
             Self::Generated(bytes, _) => {
                 let mut lines = str::from_utf8(bytes).map_err(Error::invalid)?.split_terminator('\n').peekable();
                 while lines.peek().is_some() {
+                    crate::interrupt::check()?;
                     tally.add(
                         &lines
                             .by_ref()
@@ -138,7 +139,7 @@ impl Stream {
                         path.display()
                     )));
                 }
-                let stamps = settings.rate.map_or(Stamps::Own, |rate| Stamps::Timetable(Arc::new(rate)));
+                let stamps = settings.rate.map_or(Stamps::Own, Stamps::Rate);
                 let timing = Timing {
                     window,
                     stamps,

@@ -21,8 +21,8 @@ pub struct Chunk {
     pub range: Range<usize>,
     /// The lines of a record after `range` that was dropped for its size.
     pub oversized_lines: u64,
-    /// A paced feed's promise that no later record is older than this.
-    pub complete_until: Option<Time>,
+    /// From a paced feed: the time of all its records, and a time than which no later record is older.
+    pub paced: Option<(Time, Time)>,
 }
 
 impl Chunk {

@@ -15,28 +15,12 @@ use crate::sync::lock;
 use crate::time::{self, END_OF_TIME, Span, Tick, Time, Window};
 use crate::units::Rate;
 
-/// Gives records their times by their place in the input. Times never fall.
-pub trait Timetable: Send + Sync {
-    fn time_of(&self, index: u64) -> Time;
-    /// How many records are strictly earlier than `time`.
-    fn count_before(&self, time: Time) -> u64;
-}
-
-impl Timetable for Rate {
-    fn time_of(&self, index: u64) -> Time {
-        Rate::time_of(*self, index)
-    }
-
-    fn count_before(&self, time: Time) -> u64 {
-        Rate::count_before(*self, time)
-    }
-}
-
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub enum Stamps {
     /// A record's own time, or its arrival if the input has none.
     Own,
-    Timetable(Arc<dyn Timetable>),
+    /// By its place in the input.
+    Rate(Rate),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,8 +176,11 @@ impl Sequencer {
         let origin = chunk.origin.as_ref().filter(|_| !state.is_stopped).ok_or(Error::Stopped)?;
 
         self.report_faults(&mut state, origin, records)?;
-        if !records.spans.is_empty() || chunk.complete_until.is_some() {
-            self.assign_ticks(&mut state, origin, chunk, records)?;
+        if let Some((time, complete_until)) = chunk.paced {
+            records.admit(self.timing.window.tick_of(time), 0..records.spans.len());
+            state.watermark.raise_to(complete_until);
+        } else if !records.spans.is_empty() {
+            self.assign_ticks(&mut state, origin, records)?;
         }
         state.last_tick = state.last_tick.max(records.groups.iter().map(|(tick, _)| *tick).max());
         state.fates.read += records.spans.len() as u64 + records.bare + records.malformed;
@@ -240,9 +227,9 @@ impl Sequencer {
         Ok(())
     }
 
-    fn assign_ticks(&self, state: &mut State, origin: &Origin, chunk: &Chunk, records: &mut Records) -> Result<()> {
-        if let Stamps::Timetable(timetable) = &self.timing.stamps {
-            return self.stamp(state, timetable.as_ref(), chunk, records);
+    fn assign_ticks(&self, state: &mut State, origin: &Origin, records: &mut Records) -> Result<()> {
+        if let Stamps::Rate(rate) = self.timing.stamps {
+            return self.stamp(state, rate, records);
         }
         if *state.by_arrival.get_or_insert(!origin.has_times) == origin.has_times {
             return Err(Error::invalid(format!(
@@ -260,22 +247,21 @@ impl Sequencer {
         Ok(())
     }
 
-    fn stamp(&self, state: &mut State, timetable: &dyn Timetable, chunk: &Chunk, records: &mut Records) -> Result<()> {
+    fn stamp(&self, state: &mut State, rate: Rate, records: &mut Records) -> Result<()> {
         let (window, base, count) = (self.timing.window, state.fates.counted, records.spans.len());
         let mut first = 0;
         while first < count {
-            let time = timetable.time_of(base + first as u64);
+            let time = rate.time_of(base + first as u64);
             if time >= END_OF_TIME {
                 return Err(Error::invalid("at this --rate the records run past the year 9999"));
             }
             state.watermark.raise_to(time);
             let tick = window.tick_of(time);
-            let end = (timetable.count_before(window.start_of(tick + 1)).saturating_sub(base) as usize)
-                .clamp(first + 1, count);
+            let end =
+                (rate.count_before(window.start_of(tick + 1)).saturating_sub(base) as usize).clamp(first + 1, count);
             records.admit(tick, first..end);
             first = end;
         }
-        state.watermark.raise_to(chunk.complete_until.unwrap_or(0));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! The tables that every format shows, as plain text cells.
 
 use crate::harness::{Measurement, Status};
+use crate::latency::Latencies;
 use crate::units::{rounded_count, rounded_size, three_digits};
 
 pub struct Table {
@@ -36,36 +37,42 @@ fn table(title: &'static str, results: &[&Measurement], figures: &[Column<'_>]) 
     }
 }
 
-fn percent(share: f64) -> String {
+pub fn percent(share: f64) -> String {
     format!("{}%", three_digits(100.0 * share))
 }
 
 /// Rounded down, so that only a perfect score shows as 1.
-fn score(share: f64) -> String {
+pub fn score(share: f64) -> String {
     format!("{:.3}", (share * 1000.0 + 1e-9).floor() / 1000.0)
 }
 
-pub fn overview(results: &[&Measurement]) -> Table {
+fn speed(result: &Measurement) -> Option<String> {
+    match result.status {
+        Status::Ok => result.tweets_per_second.map(rounded_count),
+        failed => Some(failed.to_string()),
+    }
+}
+
+fn overview(results: &[&Measurement]) -> Table {
+    let unpaced = |result: &Measurement, figure: Option<f64>| figure.filter(|_| result.load.is_none());
     let spread = |result: &Measurement| {
-        Some(format!("±{:.0}%", 100.0 * (result.tweets_per_second_interval?[1] / result.tweets_per_second? - 1.0)))
+        let typical = unpaced(result, result.tweets_per_second)?;
+        Some(format!("±{:.0}%", 100.0 * (result.tweets_per_second_interval?[1] / typical - 1.0)))
     };
     table(
         "Results",
         results,
         &[
-            ("tweets/s", &|result| {
-                if result.status == Status::Ok {
-                    result.tweets_per_second.map(rounded_count)
-                } else {
-                    Some(result.status.to_string())
-                }
-            }),
+            ("offered/s", &|result| Some(rounded_count(result.load.as_ref()?.offered_per_second))),
+            ("tweets/s", &speed),
             ("95%", &spread),
             ("words/s", &|result| result.words_per_second.map(rounded_count)),
+            ("holds", &|result| Some(if result.load.as_ref()?.holds { "yes" } else { "no" }.to_owned())),
+            ("peak backlog", &|result| Some(rounded_count(result.load.as_ref()?.peak_backlog as f64))),
             ("CPU s", &|result| result.resident_bytes.and(result.cpu_seconds).map(three_digits)),
-            ("p50 ms", &|result| result.latency_p50_ms.map(three_digits)),
-            ("p99 ms", &|result| result.latency_p99_ms.map(three_digits)),
-            ("p99.9 ms", &|result| result.latency_p999_ms.map(three_digits)),
+            ("p50 ms", &|result| unpaced(result, result.latency_p50_ms).map(three_digits)),
+            ("p99 ms", &|result| unpaced(result, result.latency_p99_ms).map(three_digits)),
+            ("p99.9 ms", &|result| unpaced(result, result.latency_p999_ms).map(three_digits)),
             ("memory", &|result| result.memory_bytes.map(rounded_size)),
             ("resident", &|result| result.resident_bytes.map(rounded_size)),
             ("precision", &|result| result.precision.map(score)),
@@ -73,6 +80,29 @@ pub fn overview(results: &[&Measurement]) -> Table {
             ("count error", &|result| result.relative_error.map(percent)),
         ],
     )
+}
+
+fn percentiles(title: &'static str, results: &[&Measurement], of: fn(&Measurement) -> Option<&Latencies>) -> Table {
+    let at = |percentile| move |result: &Measurement| of(result)?.milliseconds_at(percentile).map(three_digits);
+    let cells = [50.0, 90.0, 99.0, 99.9, 99.99, 100.0].map(at);
+    let headings = ["p50", "p90", "p99", "p99.9", "p99.99", "max"];
+    let columns: Vec<Column<'_>> =
+        headings.into_iter().zip(&cells).map(|(heading, cell)| (heading, cell as _)).collect();
+    table(title, results, &columns)
+}
+
+/// The tables that have rows.
+pub fn all(results: &[&Measurement]) -> Vec<Table> {
+    let tables = [
+        overview(results),
+        percentiles("Processing latency from when a tweet was due, in ms", results, |result| {
+            result.load.as_ref().map(|_| &result.latency_histogram)
+        }),
+        percentiles("Alert latency from a tick's end, in ms", results, |result| {
+            Some(&result.load.as_ref()?.alert_latency_histogram)
+        }),
+    ];
+    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
 }
 
 /// A row for each worker, with the share of its time in each phase.
@@ -113,6 +143,10 @@ pub fn notes(results: &[&Measurement]) -> Vec<String> {
             (result.entrant.label(), |name: &str| result.details.get(name).copied().filter(|value| *value > 0.0));
         let status = if result.status == Status::Ok { String::new() } else { format!("{}: ", result.status) };
         notes.extend(result.notes.iter().map(|note| format!("{label}: {status}{note}")));
+        notes.extend(result.fault().map(|fault| format!("{label}: the load does not hold: {fault}")));
+        if result.load.as_ref().is_some_and(|load| load.generator_is_limit) {
+            notes.push(format!("{label}: the generator is the limit, so this rate is a lower bound"));
+        }
         if let (Some(startup), Some(rate)) = (detail("startup_seconds"), detail("tweets_per_second_after_startup")) {
             notes.push(format!(
                 "{label}: {} tweets/s without its {} s of start-up",

@@ -2,6 +2,7 @@
 
 use comfy_table::{CellAlignment, presets};
 
+use super::findings;
 use super::table::{self, Table};
 use crate::alert::for_terminal;
 use crate::harness::Results;
@@ -21,12 +22,14 @@ fn draw(table: &Table) -> String {
 
 pub fn render(results: &Results, with_phases: bool) -> String {
     let all: Vec<_> = results.results.iter().collect();
-    let notes: String = table::notes(&all).iter().map(|note| format!("{}\n", for_terminal(note))).collect();
-    let phases = if with_phases { draw(&table::phases(&all)) } else { String::new() };
-    [draw(&table::overview(&all)), phases, notes]
-        .iter()
-        .filter(|part| !part.is_empty())
-        .cloned()
-        .collect::<Vec<_>>()
-        .join("\n")
+    let lines = |lines: Vec<String>| lines.iter().map(|line| format!("{}\n", for_terminal(line))).collect::<String>();
+    let tables = table::all(&all).into_iter().chain(with_phases.then(|| table::phases(&all)));
+    let titled = |(place, table): (usize, Table)| match place {
+        0 => draw(&table),
+        _ => format!("{}\n{}", table.title, draw(&table)),
+    };
+    let mut parts: Vec<_> = tables.enumerate().map(titled).collect();
+    parts.extend([lines(table::notes(&all)), lines(findings::conclusions(results))]);
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
 }

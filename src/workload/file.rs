@@ -101,9 +101,11 @@ impl Workload {
                 Value::Null | Value::Bool(false) => continue,
                 Value::Array(items) if items.is_empty() => continue,
                 Value::String(text) if text.contains(',') && !S::TEXTS.contains(&key.as_str()) => {
-                    if text.split(',').skip(1).any(|item| {
-                        item.starts_with('0') && item.bytes().nth(1).is_some_and(|byte| byte.is_ascii_digit())
-                    }) {
+                    if text
+                        .split(',')
+                        .skip(1)
+                        .any(|item| item.starts_with('0') && item.as_bytes().get(1).is_some_and(u8::is_ascii_digit))
+                    {
                         return Err(refuse(format!(
                             "a comma makes a list, so write {text} as {}",
                             text.replace(',', "_")
@@ -156,12 +158,18 @@ impl Workload {
         cells.iter().map(|cell| S::deserialize(cell).map_err(Error::invalid)).collect()
     }
 
+    /// Fails if any of these keys has more than one value.
+    pub fn refuse_lists<S: Schema>(&self, keys: &[&str]) -> Result<()> {
+        match self.swept::<S>().iter().find(|key| keys.contains(key)) {
+            Some(key) => Err(Error::invalid(format!("--{} takes one value here, not a list", key.replace('_', "-")))),
+            None => Ok(()),
+        }
+    }
+
     /// The settings, for a command that cannot sweep.
     pub fn only_cell<S: Schema>(&self) -> Result<S> {
-        match self.swept::<S>().first() {
-            Some(key) => Err(Error::invalid(format!("--{} takes one value here, not a list", key.replace('_', "-")))),
-            None => Ok(self.cells()?.swap_remove(0)),
-        }
+        self.refuse_lists::<S>(&self.swept::<S>())?;
+        Ok(self.cells()?.swap_remove(0))
     }
 }
 

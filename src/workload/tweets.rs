@@ -36,6 +36,12 @@ pub struct Burst {
     pub duration: Option<Span>,
 }
 
+impl Burst {
+    pub fn is_on(&self, since_start: Time) -> bool {
+        (0..self.duration.map_or(Time::MAX, |span| span.0)).contains(&(since_start - self.start.0))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Shape {
     pub rate: Rate,
@@ -123,9 +129,6 @@ impl Generator {
     fn moment(&self, tweet: u64) -> Moment<'_> {
         let Shape { rate, resolution, .. } = self.shape;
         let since_start = rate.time_of(tweet) / resolution.0 * resolution.0;
-        let is_on = |burst: &&Burst| {
-            (0..burst.duration.map_or(i64::MAX, |span| span.0)).contains(&(since_start - burst.start.0))
-        };
         let stack = |top: &mut f64, burst: &Burst| {
             *top += burst.share.0;
             *top
@@ -138,7 +141,7 @@ impl Generator {
                 .shape
                 .bursts
                 .iter()
-                .filter(is_on)
+                .filter(|burst| burst.is_on(since_start))
                 .scan(0.0, |top, burst| Some((stack(top, burst), burst.word.as_str())))
                 .collect(),
         }

@@ -95,6 +95,7 @@ fn run_long_stream(
         threads,
         meter: &Meter::default(),
         patience: 0,
+        is_live: false,
     };
     let shards = (0..4).map(|shard| Shard::new(counter(shard), 1, Emit::Ticks)).collect();
     engine.run(&work, shards, &mut |_, _| sink(&counted.1)).map(drop)

@@ -1,0 +1,25 @@
+"""The README's plot."""
+
+from stored import INPUTS, find, speed
+
+CONTENDERS = {"segtree": ("wordstorm", "#0072b2"), "duckdb": ("DuckDB", "#8993a0"), "flink": ("Flink", "#8993a0")}
+LEFT, LONGEST, ROW = 110, 440, 22
+
+
+def peers() -> str:
+    speeds = {(key, algo): speed(find(f"peers-{key}", algo=algo)) for key in INPUTS for algo in CONTENDERS}
+    parts, y = ['<text x="12" y="24" font-weight="bold">Million tweets a second, file to alerts, two cores</text>'], 30
+    for key, title in INPUTS.items():
+        y += ROW + 6
+        parts.append(f'<text x="{LEFT}" y="{y}" font-style="italic">{title}</text>')
+        for algo, (name, colour) in CONTENDERS.items():
+            y += ROW
+            length = round(LONGEST * speeds[key, algo] / max(speeds.values()))
+            parts += [
+                f'<text x="{LEFT - 8}" y="{y}" text-anchor="end">{name}</text>',
+                f'<rect x="{LEFT}" y="{y - 14}" width="{length}" height="18" fill="{colour}"/>',
+                f'<text x="{LEFT + length + 6}" y="{y}">{speeds[key, algo] / 1e6:.2f}</text>',
+            ]
+    size = f'width="{LEFT + LONGEST + 60}" height="{y + 18}"'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="14">'
+    return "\n".join([opening, f'<rect {size} fill="white"/>', *parts, "</svg>\n"])

@@ -1,0 +1,125 @@
+"""The tables in the docs, each made from results/."""
+
+from collections.abc import Callable, Iterable, Sequence
+from statistics import median
+
+from stored import INPUTS, Result, find, load, speed
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def millions(rate: float) -> str:
+    return f"{rate / 1e6:.2f}M"
+
+
+def mib(size: int) -> str:
+    return f"{size / 2**20:,.0f} MiB" if size >= 2**20 else f"{size / 2**10:.0f} KiB"
+
+
+def with_interval(result: Result) -> str:
+    low, high = result["tweets_per_second_interval"]
+    return f"{millions(result['tweets_per_second'])} ({low / 1e6:.2f}–{high / 1e6:.2f})"
+
+
+def machine() -> str:
+    found = load("peers-zipf")["machine"]
+    return f"{found['cpu']}, {found['cores']} cores, {found['instruction_set']}, {found['os']}.\n"
+
+
+def by_input(rows: dict[str, Callable[[str], str]]) -> str:
+    return table(["", *INPUTS.values()], ([name, *map(cell, INPUTS)] for name, cell in rows.items()))
+
+
+def peers() -> str:
+    def of(key: str, algo: str) -> Result:
+        return find(f"peers-{key}", algo=algo)
+
+    return by_input(
+        {
+            "wordstorm, tweets/s (95%)": lambda key: with_interval(of(key, "segtree")),
+            "DuckDB": lambda key: with_interval(of(key, "duckdb")),
+            "Flink, after start-up": lambda key: millions(speed(of(key, "flink"))),
+            "Flink's start-up": lambda key: f"{of(key, 'flink')['details']['startup_seconds']:.1f} s",
+            "The limit": lambda key: with_interval(of(key, "none")),
+            "Against DuckDB (target 10×)": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'duckdb')):.1f}×",
+            "Against Flink (target 25×)": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'flink')):.1f}×",
+            "Peak resident: ours / DuckDB / Flink": lambda key: " / ".join(
+                mib(of(key, algo)["resident_bytes"]) for algo in ["segtree", "duckdb", "flink"]
+            ),
+        }
+    )
+
+
+def phases() -> str:
+    def share(phase: str) -> Callable[[str], str]:
+        def cell(key: str) -> str:
+            workers = find(f"peers-{key}", algo="segtree")["workers"]
+            total = sum(seconds for worker in workers for name, seconds in worker.items() if name != "cpu")
+            return f"{sum(worker[phase] for worker in workers) / total:.0%}"
+
+        return cell
+
+    return by_input({phase: share(phase) for phase in ["reading", "tokenising", "combining", "counting", "waiting"]})
+
+
+def scaling() -> str:
+    def of(key: str, threads: int = 2, tokenizer: str = "classic") -> Result:
+        return find(f"scaling-{key}", algo="segtree", threads=threads, tokenizer=tokenizer)
+
+    def amdahl(cores: int) -> Callable[[str], str]:
+        return lambda key: f"{cores / (1 + (cores - 1) * of(key)['details']['serial_share']):.0f}×"
+
+    return by_input(
+        {
+            "`words` against `classic` (target 0.8×)": lambda key: f"{speed(of(key, 2, 'words')) / speed(of(key)):.2f}×",
+            "Two threads against one (target 1.7×)": lambda key: f"{speed(of(key)) / speed(of(key, 1)):.2f}×",
+            "Serial share of CPU time (target under 5%)": lambda key: f"{of(key)['details']['serial_share']:.1%}",
+            "Amdahl's ceiling on 16 cores": amdahl(16),
+            "Amdahl's ceiling on 64 cores": amdahl(64),
+        }
+    )
+
+
+def others() -> str:
+    plain, one_word = load("one-word")["results"][:2]
+    short, long = load("ten-times")["results"][:2]
+    generator = load("generator")
+    return table(
+        ["Experiment", "Question", "Target", "Measured"],
+        [
+            ["`one-word`", "(a) with one word as half of it", "1× (a)", f"{speed(one_word) / speed(plain):.2f}×"],
+            ["`ten-times`", "(c) ten times as long: time", "at most 11×", f"{10 * speed(short) / speed(long):.1f}×"],
+            ["", "and peak resident", "the same", f"{mib(short['resident_bytes'])}, {mib(long['resident_bytes'])}"],
+            ["`piped`", "(a) for 70 s from `generate`", "2 GiB", mib(find("piped", algo="piped")["resident_bytes"])],
+            ["`churn`", "20M words that occur once", "300 MiB", mib(find("churn")["resident_bytes"])],
+            ["`generator`", "Tweets/s on one core", "3M", millions(generator["tweets"] / median(generator["seconds"]))],
+        ],
+    )
+
+
+def default() -> str:
+    def row(result: Result) -> list[str]:
+        scores = [f"{result[key]:.3f}" for key in ["precision", "recall"]]
+        return [f"`{result['algo']}`", f"`{result['engine']}`", with_interval(result), mib(result["memory_bytes"]), *scores]
+
+    results = [result for result in load("default")["results"] if result["engine"] != "limit"]
+    return table(["Algorithm", "Engine", "Tweets/s (95%)", "Memory", "Precision", "Recall"], map(row, results))
+
+
+def sustained() -> str:
+    result = find("sustained")
+    timeline = [interval for interval in result["samples"][0]["load"]["timeline"] if not interval["warmup"]]
+    row = [
+        millions(result["load"]["offered_per_second"]),
+        millions(result["tweets_per_second"]),
+        *(f"{result[f'latency_{name}_ms']:.1f} ms" for name in ["p50", "p99", "p9999", "max"]),
+        f"{result['load']['alert_latency_p99_ms']:.0f} ms",
+        f"{mib(timeline[0]['resident_bytes'])}, {mib(timeline[-1]['resident_bytes'])}",
+    ]
+    return table(["Offered", "Achieved", "p50", "p99", "p99.99", "Max", "Alert p99", "Resident: first, last"], [row])
+
+
+TABLES = {make.__name__: make for make in [machine, peers, phases, scaling, others, default, sustained]}

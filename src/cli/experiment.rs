@@ -1,0 +1,129 @@
+//! What the commands that measure have in common: their flags, their workload, and what is done with their results.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::Exit;
+use super::console::{self, Bar};
+use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags, ShapeFlags};
+use crate::error::{Error, Result};
+use crate::harness::{self, Experiment, Results, Status};
+use crate::hotwords::{HotWords, Settings};
+use crate::time::Span;
+use crate::workload::Workload;
+use crate::{files, interrupt, report};
+
+const DEFAULT_SEARCH_TIME: Span = Span::seconds(180);
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+pub struct ExperimentFlags {
+    /// A TOML file, the name of a built-in workload, or a result file to repeat
+    workload: Option<String>,
+    /// Measure on this file, not on a generated stream
+    #[arg(long, value_name = "FILE")]
+    input: Option<String>,
+    /// How many times each contender runs [default: 3]
+    #[arg(long, value_name = "N")]
+    repetitions: Option<String>,
+    /// Write the results, with their raw samples, to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Also show where each worker's time went
+    #[arg(long)]
+    phases: bool,
+    /// Let a result file that is repeated run the commands that it names
+    #[arg(long)]
+    allow_commands: bool,
+    #[command(flatten)]
+    question: QuestionFlags,
+    #[command(flatten)]
+    contender: ContenderFlags,
+    #[command(flatten)]
+    shape: ShapeFlags,
+    #[command(flatten)]
+    reading: InputFlags,
+}
+
+impl ExperimentFlags {
+    /// The workload with these flags and `more` applied, and the experiment that it is a result of.
+    pub fn workload(&self, default: &str, more: impl Serialize) -> Result<(Workload, Option<Experiment>)> {
+        let source = self.workload.as_deref().unwrap_or(default);
+        let (mut workload, repeats) = match source.to_lowercase().ends_with(".json") {
+            true => self.stored(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
+            false => (Workload::load::<Settings>(source)?, None),
+        };
+        if self.input.is_some() {
+            // The generator's rate would replace the file's own times, and the default threshold suits no file.
+            let is_unsuited = |key: &str| {
+                ["rate", "burst"].contains(&key)
+                    || (self.workload.is_none() && ["threshold", "description"].contains(&key))
+            };
+            workload.keys.retain(|key, _| !is_unsuited(key));
+        }
+        let own = serde_json::json!({ "input": self.input, "repetitions": self.repetitions });
+        flags::apply(&mut workload, (&self.question, &self.contender, &self.shape, &self.reading, own))?;
+        flags::apply(&mut workload, more)?;
+        Ok((workload, repeats))
+    }
+
+    fn stored(&self, path: &Path) -> Result<(Workload, Experiment)> {
+        let (stored, name) = (Results::read(path)?, path.display());
+        if stored.workload.contains_key("command") && !self.allow_commands {
+            return Err(Error::invalid(format!("{name} names commands to run: read them, then add --allow-commands")));
+        }
+        let now = Results::new(Default::default(), Vec::new());
+        if (&stored.version, &stored.commit) != (&now.version, &now.commit) {
+            let commit = stored.commit.as_deref().unwrap_or("unknown");
+            console::say(&format!("{name} is from another build: version {}, commit {commit}", stored.version));
+        }
+        if (&stored.machine.cpu, stored.machine.cores) != (&now.machine.cpu, now.machine.cores) {
+            console::say(&format!(
+                "{name} is from another machine: {}, {} cores",
+                stored.machine.cpu, stored.machine.cores
+            ));
+        }
+        let workload = Workload::from_keys::<Settings>(stored.workload);
+        Ok((workload.map_err(|fault| Error::invalid(format!("{name}: its workload: {fault}")))?, stored.experiment))
+    }
+
+    pub fn conduct(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
+        self.json.as_deref().map(files::check_writable).transpose()?;
+        interrupt::catch()?;
+        let bar = Bar::new();
+        let results = match experiment {
+            Experiment::Run => harness::measure(&HotWords::new(workload, bar.notify())?, &bar)?,
+            Experiment::Capacity => {
+                workload.refuse_lists::<Settings>(&["load", "max_time"])?;
+                let max_time = workload.cells::<Settings>()?[0].max_time.unwrap_or(DEFAULT_SEARCH_TIME);
+                harness::search(&HotWords::new(workload, bar.notify())?, max_time, &bar, &bar.notify())?
+            }
+        };
+        drop(bar);
+        if results.interrupted && results.results.is_empty() {
+            return Err(Error::Interrupted);
+        }
+        let results = Results { experiment, ..results };
+        // Each is tried even if the other fails, so that a full disk or a closed pipe loses nothing.
+        let saved = self.json.as_ref().map(|path| files::write_json(path, &results)).transpose();
+        let printed = console::print(&report::terminal::render(&results, self.phases));
+        saved.and(printed).map(|()| verdict(&results))
+    }
+}
+
+fn verdict(results: &Results) -> Exit {
+    let counting = || results.results.iter().filter(|result| !result.entrant.is_limit()).map(|result| result.status);
+    if results.interrupted {
+        Exit::Interrupted
+    } else if results.results.iter().any(|result| matches!(result.status, Status::Wrong | Status::Crashed))
+        || results.capacity.iter().any(|found| found.holds_per_second.is_none())
+    {
+        Exit::CheckFailed
+    } else if counting().next().is_some() && counting().all(|status| status == Status::Skipped) {
+        Exit::Error
+    } else {
+        Exit::Done
+    }
+}

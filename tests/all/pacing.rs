@@ -1,0 +1,191 @@
+//! Pacing, latency and the search for capacity, on a clock that the tests move.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use wordstorm::unstable::*;
+
+#[derive(Default)]
+struct FakeClock(AtomicU64);
+
+impl FakeClock {
+    fn pass(&self, time: Duration) {
+        self.0.fetch_add(time.as_nanos() as u64, Ordering::Relaxed);
+    }
+}
+
+impl Clock for FakeClock {
+    fn now(&self) -> Duration {
+        Duration::from_nanos(self.0.load(Ordering::Relaxed))
+    }
+}
+
+/// A server with one thread that takes a fixed time for each item.
+#[derive(Clone)]
+struct Simulated {
+    limit: f64,
+    /// At this time it stops for this long.
+    stall: Option<(Duration, Duration)>,
+    generator_share: f64,
+    load: Load,
+}
+
+fn steady(rate: f64, seconds: i64) -> Load {
+    Load {
+        rate,
+        warmup: Span::ZERO,
+        duration: Span::seconds(seconds),
+        stages: Vec::new(),
+        arrivals: Arrivals::Even,
+        seed: 1,
+        slo: None,
+        give_up_lag: None,
+    }
+}
+
+fn simulated(limit: f64, load: Load) -> Simulated {
+    Simulated { limit, stall: None, generator_share: 0.0, load }
+}
+
+impl Contender for Simulated {
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let (clock, mut stall) = (Arc::new(FakeClock::default()), self.stall);
+        let pacer = Pacer::new(load, clock.clone(), Box::new(|| 0));
+        loop {
+            match pacer.take(10_000) {
+                Turn::Wait(time) => clock.pass(time),
+                Turn::End => return Ok(pacer.finish(self.generator_share)),
+                Turn::Take(release) => {
+                    clock
+                        .pass(stall.take_if(|(at, _)| *at <= clock.now()).map_or(Duration::ZERO, |(_, length)| length));
+                    clock.pass(Duration::from_secs_f64(release.items.count() as f64 / self.limit));
+                    pacer.done(release.number);
+                    if release.complete_until % 1_000_000 == 0 {
+                        pacer.answered(release.complete_until);
+                    }
+                }
+            }
+        }
+    }
+}
+
+impl Job for Simulated {
+    fn workload(&self) -> serde_json::Map<String, serde_json::Value> {
+        Default::default()
+    }
+
+    fn heats(&self) -> Vec<Heat> {
+        vec![vec![Entrant { repetitions: 3, load: Some(self.load.clone()), ..Entrant::default() }]]
+    }
+
+    fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
+        Ok(vec![Box::new(self.clone())])
+    }
+}
+
+impl Progress for Simulated {
+    fn advance(&self, _: u64, _: u64, _: &str) {}
+}
+
+impl Simulated {
+    fn measure(&self) -> Measurement {
+        Measurement::new(self.heats().remove(0).remove(0), Ok(vec![self.paced(&self.load).unwrap()]))
+    }
+
+    fn search(&self, seconds: i64) -> Results {
+        search(self, Span::seconds(seconds), self, &Notebook::default().notify()).unwrap()
+    }
+}
+
+fn assert_near(found: Option<f64>, expected: f64, within: f64) {
+    assert!((found.unwrap() - expected).abs() <= within, "{found:?} is not {expected} ± {within}");
+}
+
+#[test]
+fn a_stall_of_one_second_in_ten_shows_in_full() {
+    let stall = Some((Duration::from_millis(4500), Duration::from_secs(1)));
+    let result = Simulated { stall, ..simulated(1e9, steady(100_000.0, 10)) }.measure();
+    // A tenth of the items fall due in the stall, and wait evenly from 0 to 1 s.
+    assert_near(result.latency_p50_ms, 0.5, 0.3);
+    assert_near(result.latency_p99_ms, 900.0, 3.0);
+    assert_near(result.latency_p999_ms, 990.0, 3.0);
+    assert_near(result.latency_max_ms, 1000.0, 3.0);
+    let load = result.load.unwrap();
+    assert_near(load.alert_latency_max_ms, 500.0, 3.0);
+    assert!(load.holds && (80_000..=100_100).contains(&load.peak_backlog), "{load:?}");
+}
+
+#[test]
+fn a_stall_in_the_warm_up_is_left_out() {
+    let stall = Some((Duration::from_millis(500), Duration::from_secs(1)));
+    let load = Load { warmup: Span::seconds(2), ..steady(100_000.0, 2) };
+    assert_near(Simulated { stall, ..simulated(1e9, load) }.measure().latency_max_ms, 1.0, 0.2);
+}
+
+#[test]
+fn an_overload_ends_and_what_was_never_processed_counts_as_late() {
+    let result = simulated(10_000.0, steady(1e6, 10)).measure();
+    assert_eq!((result.fault(), result.latency_histogram.0.len()), (Some("the backlog grows"), 10_000_000));
+    assert_near(result.tweets_per_second, 10_000.0, 100.0);
+    assert_near(result.latency_p50_ms, 10_000.0, 200.0);
+}
+
+#[test]
+fn stages_step_ramp_and_burst() {
+    let stages = serde_json::json!([
+        { "start": "2s", "factor": 3 },
+        { "start": "3s", "duration": "2s", "factor": 7, "ramp": true },
+        { "start": "6s", "duration": "1s", "factor": 0 },
+    ]);
+    let load = Load { stages: serde_json::from_value(stages).unwrap(), ..steady(10.0, 8) };
+    let counts: Vec<u64> = load.slots().map(|(_, count)| count).collect();
+    let each_second: Vec<u64> = counts.chunks(1000).map(|second| second.iter().sum()).collect();
+    assert_eq!(each_second, [10, 10, 30, 40, 60, 30, 0, 30]);
+}
+
+#[test]
+fn poisson_arrivals_vary_as_much_as_their_mean() {
+    let load = Load { arrivals: Arrivals::Poisson, ..steady(20_000.0, 20) };
+    let mean = |of: fn(f64) -> f64| Some(load.slots().map(|(_, count)| of(count as f64)).sum::<f64>() / 20_000.0);
+    assert_near(mean(|count| count), 20.0, 0.1);
+    assert_near(mean(|count| (count - 20.0).powi(2)), 20.0, 0.6);
+}
+
+#[test]
+fn a_long_trial_records_no_more_than_a_short_one() {
+    let result = simulated(1e9, Load { warmup: Span::seconds(100), ..steady(1000.0, 1000) }).measure();
+    assert_eq!(result.samples[0].load.as_ref().unwrap().timeline.len(), 55);
+}
+
+#[test]
+fn the_search_finds_a_known_limit_within_five_percent() {
+    for limit in [4_321.0, 987_000.0, 2_345_678.0, 31e6] {
+        let found = simulated(limit, steady(1e6, 3)).search(180).capacity.remove(0);
+        let (low, high) = (found.holds_per_second.unwrap() as f64, found.fails_per_second.unwrap() as f64);
+        assert!(low >= 0.95 * limit && low <= 1.02 * limit && high > limit && high <= 1.05 * low, "{limit}: {found:?}");
+        assert!(found.is_settled && !found.generator_is_limit);
+    }
+}
+
+#[test]
+fn an_objective_lowers_the_limit_or_leaves_none() {
+    let under = |slo: &str| {
+        let load = Load { slo: Some(slo.parse().unwrap()), ..steady(1e6, 3) };
+        simulated(1e6, load).search(180).capacity.remove(0)
+    };
+    // An item waits up to 0.875 ms for its slot to end, and then for the slot's work.
+    assert_near(under("p99<1.375ms").holds_per_second.map(|rate| rate as f64), 490_000.0, 15_000.0);
+    let none = under("p50<100us");
+    assert_eq!((none.holds_per_second, none.fails_per_second, none.is_settled), (None, Some(100), true));
+    assert!(none.fault.unwrap().starts_with("p50 is 0.5"));
+}
+
+#[test]
+fn a_search_keeps_to_its_time_and_names_the_generator() {
+    let results = Simulated { generator_share: 0.5, ..simulated(2.5e6, steady(1e6, 3)) }.search(24);
+    let trials = results.results.iter().flat_map(|result| &result.samples);
+    assert!(trials.map(|sample| sample.load.as_ref().unwrap().elapsed_seconds).sum::<f64>() <= 24.0);
+    let found = &results.capacity[0];
+    assert!(found.holds_per_second >= Some(1_000_000) && !found.is_settled && found.generator_is_limit, "{found:?}");
+}
