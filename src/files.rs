@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 
 pub fn read_text(path: &Path) -> Result<String> {
     let decode = |file| std::io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(file));
@@ -32,6 +32,16 @@ pub fn check_writable(path: &Path) -> Result<()> {
         false => draft_beside(path).map(drop),
     }
     .context(path.display())
+}
+
+/// Refuses to write over something that is being read.
+pub fn check_apart(output: &Path, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let identity =
+        |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| (found.dev(), found.ino()));
+    match identity(output).is_some() && inputs.iter().any(|input| identity(input.as_ref()) == identity(output)) {
+        true => Err(Error::invalid(format!("{} is an input: name another file to write to", output.display()))),
+        false => Ok(()),
+    }
 }
 
 /// Afterwards `path` holds either all of `bytes` or what it held before.

@@ -31,7 +31,7 @@ pub use cli::main;
 #[doc(hidden)]
 pub mod unstable {
     pub use crate::alert::{Alert, Emit, State};
-    pub use crate::count::{ALGORITHMS, Algorithm, Counter, Sizing, Spec, Stats};
+    pub use crate::count::{ALGORITHMS, Algorithm, Counter, Sizing, Slack, Spec, Stats};
     pub use crate::engine::{Engine, Meter, Shard, Work};
     pub use crate::error::{Error, Result};
     pub use crate::harness::{

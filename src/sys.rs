@@ -68,3 +68,11 @@ pub fn process_cpu_time() -> Duration {
 pub fn thread_cpu_time() -> Duration {
     cpu_time(ClockId::CLOCK_THREAD_CPUTIME_ID)
 }
+
+/// Lets the threads that exist already go before this one and those that it starts.
+pub fn lower_this_thread() {
+    // Elsewhere it would lower the whole process. If it fails, the threads only share alike.
+    if cfg!(target_os = "linux") {
+        let _ = rustix::process::nice(10);
+    }
+}

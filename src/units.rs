@@ -188,13 +188,14 @@ impl fmt::Display for Size {
 
 /// A value to three significant digits, or whole if it has more.
 pub fn three_digits(value: f64) -> String {
-    let decimals = if value == 0.0 { 0.0 } else { (2.0 - value.abs().log10().floor()).clamp(0.0, 6.0) };
+    // A value that rounds up to the next power of ten has that one's decimals.
+    let decimals = if value == 0.0 { 0.0 } else { (2.0 - (value.abs() / 0.9995).log10().floor()).clamp(0.0, 6.0) };
     format!("{value:.*}", decimals as usize)
 }
 
 /// `12.3M`, for people.
 pub fn rounded_count(value: f64) -> String {
-    match [("G", 1e9), ("M", 1e6), ("k", 1e3)].iter().find(|(_, unit)| value >= *unit) {
+    match [("G", 1e9), ("M", 1e6), ("k", 1e3)].iter().find(|(_, unit)| value >= 0.9995 * unit) {
         Some((name, unit)) => format!("{}{name}", three_digits(value / unit)),
         None if value.fract() == 0.0 => format!("{value}"),
         None => three_digits(value),
@@ -222,6 +223,11 @@ mod tests {
         for text in ["", "-1", "1.5", "nan", "inf", "1,000", "1e30"] {
             assert!(text.parse::<Count>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn rounding_carries_into_the_next_unit() {
+        assert_eq!([999_400.0, 999_990.0, 9_999.0, 12.0].map(rounded_count), ["999k", "1.00M", "10.0k", "12"]);
     }
 
     #[test]

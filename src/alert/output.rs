@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use super::{Alert, State};
+use crate::text::Sampling;
 use crate::time::{SECOND, Tick, Time, Window, unix_seconds};
 use crate::units::choice;
 use crate::word::Text;
@@ -27,6 +28,8 @@ pub struct AlertWriter {
     output: Output,
     window: Window,
     is_terminal: bool,
+    /// With it, text and JSON show the sampled count too.
+    pub sampling: Option<Sampling>,
     /// The last tick written, and its time as this format spells it.
     time: Option<(Tick, String)>,
     buffer: Vec<u8>,
@@ -34,7 +37,7 @@ pub struct AlertWriter {
 
 impl AlertWriter {
     pub fn new(output: Output, window: Window, is_terminal: bool) -> Self {
-        Self { output, window, is_terminal, time: None, buffer: Vec::new() }
+        Self { output, window, is_terminal, sampling: None, time: None, buffer: Vec::new() }
     }
 
     pub fn write(&mut self, rows: &[Alert], to: &mut dyn Write) -> io::Result<()> {
@@ -51,13 +54,18 @@ impl AlertWriter {
         let spell = if self.output == Output::Text { date } else { unix_seconds };
         let (_, time) = self.time.get_or_insert_with(|| (row.tick, spell(self.window.start_of(row.tick))));
         let (line, Alert { state, count, .. }) = (&mut self.buffer, row);
-        let start = line.len();
+        let (start, sampled) = (line.len(), self.sampling.map(|sampling| sampling.sampled(*count)));
         match self.output {
-            Output::Text => write!(line, "{time}  {:<4}  {:<24} {count:>9}", state.name(), for_terminal(&row.word))?,
+            Output::Text => {
+                write!(line, "{time}  {:<4}  {:<24} {count:>9}", state.name(), for_terminal(&row.word))?;
+                sampled.map(|sampled| write!(line, "  ({sampled} sampled)")).transpose()?;
+            }
             Output::Jsonl => {
                 write!(line, r#"{{"time":{time},"state":"{state}","word":"#)?;
                 serde_json::to_writer(&mut *line, row.word.as_str())?;
-                write!(line, r#","count":{count}}}"#)?;
+                write!(line, r#","count":{count}"#)?;
+                sampled.map(|sampled| write!(line, r#","sampled":{sampled}"#)).transpose()?;
+                line.push(b'}');
             }
             Output::Tsv => {
                 line.extend_from_slice(time.as_bytes());

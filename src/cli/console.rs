@@ -1,6 +1,8 @@
 //! Standard output for results, and standard error for everything else.
 
+use std::fs::File;
 use std::io::Write;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,9 +13,24 @@ use crate::error::{Context, Result};
 use crate::harness::Progress;
 use crate::notice::Notify;
 
+pub fn line(message: &str) -> String {
+    format!("wordstorm: {}\n", for_terminal(message))
+}
+
 pub fn say(message: &str) {
     // With standard error closed there is nobody to tell.
-    let _ = writeln!(std::io::stderr(), "wordstorm: {}", for_terminal(message));
+    let _ = std::io::stderr().write_all(line(message).as_bytes());
+}
+
+/// For bulk: `Stdout` would search every block for its last line break, and write it in two parts.
+pub fn standard_output() -> Result<File> {
+    std::io::stdout().as_fd().try_clone_to_owned().map(File::from).context("standard output")
+}
+
+/// The only handle to standard output, so that dropping it ends the stream for its reader.
+pub fn take_standard_output() -> Result<File> {
+    let (output, nothing) = (standard_output()?, File::create("/dev/null").context("/dev/null")?);
+    nix::unistd::dup2_stdout(nothing).map(|()| output).map_err(std::io::Error::from).context("standard output")
 }
 
 pub fn notify() -> Notify {

@@ -15,6 +15,7 @@ use crate::time::Span;
 use crate::workload::Workload;
 use crate::{files, interrupt, report};
 
+const DEFAULT_MIN_F1: f64 = 0.99;
 const DEFAULT_SEARCH_TIME: Span = Span::seconds(180);
 
 #[derive(Args)]
@@ -91,14 +92,20 @@ impl ExperimentFlags {
 
     pub fn conduct(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
         self.json.as_deref().map(files::check_writable).transpose()?;
+        self.json.as_deref().map(|json| files::check_apart(json, self.input.as_slice())).transpose()?;
         interrupt::catch()?;
         let bar = Bar::new();
+        let (job, first) = (HotWords::new(workload, experiment, bar.notify())?, &workload.cells::<Settings>()?[0]);
         let results = match experiment {
-            Experiment::Run => harness::measure(&HotWords::new(workload, bar.notify())?, &bar)?,
+            Experiment::Run => harness::measure(&job, &bar)?,
             Experiment::Capacity => {
-                workload.refuse_lists::<Settings>(&["load", "max_time"])?;
-                let max_time = workload.cells::<Settings>()?[0].max_time.unwrap_or(DEFAULT_SEARCH_TIME);
-                harness::search(&HotWords::new(workload, bar.notify())?, max_time, &bar, &bar.notify())?
+                workload.refuse_lists::<Settings>(&["load"])?;
+                harness::search(&job, first.max_time.unwrap_or(DEFAULT_SEARCH_TIME), &bar, &bar.notify())?
+            }
+            Experiment::Compare => {
+                let results = harness::measure(&job, &bar)?;
+                let advice = report::advice::advise(&results.results, first.min_f1.map_or(DEFAULT_MIN_F1, |f1| f1.0));
+                Results { advice, ..results }
             }
         };
         drop(bar);

@@ -55,6 +55,9 @@ pub struct ContenderFlags {
     /// The chance that a sketch's estimate is within its bound [default: 0.95]
     #[arg(long, value_name = "C")]
     confidence: Option<String>,
+    /// Count each occurrence with this chance, and scale the counts up [default: 1]
+    #[arg(long, value_name = "P")]
+    sample: Option<String>,
     /// The instruction set: auto, avx2 or portable [default: auto]
     #[arg(long, value_name = "I")]
     isa: Option<String>,

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use clap::Args;
@@ -59,8 +58,7 @@ impl Generate {
             }
         }
         let generator = generator(&settings, shape, &console::notify())?;
-        // `Stdout` would search every block for its last line break, and write it in two parts.
-        let mut output = File::from(std::io::stdout().as_fd().try_clone_to_owned().context("standard output")?);
+        let mut output = console::standard_output()?;
         let mut write = |block: &[u8]| match &mut pace {
             Some(pace) => pace.write(block, &mut output),
             None => output.write_all(block),

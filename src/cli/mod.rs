@@ -1,11 +1,15 @@
 //! The command line. Only this module parses flags, prints, and chooses the exit status.
 
 mod capacity;
+mod compare;
 mod console;
 mod experiment;
 mod flags;
 mod generate;
 mod launch;
+mod list;
+mod printer;
+mod relay;
 mod report;
 mod run;
 mod watch;
@@ -30,8 +34,10 @@ enum Command {
     Run(Box<run::Run>),
     Watch(Box<watch::Watch>),
     Generate(Box<generate::Generate>),
+    Compare(Box<compare::Compare>),
     Capacity(Box<capacity::Capacity>),
     Report(report::Report),
+    List(list::List),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
 }
@@ -55,6 +61,8 @@ pub fn main() -> ExitCode {
             Command::Generate(command) => command.execute(),
             Command::Capacity(command) => command.execute(),
             Command::Report(command) => command.execute(),
+            Command::Compare(command) => command.execute(),
+            Command::List(command) => command.execute(),
             Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {

@@ -6,8 +6,8 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::{Exit, console};
-use crate::error::{Error, Result};
-use crate::files::write_whole;
+use crate::error::Result;
+use crate::files::{check_apart, write_whole};
 use crate::harness::Results;
 use crate::report::{self, csv, hdr, html, markdown};
 
@@ -39,13 +39,7 @@ impl Report {
     pub fn execute(self) -> Result<Exit> {
         let outputs: Vec<_> =
             [&self.html, &self.markdown, &self.csv, &self.hlog, &self.hgrm].into_iter().flatten().collect();
-        let real = |path: &PathBuf| path.canonicalize().ok();
-        if let Some(output) = outputs
-            .iter()
-            .find(|output| real(output).is_some() && self.results.iter().map(real).contains(&real(output)))
-        {
-            return Err(Error::invalid(format!("{} is a result file: name another for the report", output.display())));
-        }
+        outputs.iter().try_for_each(|output| check_apart(output, &self.results))?;
         let is_unique = self.results.iter().map(|path| path.file_name()).all_unique();
         let name =
             |path: &Path| path.file_name().filter(|_| is_unique).unwrap_or(path.as_os_str()).display().to_string();

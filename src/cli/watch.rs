@@ -1,26 +1,26 @@
 //! `wordstorm watch`.
 
-use std::io::{IsTerminal, Seek};
+use std::fs::File;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Args;
-use tempfile::SpooledTempFile;
 
 use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
+use super::printer::Printer;
+use super::relay::Relay;
 use super::{Exit, console};
-use crate::alert::{Alert, AlertWriter, Emit, Output};
+use crate::alert::{AlertWriter, Emit, Output};
 use crate::engine::Engine;
-use crate::error::{Context, Result};
-use crate::files;
-use crate::hotwords::{Pipeline, Rows, Settings, Summary};
-use crate::input::Input;
-use crate::time::{Span, Tick};
-use crate::units::{rounded_count, rounded_size, three_digits};
+use crate::error::{Context, Error, Result};
+use crate::hotwords::{Pipeline, Settings, Summary};
+use crate::input::{Input, Tee};
+use crate::notice::Notify;
+use crate::time::Span;
+use crate::units::{Count, rounded_count, rounded_size, three_digits};
 use crate::workload::Workload;
-
-/// Rows that may have to be taken back wait in memory up to this size, and then in a temporary file.
-const SPOOL_IN_MEMORY: usize = 1 << 20;
-const SPOOL: &str = "a temporary file for the rows (set TMPDIR, or give --lateness to need none)";
+use crate::{files, sys};
 
 /// Print an alert when a word occurs often in a sliding window
 #[derive(Args)]
@@ -35,6 +35,16 @@ pub struct Watch {
     /// text, tsv or jsonl
     #[arg(long, value_name = "F", default_value = "text")]
     output: Output,
+    /// Write the rows to this file, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    alerts: Option<PathBuf>,
+    /// Copy the input to standard output, and count beside it without ever slowing it. Rows go to --alerts, or else
+    /// to standard error
+    #[arg(long)]
+    tee: bool,
+    /// Log a status line after every N records
+    #[arg(long, value_name = "N")]
+    log_every: Option<Count>,
     /// Write what became of the records to this file, as JSON
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
@@ -44,7 +54,7 @@ pub struct Watch {
     /// Stamp record i at i / N seconds, in place of its own time or its arrival
     #[arg(long, value_name = "N")]
     rate: Option<String>,
-    /// Seeds a sketch's hashes [default: 1]
+    /// Seeds a sketch's hashes and the sampling [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
     #[command(flatten)]
@@ -66,52 +76,65 @@ impl Watch {
         }
         let mut pipeline = Pipeline::new(&settings, self.emit)?;
         pipeline.idle = Some(self.idle);
-        self.summary.as_deref().map(files::check_writable).transpose()?;
-        let input = Input::open(&self.files, settings.input_options()?)?;
-
-        let mut printer = Printer {
-            writer: AlertWriter::new(self.output, pipeline.window, std::io::stdout().is_terminal()),
-            spool: pipeline.may_restart(&input).then(|| SpooledTempFile::new(SPOOL_IN_MEMORY)),
-        };
-        let summary = pipeline.run(&input, &mut printer, &console::notify())?;
-        printer.finish()?;
-        console::say(&describe(&summary));
-        self.summary.map(|path| files::write_json(&path, &summary)).transpose()?;
+        pipeline.log_every = self.log_every.map(|every| every.0).filter(|&every| every > 0);
+        for output in self.summary.iter().chain(&self.alerts) {
+            files::check_writable(output)?;
+            files::check_apart(output, &self.files)?;
+        }
+        if self.tee { self.run_beside(&pipeline, &settings) } else { self.run_alone(&pipeline, &settings) }?;
         Ok(Exit::Done)
     }
-}
 
-struct Printer {
-    writer: AlertWriter,
-    spool: Option<SpooledTempFile>,
-}
-
-impl Printer {
-    fn finish(self) -> Result<()> {
-        let Some(mut spool) = self.spool else { return Ok(()) };
-        spool.rewind().context(SPOOL)?;
-        let mut output = std::io::stdout().lock();
-        // Apart, so that the kernel can copy a real file without reading it into this process.
-        match spool.into_inner() {
-            tempfile::SpooledData::InMemory(mut bytes) => std::io::copy(&mut bytes, &mut output),
-            tempfile::SpooledData::OnDisk(mut file) => std::io::copy(&mut file, &mut output),
-        }
-        .map(drop)
-        .context("standard output")
-    }
-}
-
-impl Rows for Printer {
-    fn take(&mut self, rows: &[Alert], _: Tick) -> Result<()> {
-        match &mut self.spool {
-            Some(spool) => self.writer.write(rows, spool).context(SPOOL),
-            None => self.writer.write(rows, &mut std::io::stdout().lock()).context("standard output"),
-        }
+    fn run_alone(&self, pipeline: &Pipeline, settings: &Settings) -> Result<()> {
+        let input = Input::open(&self.files, settings.input_options()?)?;
+        let (name, output) = match &self.alerts {
+            Some(path) => (path.display().to_string(), File::create(path).context(path.display())?),
+            None => ("standard output".to_owned(), console::standard_output()?),
+        };
+        let writer = self.writer(pipeline, settings, output.is_terminal());
+        let printer = Printer::new(writer, name, Box::new(output), pipeline.may_restart(&input));
+        self.run(pipeline, &input, printer, &console::notify())
     }
 
-    fn discard(&mut self) -> Result<()> {
-        self.spool = Some(SpooledTempFile::new(SPOOL_IN_MEMORY));
-        Ok(())
+    fn run_beside(&self, pipeline: &Pipeline, settings: &Settings) -> Result<()> {
+        pipeline.check_size()?;
+        let tee = Arc::new(Tee::new(console::take_standard_output()?));
+        let input = Input::beside(&self.files, settings.input_options()?, tee.clone())?;
+        sys::lower_this_thread();
+        let messages = Relay::new(tee.clone(), || Ok(std::io::stderr()));
+        let (name, rows) = match self.alerts.clone() {
+            Some(path) => (path.display().to_string(), Relay::new(tee.clone(), || File::create(path))),
+            None => ("standard error".to_owned(), messages.clone()),
+        };
+        let relay = messages.clone();
+        let notify: Notify = Arc::new(move |message| drop(relay.send(console::line(&message).into())));
+        let writer = self.writer(pipeline, settings, self.alerts.is_none() && std::io::stderr().is_terminal());
+        let counted =
+            self.run(pipeline, &input, Printer::new(writer, name.clone(), Box::new(rows.clone()), false), &notify);
+        if let Some(error) = counted.as_ref().err().filter(|_| !tee.has_ended()) {
+            notify(format!("the counting has stopped, and the stream goes on: {error}"));
+        }
+        if rows.is_abandoned() {
+            notify(format!("nothing reads {name}, so its last alerts are lost"));
+        }
+        let copied = tee.wait();
+        // With standard error closed there is nobody to tell.
+        let _ = messages.clone().flush();
+        // A closed pipe ends the program quietly only if it is the main stream's.
+        copied.and(counted.map_err(Error::invalid))
+    }
+
+    fn writer(&self, pipeline: &Pipeline, settings: &Settings, is_terminal: bool) -> AlertWriter {
+        let mut writer = AlertWriter::new(self.output, pipeline.window, is_terminal);
+        writer.sampling = settings.sampling();
+        writer
+    }
+
+    fn run(&self, pipeline: &Pipeline, input: &Input, mut printer: Printer, notify: &Notify) -> Result<()> {
+        let summary = pipeline.run(input, &mut printer, notify)?;
+        printer.finish()?;
+        notify(describe(&summary));
+        self.summary.as_ref().map_or(Ok(()), |path| files::write_json(path, &summary))
     }
 }
 
@@ -121,8 +144,9 @@ fn describe(summary: &Summary) -> String {
         0 => String::new(),
         trees => format!(", {} with trees", rounded_count(trees as f64)),
     };
+    let shed = if fates.shed > 0 { format!("; {} lines shed", fates.shed) } else { String::new() };
     format!(
-        "{} records read: {} counted, {} late, {} malformed; {rows} rows in {} s; at most {} for {} words{trees}",
+        "{} records read: {} counted, {} late, {} malformed{shed}; {rows} rows in {} s; at most {} for {} words{trees}",
         fates.read,
         fates.counted,
         fates.late,

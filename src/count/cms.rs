@@ -7,41 +7,32 @@
 //! - Time: O(d) to add; O(w·d) to expire a tick.
 //! - Space: fixed. 4·w·d bytes for each tick of the window and of the lateness.
 
-use super::registry::TooSmall;
-use super::sketch::{Candidates, Cells, Grid, MAX_BYTES, Ring};
-use super::{Counter, Sizing, Spec, Stats};
+use std::f64::consts::E;
+
+use super::registry::{Algorithm, Slack, TooSmall};
+use super::sketch::{Candidates, Cells, Fitted, Grid, Ring, fit};
+use super::{Counter, Spec, Stats};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
-pub const GUARANTEE: &str =
-    "never under-counts; over by at most e/width of the window's words, with the given confidence";
+pub const ALGORITHM: Algorithm = Algorithm {
+    name: "cms",
+    guarantee: "never too low; too high by at most e/width of the window's words, with the given confidence",
+    under: Slack::None,
+    over: Slack::ErrorBound,
+    build: build::<false>,
+};
 
-/// A narrower row says almost nothing.
-const MIN_WIDTH: u64 = 8;
-
-pub fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
+/// `cms-cu` is the same structure, and differs in how it adds and how it reads.
+pub fn build<const CONSERVATIVE: bool>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let (depth, panes) = (Grid::depth_for(spec.confidence), Ring::<Cells>::panes_for(spec));
-    let fixed = size_of::<CountMin>() as u64 + panes * Ring::<Cells>::BYTES_PER_PANE;
+    let fixed = size_of::<CountMin<CONSERVATIVE>>() as u64 + panes * Ring::<Cells>::BYTES_PER_PANE;
     let per_column = depth as u64 * (4 * panes + 8);
-    let (width, candidates) = match spec.sizing {
-        Sizing::Epsilon(epsilon) => {
-            let width = Grid::width_for(epsilon);
-            let needed = width.saturating_mul(per_column).saturating_add(fixed);
-            if needed > MAX_BYTES {
-                return Err(TooSmall { needed });
-            }
-            (width, Candidates::new(Candidates::bytes_for(width.max(1000)), spec.floor))
-        }
-        Sizing::Memory(bytes) => {
-            let needed = fixed + MIN_WIDTH * per_column + Candidates::MIN_BYTES;
-            let spare = bytes.checked_sub(needed).ok_or(TooSmall { needed })?;
-            let candidates = Candidates::new(Candidates::MIN_BYTES + spare / 8, spec.floor);
-            ((bytes - fixed - candidates.bytes()) / per_column, candidates)
-        }
-    };
-    let grid = Grid::new(width as usize, depth, spec.seed);
-    Ok(Box::new(CountMin {
-        bytes: fixed + width * per_column + candidates.bytes(),
+    let Fitted { size, candidates, bytes } =
+        fit(spec, E, |width| u128::from(fixed) + u128::from(width) * u128::from(per_column))?;
+    let grid = Grid::new(size, depth, spec.seed);
+    Ok(Box::new(CountMin::<CONSERVATIVE> {
+        bytes,
         floor: spec.floor,
         panes: Ring::new(spec, || Cells::new(grid.len())),
         sums: vec![0; grid.len()],
@@ -51,7 +42,7 @@ pub fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     }))
 }
 
-struct CountMin {
+struct CountMin<const CONSERVATIVE: bool> {
     bytes: u64,
     floor: u64,
     grid: Grid,
@@ -63,31 +54,37 @@ struct CountMin {
     candidates: Candidates,
 }
 
-fn least(grid: &Grid, fingerprint: u64, value: impl Fn(usize) -> u64) -> u64 {
-    grid.cells(fingerprint).map(value).min().unwrap_or(0)
+fn in_closed_window<const CONSERVATIVE: bool>(grid: &Grid, panes: &Ring<Cells>, sums: &[u64], fingerprint: u64) -> u64 {
+    match CONSERVATIVE {
+        true => panes.closed_panes().map(|pane| grid.least(fingerprint, |cell| pane.get(cell))).sum(),
+        false => {
+            grid.least(fingerprint, |cell| sums[cell] - panes.open_panes().map(|pane| pane.get(cell)).sum::<u64>())
+        }
+    }
 }
 
-fn in_closed_window(panes: &Ring<Cells>, sums: &[u64], cell: usize) -> u64 {
-    sums[cell] - panes.open_panes().map(|pane| pane.get(cell)).sum::<u64>()
-}
-
-impl Counter for CountMin {
+impl<const CONSERVATIVE: bool> Counter for CountMin<CONSERVATIVE> {
     fn add(&mut self, tick: Tick, batch: Batch<'_>) {
         let Self { grid, panes, sums, total, candidates, .. } = self;
         let pane = panes.pane(tick, |old| *total -= old.subtract_from(sums));
-        let mut added = 0;
-        batch.iter().for_each(|(word, count)| {
-            let (fingerprint, mut estimate) = (grid.fingerprint(word), u64::MAX);
-            for cell in grid.cells(fingerprint) {
-                pane.add(cell, count);
-                sums[cell] += count;
-                estimate = estimate.min(sums[cell]);
-            }
-            added += count;
-            if estimate >= candidates.bar {
-                candidates.offer(word, fingerprint, |fingerprint| least(grid, fingerprint, |cell| sums[cell]));
-            }
-        });
+        let (sums, mut added) = (&mut sums[..], 0);
+        batch.for_each(
+            #[inline(always)]
+            |word, count| {
+                let (fingerprint, mut estimate) = (candidates.fingerprint(word), u64::MAX);
+                let target = if CONSERVATIVE { grid.least(fingerprint, |cell| pane.get(cell)) + count } else { 0 };
+                for cell in grid.cells(fingerprint) {
+                    let rise = if CONSERVATIVE { target.saturating_sub(pane.get(cell)) } else { count };
+                    pane.add(cell, rise);
+                    sums[cell] += rise;
+                    estimate = estimate.min(sums[cell]);
+                }
+                added += count;
+                if estimate >= candidates.bar {
+                    candidates.offer(word, fingerprint, |fingerprint| grid.least(fingerprint, |cell| sums[cell]));
+                }
+            },
+        );
         pane.total += added;
         *total += added;
     }
@@ -101,16 +98,16 @@ impl Counter for CountMin {
     }
 
     fn estimate(&self, word: Word<'_>) -> u64 {
-        least(&self.grid, self.grid.fingerprint(word), |cell| in_closed_window(&self.panes, &self.sums, cell))
+        in_closed_window::<CONSERVATIVE>(&self.grid, &self.panes, &self.sums, self.candidates.fingerprint(word))
     }
 
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64)) {
         self.candidates.review(|word, fingerprint| {
-            let estimate = least(&self.grid, fingerprint, |cell| in_closed_window(&self.panes, &self.sums, cell));
+            let estimate = in_closed_window::<CONSERVATIVE>(&self.grid, &self.panes, &self.sums, fingerprint);
             if estimate >= self.floor {
                 visit(word, estimate);
             }
-            least(&self.grid, fingerprint, |cell| self.sums[cell]) >= self.floor
+            self.grid.least(fingerprint, |cell| self.sums[cell]) >= self.floor
         });
     }
 
@@ -120,12 +117,6 @@ impl Counter for CountMin {
 
     fn stats(&self) -> Stats {
         let closed_total = self.total - self.panes.open_panes().map(|pane| pane.total).sum::<u64>();
-        Stats {
-            bytes: self.bytes,
-            words: self.candidates.len() as u64,
-            overflows: self.candidates.overflows,
-            error_bound: self.grid.error_bound(closed_total),
-            ..Stats::default()
-        }
+        Stats { error_bound: self.grid.error_bound(closed_total), ..self.candidates.stats(self.bytes) }
     }
 }

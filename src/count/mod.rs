@@ -1,13 +1,18 @@
 //! Counting words in a sliding window, on one thread: the [`Counter`] trait and its algorithms.
 
 mod cms;
+mod cms_cu;
 mod exact;
+mod heavy_keeper;
+mod misra_gries;
 mod panes;
 mod registry;
 mod segtree;
 mod sketch;
+mod sliding_sketch;
+mod space_saving;
 
-pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS};
+pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS, Slack};
 
 use crate::time::Tick;
 use crate::word::{Batch, Word};

@@ -8,14 +8,15 @@
 use std::collections::VecDeque;
 
 use super::exact::{Entry, Id, OpenTicks, extend_to};
-use super::registry::TooSmall;
+use super::registry::{Algorithm, Slack, TooSmall};
 use super::{Counter, Spec, Stats, allocated, earliest};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
-pub const GUARANTEE: &str = "exact";
+pub const ALGORITHM: Algorithm =
+    Algorithm { name: "panes", guarantee: "exact", under: Slack::None, over: Slack::None, build };
 
-pub fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
+fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     Ok(Box::new(Panes {
         window: spec.window_ticks,
         floor: spec.floor,

@@ -3,7 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Counter, Sizing, Spec, cms, panes, segtree};
+use super::{
+    Counter, Sizing, Spec, cms, cms_cu, heavy_keeper, misra_gries, panes, segtree, sliding_sketch, space_saving,
+};
 use crate::error::{Error, Result};
 use crate::units::{Size, deserialize_from_str, serialize_as_text};
 
@@ -19,25 +21,44 @@ pub struct TooSmall {
     pub needed: u64,
 }
 
+/// How far from the true count an estimate may be, in one direction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Slack {
+    None,
+    /// By [`Stats::error_bound`](super::Stats::error_bound).
+    ErrorBound,
+    Any,
+}
+
 #[derive(Clone, Copy)]
 pub struct Algorithm {
     pub name: &'static str,
-    pub is_exact: bool,
     pub guarantee: &'static str,
-    build: Build,
+    pub under: Slack,
+    pub over: Slack,
+    pub(super) build: Build,
 }
 
 pub const ALGORITHMS: &[Algorithm] = &[
-    Algorithm { name: "segtree", is_exact: true, guarantee: segtree::GUARANTEE, build: segtree::build },
-    Algorithm { name: "panes", is_exact: true, guarantee: panes::GUARANTEE, build: panes::build },
-    Algorithm { name: "cms", is_exact: false, guarantee: cms::GUARANTEE, build: cms::build },
+    segtree::ALGORITHM,
+    panes::ALGORITHM,
+    cms::ALGORITHM,
+    cms_cu::ALGORITHM,
+    space_saving::ALGORITHM,
+    sliding_sketch::ALGORITHM,
+    misra_gries::ALGORITHM,
+    heavy_keeper::ALGORITHM,
 ];
 
 impl Algorithm {
+    pub fn is_exact(&self) -> bool {
+        (self.under, self.over) == (Slack::None, Slack::None)
+    }
+
     /// One counter for each shard. The memory in `spec` is for all of them together.
     pub fn counters(&self, spec: &Spec, shards: Option<usize>) -> Result<Vec<Box<dyn Counter>>> {
         let shards = shards.unwrap_or(match spec.sizing {
-            _ if self.is_exact => EXACT_SHARDS,
+            _ if self.is_exact() => EXACT_SHARDS,
             Sizing::Memory(bytes) => (bytes / SKETCH_SHARD_BYTES).clamp(1, EXACT_SHARDS as u64) as usize,
             // Each shard needs the full width to keep the bound, so more of them only cost memory.
             Sizing::Epsilon(_) => 1,

@@ -24,7 +24,7 @@ pub fn collect(reports: Vec<Receiver<Report>>, sink: &mut Sink<'_>) -> Result<()
             // The sort finds each worker's rows already in order, and only merges.
             waiting.sort_by(Alert::order);
             let ready = waiting.partition_point(|row: &Alert| row.tick < first_open);
-            sink(&waiting[..ready], first_open)?;
+            sink(&mut waiting[..ready], first_open)?;
             waiting.drain(..ready);
             written = first_open;
         }

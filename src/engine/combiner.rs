@@ -52,6 +52,13 @@ impl Combiner {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.slots.capacity() * size_of::<Packed>()
+            + size_of::<Scratch>()
+            + self.long_index.allocation_size()
+            + MAX_LONG_BYTES
+    }
+
     pub fn add(&mut self, words: &Words, outbox: &mut Outbox) {
         self.seen += words.short.len();
         if self.seen > 4 * WORDS_PER_SLOT * self.slots.len() && self.slots.len() < MAX_SLOTS {

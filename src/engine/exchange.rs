@@ -61,6 +61,11 @@ impl Exchange {
         self.spare_parcels.1.try_recv().unwrap_or_default()
     }
 
+    /// Returns the bytes that they had.
+    pub fn free_spare_parcels(&self) -> usize {
+        self.spare_parcels.1.try_iter().map(|parcel| parcel.allocated_bytes()).sum()
+    }
+
     pub fn recycle(&self, mut parcel: Parcel) {
         parcel.clear();
         // If there are spares enough, this one is dropped.

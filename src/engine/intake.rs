@@ -42,10 +42,12 @@ impl<'a> Intake<'a> {
         stopwatch.lap(Phase::Read);
         let records = reader.admit(chunk, work.sequencer)?;
         stopwatch.lap(Phase::Sequence);
+        let mut sampler = work.sampling.map(|sampling| sampling.for_chunk(chunk.number));
         for (tick, text, spans) in records.by_tick() {
             splitter.split(text, spans, |words| {
-                stopwatch.lap(Phase::Tokenise);
                 profile.words += words.count() as u64;
+                sampler.iter_mut().for_each(|sampler| sampler.thin(words));
+                stopwatch.lap(Phase::Tokenise);
                 take(tick, words);
                 stopwatch.lap(Phase::Combine);
             });

@@ -15,7 +15,7 @@ use crate::alert::Alert;
 use crate::count::Stats;
 use crate::error::Result;
 use crate::input::{Feed, Sequencer};
-use crate::text::Splitter;
+use crate::text::{Sampling, Splitter};
 use crate::time::Tick;
 use crate::units::choice;
 pub use profile::{Profile, WorkerTimes};
@@ -32,6 +32,7 @@ pub struct Work<'a> {
     pub feed: &'a Feed,
     pub sequencer: &'a Sequencer,
     pub splitter: &'a Splitter,
+    pub sampling: Option<Sampling>,
     pub threads: usize,
     pub meter: &'a Meter,
     /// How many ticks that could close may wait for more. A shard that closes many in one visit
@@ -42,7 +43,7 @@ pub struct Work<'a> {
 }
 
 /// Takes rows in their final order, and the first tick that has not been judged yet.
-pub type Sink<'a> = dyn FnMut(&[Alert], Tick) -> Result<()> + 'a;
+pub type Sink<'a> = dyn FnMut(&mut [Alert], Tick) -> Result<()> + 'a;
 
 /// What a run did, beside its rows.
 #[derive(Default)]
@@ -52,18 +53,21 @@ pub struct Outcome {
     pub peaks: Stats,
     /// The entries that each shard was given.
     pub shard_loads: Vec<u64>,
+    /// The engine's combiners, parcels and maps, which are in no counter's account.
+    pub buffer_bytes: u64,
 }
 
 impl Outcome {
     fn note_shard(&mut self, shard: &Shard) {
         self.peaks = self.peaks.join(shard.peaks());
         self.shard_loads.push(shard.load());
+        self.buffer_bytes += shard.most_held_bytes();
     }
 
     fn join(mut self, other: Self) -> Self {
         self.profile.join(other.profile);
         self.shard_loads.extend(other.shard_loads);
-        Self { peaks: self.peaks.join(other.peaks), ..self }
+        Self { peaks: self.peaks.join(other.peaks), buffer_bytes: self.buffer_bytes + other.buffer_bytes, ..self }
     }
 }
 

@@ -60,6 +60,8 @@ pub struct Shard {
     reach: Option<i64>,
     /// Ticks beyond that reach wait here: a stray future record, or a file in reverse order.
     held: BTreeMap<Tick, Parcel>,
+    held_bytes: usize,
+    most_held_bytes: usize,
     stats: Stats,
     peaks: Stats,
     load: u64,
@@ -76,6 +78,8 @@ impl Shard {
             closed: -1,
             reach,
             held: BTreeMap::new(),
+            held_bytes: 0,
+            most_held_bytes: 0,
             stats,
             peaks: stats,
             load: 0,
@@ -84,6 +88,10 @@ impl Shard {
 
     pub(super) fn peaks(&self) -> Stats {
         self.peaks
+    }
+
+    pub(super) fn most_held_bytes(&self) -> u64 {
+        self.most_held_bytes as u64
     }
 
     pub(super) fn load(&self) -> u64 {
@@ -103,8 +111,11 @@ impl Shard {
             return self.counter.add(tick, batch);
         }
         let held = self.held.entry(tick).or_default();
-        batch.iter().for_each(|(word, count)| held.push(word, count));
+        self.held_bytes -= held.allocated_bytes();
+        batch.for_each(|word, count| held.push(word, count));
         held.seal(tick);
+        self.held_bytes += held.allocated_bytes();
+        self.most_held_bytes = self.most_held_bytes.max(self.held_bytes);
     }
 
     fn measure(&mut self, meter: &Meter) {
@@ -143,6 +154,7 @@ impl Shard {
             self.counter.close(self.closed);
         }
         while let Some(held) = self.held.first_entry().filter(|held| held.key() - self.closed <= reach) {
+            self.held_bytes -= held.get().allocated_bytes();
             held.remove().batches().for_each(|(tick, batch)| self.counter.add(tick, batch));
         }
     }

@@ -19,7 +19,7 @@ use crate::error::{Context, Error, Result};
 use crate::input::Poll;
 use crate::sync::{first_cause, panic_to_error};
 use crate::time::Tick;
-use crate::word::Word;
+use crate::word::{Parcel, Word};
 
 /// A parcel is sent once it is this large.
 const PARCEL_BYTES: usize = 128 << 10;
@@ -162,7 +162,9 @@ impl<'a> Worker<'a> {
             (self.chunks_to_promise, self.reads_until) = (0, None);
             self.sleep_if_idle(may_read && self.promised() != NO_MORE, deadline);
         }
-        let mut outcome = Outcome::default();
+        let parcels: usize = self.outbox.parcels.iter().map(Parcel::allocated_bytes).sum();
+        let buffer_bytes = parcels + self.combiner.as_ref().map_or(0, Combiner::bytes) + exchange.free_spare_parcels();
+        let mut outcome = Outcome { buffer_bytes: buffer_bytes as u64, ..Outcome::default() };
         self.owner.shards.drain(..).for_each(|shard| outcome.note_shard(&shard));
         self.intake.stopwatch.lap(Phase::Count);
         Ok(Outcome { profile: self.intake.finish(), ..outcome })

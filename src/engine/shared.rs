@@ -67,7 +67,7 @@ pub fn run(work: &Work<'_>, mut shards: Vec<Shard>, sink: &mut Sink<'_>) -> Resu
                 pool.install(|| empty_into(&counts, &mut shards, work));
                 while judged < closable {
                     judged = shards.iter().map(Shard::step_limit).fold(closable, Tick::min);
-                    sink(&pool.install(|| close_before(judged, &mut shards, work)), judged)?;
+                    sink(&mut pool.install(|| close_before(judged, &mut shards, work)), judged)?;
                 }
                 Ok(())
             })?;
@@ -81,7 +81,8 @@ pub fn run(work: &Work<'_>, mut shards: Vec<Shard>, sink: &mut Sink<'_>) -> Resu
             None => {}
         }
     }
-    let mut outcome = Outcome::default();
+    let buffer_bytes = (counts.capacity() * (size_of::<(Key, u64)>() + 1)) as u64;
+    let mut outcome = Outcome { buffer_bytes, ..Outcome::default() };
     let profiles = on_each_thread(&pool, work, |thread| Ok(lock(&intakes[thread]).take().map(Intake::finish)))?;
     profiles.into_iter().flatten().for_each(|profile| outcome.profile.join(profile));
     shards.iter().for_each(|shard| outcome.note_shard(shard));

@@ -1,9 +1,10 @@
 //! One contender's result, and how it is drawn from its trials.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::statistics::{mean, median, typical_rate};
+use super::statistics::{interval, mean, median, typical_rate};
 use super::sustain::{LoadResult, LoadSample};
 use super::{Failure, Load, Trial};
 use crate::latency::Latencies;
@@ -11,7 +12,7 @@ use crate::units::choice;
 use crate::workload::Keys;
 
 /// Named numbers, in the order in which they are shown.
-pub type Figures = indexmap::IndexMap<String, f64>;
+pub type Figures = IndexMap<String, f64>;
 
 /// Who is measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,6 +70,17 @@ pub struct Accuracy {
     pub f1: f64,
     pub relative_error: f64,
     pub absolute_error: f64,
+    /// Runs of ticks in which a word is truly hot.
+    #[serde(default)]
+    pub episodes: u64,
+    #[serde(default)]
+    pub missed_episodes: u64,
+    #[serde(default)]
+    pub false_episodes: u64,
+    /// None if no bound is stated.
+    pub bound_breaches: Option<u64>,
+    pub burst_delay_seconds: Option<f64>,
+    pub missed_bursts: Option<u64>,
 }
 
 /// One trial's raw figures.
@@ -114,6 +126,15 @@ pub struct Measurement {
     pub f1: Option<f64>,
     pub relative_error: Option<f64>,
     pub absolute_error: Option<f64>,
+    pub episodes: Option<f64>,
+    pub missed_episodes: Option<f64>,
+    pub false_episodes: Option<f64>,
+    pub bound_breaches: Option<f64>,
+    pub burst_delay_seconds: Option<f64>,
+    pub missed_bursts: Option<f64>,
+    /// The figures from `precision` on are means over trials, and these are their 95% intervals.
+    #[serde(default)]
+    pub intervals: IndexMap<String, [f64; 2]>,
     /// The median over trials of each figure that is particular to the job.
     pub details: Figures,
     /// From the trial whose time is the median.
@@ -149,8 +170,11 @@ impl Measurement {
         let per_second = |count: fn(&Sample) -> u64| {
             typical_rate(&each(&|trial| Some(count(&trial.sample) as f64 / trial.sample.seconds)))
         };
-        let accuracy = |part: fn(Accuracy) -> f64| {
-            Some(mean(&each(&|trial| trial.sample.accuracy.map(part)))).filter(|mean| !mean.is_nan())
+        let mut intervals = IndexMap::new();
+        let mut accuracy = |name: &str, most: f64, part: fn(Accuracy) -> Option<f64>| {
+            let values = each(&|trial| trial.sample.accuracy.and_then(part));
+            intervals.extend(interval(&values).map(|ends| (name.to_owned(), ends.map(|end| end.clamp(0.0, most)))));
+            (!values.is_empty()).then(|| mean(&values))
         };
         let mut by_time: Vec<_> = trials.iter().collect();
         by_time.sort_by(|a, b| a.sample.seconds.total_cmp(&b.sample.seconds));
@@ -172,11 +196,18 @@ impl Measurement {
             latency_max_ms: latency.milliseconds_at(100.0),
             memory_bytes: trials.iter().filter_map(|trial| trial.sample.memory_bytes).max(),
             resident_bytes: trials.iter().filter_map(|trial| trial.sample.resident_bytes).max(),
-            precision: accuracy(|accuracy| accuracy.precision),
-            recall: accuracy(|accuracy| accuracy.recall),
-            f1: accuracy(|accuracy| accuracy.f1),
-            relative_error: accuracy(|accuracy| accuracy.relative_error),
-            absolute_error: accuracy(|accuracy| accuracy.absolute_error),
+            precision: accuracy("precision", 1.0, |found| Some(found.precision)),
+            recall: accuracy("recall", 1.0, |found| Some(found.recall)),
+            f1: accuracy("f1", 1.0, |found| Some(found.f1)),
+            relative_error: accuracy("relative_error", f64::MAX, |found| Some(found.relative_error)),
+            absolute_error: accuracy("absolute_error", f64::MAX, |found| Some(found.absolute_error)),
+            episodes: accuracy("episodes", f64::MAX, |found| Some(found.episodes as f64)),
+            missed_episodes: accuracy("missed_episodes", f64::MAX, |found| Some(found.missed_episodes as f64)),
+            false_episodes: accuracy("false_episodes", f64::MAX, |found| Some(found.false_episodes as f64)),
+            bound_breaches: accuracy("bound_breaches", f64::MAX, |found| Some(found.bound_breaches? as f64)),
+            burst_delay_seconds: accuracy("burst_delay_seconds", f64::MAX, |found| found.burst_delay_seconds),
+            missed_bursts: accuracy("missed_bursts", f64::MAX, |found| Some(found.missed_bursts? as f64)),
+            intervals,
             details: names
                 .filter_map(|name| Some((name.clone(), median(&each(&|trial| trial.details.get(name).copied()))?)))
                 .collect(),

@@ -15,7 +15,7 @@ const FORMAT: u64 = 1;
 choice! {
     /// The command that made a result file.
     #[derive(Default)]
-    Experiment { #[default] Run = "run", Capacity = "capacity" }
+    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare" }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Results {
     pub interrupted: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub capacity: Vec<Capacity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
     pub results: Vec<Measurement>,
 }
 
@@ -66,6 +68,7 @@ impl Results {
             peak_resident_bytes: 0,
             interrupted: false,
             capacity: Vec::new(),
+            advice: Vec::new(),
             results,
         }
     }

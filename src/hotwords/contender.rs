@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
-use super::score::{Score, Truth};
+use super::score::{Score, Terms};
 use super::stream::Stream;
+use super::truth::Truth;
 use super::{Pipeline, Settings, Summary};
 use crate::alert::Emit;
 use crate::engine::Engine;
 use crate::harness::{Contender, Failure, Sample, Trial};
 use crate::notice::Notebook;
+use crate::workload::START;
 
 pub struct InProcess {
     pub settings: Settings,
@@ -21,7 +23,8 @@ impl Contender for InProcess {
         let (pipeline, input) = (Pipeline::new(&self.settings, Emit::Ticks)?, self.stream.open(&self.settings)?);
         let (mut rows, notebook) = (Vec::new(), Notebook::default());
         let summary = pipeline.run(&input, &mut rows, &notebook.notify())?;
-        judged(&self.settings, summary, self.truth.score(&rows), notebook.take())
+        let score = self.truth.score(&rows, Terms::new(&self.settings, Some(&summary), START)?)?;
+        judged(&self.settings, summary, score, notebook.take())
     }
 }
 
@@ -35,11 +38,13 @@ pub fn judged(settings: &Settings, summary: Summary, score: Score, notices: Vec<
         )));
     }
     let counts = settings.engine != Engine::Limit;
-    if let Some(difference) = score.first_difference.filter(|_| counts && settings.algo.is_exact) {
+    if let Some(difference) = score.first_difference.filter(|_| counts && settings.is_exact()) {
         return Err(Failure::Wrong(difference));
     }
     let details = [
         ("rows", summary.rows as f64),
+        ("detected_hot_keys", summary.detected_hot_keys as f64),
+        ("engine_bytes", summary.engine_bytes as f64),
         ("words_held", summary.words_held as f64),
         ("words_with_trees", summary.words_with_trees as f64),
         ("candidate_overflows", summary.candidate_overflows as f64),
@@ -47,6 +52,13 @@ pub fn judged(settings: &Settings, summary: Summary, score: Score, notices: Vec<
         ("shard_imbalance", summary.shard_imbalance),
         ("serial_share", summary.serial_share),
     ];
+    let estimates = summary.estimated_counts.into_iter().flat_map(|counts| {
+        [
+            ("estimated_count_min", counts.min as f64),
+            ("estimated_count_mean", counts.mean),
+            ("estimated_count_max", counts.max as f64),
+        ]
+    });
     Ok(Trial {
         sample: Sample {
             seconds: summary.seconds,
@@ -63,7 +75,12 @@ pub fn judged(settings: &Settings, summary: Summary, score: Score, notices: Vec<
             .iter()
             .filter_map(|times| serde_json::to_value(times).and_then(serde_json::from_value).ok())
             .collect(),
-        details: details.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        details: details
+            .into_iter()
+            .chain(estimates)
+            .chain(settings.sampling().map(|sampling| ("sample", sampling.chance)))
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
         // What is said of the input was said once, when the reference read it.
         notes: notices.into_iter().filter(|notice| notice.starts_with(settings.algo.name)).collect(),
         ..Trial::default()

@@ -12,12 +12,12 @@ use super::outside::{Command, Outside};
 use super::paced::Paced;
 use super::pool::Pools;
 use super::reference::PlainTokenizer;
-use super::score::{Truth, WORDS_TO_FIND};
 use super::stream::Stream;
+use super::truth::{Truth, WORDS_TO_FIND};
 use crate::count::Sizing;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::harness::{Contender, Entrant, Heat, Job};
+use crate::harness::{Contender, Entrant, Experiment, Heat, Job};
 use crate::notice::Notify;
 use crate::text::stop_list;
 use crate::units::{Count, rounded_count};
@@ -59,14 +59,14 @@ fn question_of(settings: &Settings) -> String {
 impl Cell {
     fn new(settings: Settings, command: Option<Command>, swept: &[&str]) -> Self {
         let counts = command.is_none() && settings.engine != Engine::Limit;
-        let is_sketch = counts && !settings.algo.is_exact;
+        let is_sketch = counts && !settings.algo.is_exact();
         let mut params = settings.keys();
         params.retain(|key, _| {
             let has_effect = match key.as_str() {
                 // These have fields of their own.
                 "algo" | "engine" | "threads" => false,
                 "memory" | "epsilon" | "confidence" => is_sketch,
-                "shards" => counts,
+                "shards" | "sample" => counts,
                 "isa" | "read_size" => command.is_none(),
                 _ => true,
             };
@@ -88,7 +88,7 @@ impl Cell {
             } else {
                 None
             },
-            is_exact: counts && !is_sketch,
+            is_exact: counts && settings.is_exact(),
             repetitions: settings.repetitions.0,
             load: settings.load(),
         };
@@ -124,7 +124,8 @@ fn warn_of_load(grid: &[Settings], notify: &Notify) {
 }
 
 impl HotWords {
-    pub fn new(workload: &Workload, notify: Notify) -> Result<Self> {
+    pub fn new(workload: &Workload, experiment: Experiment, notify: Notify) -> Result<Self> {
+        workload.refuse_lists::<Settings>(&["seeds", "min_f1", "max_time"])?;
         let (grid, swept) = (workload.cells::<Settings>()?, workload.swept::<Settings>());
         grid.iter().try_for_each(Settings::check)?;
         warn_of_load(&grid, &notify);
@@ -135,6 +136,11 @@ impl HotWords {
         }
         resolved.extend(swept.iter().map(|&key| (key.to_owned(), workload.keys[key].clone())));
 
+        let each_seed = |settings: Settings| {
+            (0..settings.seeds.0)
+                .map(move |step| Settings { seed: Count(settings.seed.0.wrapping_add(step)), ..settings.clone() })
+        };
+        let grid: Vec<_> = grid.into_iter().flat_map(each_seed).collect();
         let ours = grid.iter().map(|settings| (settings.clone(), None));
         let commands = grid
             .iter()
@@ -142,13 +148,16 @@ impl HotWords {
         // Under a fixed load the limit would only keep up, and double the time that the run takes.
         let limits = grid
             .iter()
-            .filter(|settings| settings.load.is_none())
+            .filter(|settings| settings.load.is_none() && experiment == Experiment::Run)
             .map(|settings| (Settings { engine: Engine::Limit, ..settings.clone() }, None));
         let mut heats: Vec<Vec<Cell>> = Vec::new();
         for cell in ours.chain(commands).chain(limits).map(|(settings, command)| Cell::new(settings, command, &swept)) {
             let stream = stream_of(&cell.settings);
             match heats.iter_mut().find(|heat| cell.settings.interleave || stream_of(&heat[0].settings) == stream) {
-                Some(heat) if heat.iter().any(|known| known.entrant == cell.entrant) => {}
+                Some(heat)
+                    if heat
+                        .iter()
+                        .any(|known| known.entrant == cell.entrant && known.settings.seed == cell.settings.seed) => {}
                 Some(heat) => heat.push(cell),
                 None => heats.push(vec![cell]),
             }
@@ -161,15 +170,15 @@ impl HotWords {
         let window = settings.window()?;
         let threshold =
             settings.threshold.map_or_else(|| tally.threshold_for(window.ticks, WORDS_TO_FIND), |given| Ok(given.0))?;
-        let truth = Truth::new(&tally, window, threshold)?;
-        let [tweets, words, pairs] =
-            [truth.tweets, truth.words, truth.hot_pairs() as u64].map(|count| rounded_count(count as f64));
+        let truth = Truth::new(tally, window, threshold)?;
+        let [tweets, words, pairs] = [truth.tally.tweets, truth.tally.occurrences, truth.hot_pairs() as u64]
+            .map(|count| rounded_count(count as f64));
         let chosen = if settings.threshold.is_none() { " (chosen; set it with --threshold)" } else { "" };
         (self.notify)(format!(
             "{tweets} tweets, {words} words; window {}, threshold {threshold}{chosen}: {pairs} hot (tick, word) pairs",
             window.span()
         ));
-        if tally.ticks_spanned() <= window.ticks {
+        if truth.tally.ticks_spanned() <= window.ticks {
             (self.notify)(
                 "the stream is no longer than the window, so these figures leave out the cost of expiry".to_owned(),
             );

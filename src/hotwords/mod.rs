@@ -11,9 +11,12 @@ mod score;
 mod script;
 mod settings;
 mod stream;
+mod summary;
+mod truth;
 
 pub use job::HotWords;
-pub use pipeline::{Pipeline, Rows, Summary};
+pub use pipeline::{Pipeline, Rows};
 pub use reference::PlainTokenizer;
 pub use settings::Settings;
 pub use stream::generator;
+pub use summary::Summary;

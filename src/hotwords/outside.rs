@@ -6,14 +6,16 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::contender::judged;
-use super::score::Truth;
+use super::score::Terms;
 use super::stream::Stream;
+use super::truth::Truth;
 use super::{Settings, Summary};
 use crate::alert::{Alert, parse_tsv_row};
 use crate::error::{Context, Error, Result, excerpt};
 use crate::harness::{Contender, Failure, Finished, Sample, Trial, run_measured};
 use crate::time::{Span, unix_seconds};
 use crate::units::Count;
+use crate::workload::START;
 
 const DEFAULT_TIMEOUT: Span = Span::seconds(600);
 /// A command may tell, on a line of standard error, how much of its time went to starting up.
@@ -117,7 +119,9 @@ impl Outside {
             .map_err(|error| Failure::Crashed(format!("its summary: {error}")))?;
         let notices =
             finished.stderr.lines().filter_map(|line| line.strip_prefix("wordstorm: ")).map(str::to_owned).collect();
-        let trial = judged(&self.settings, summary, self.truth.score(&self.read_rows(&finished.stdout)?), notices)?;
+        let terms = Terms::new(&self.settings, Some(&summary), START)?;
+        let trial =
+            judged(&self.settings, summary, self.truth.score(&self.read_rows(&finished.stdout)?, terms)?, notices)?;
         Ok(Trial { sample: with_usage(trial.sample, &finished), ..trial })
     }
 
@@ -130,21 +134,17 @@ impl Outside {
         let finished = run_measured(&arguments, command.timeout.unwrap_or(DEFAULT_TIMEOUT), folder)?;
         let mut rows = self.read_rows(if command.mentions("{output}") { &output } else { &finished.stdout })?;
         rows.sort_by(Alert::order);
-        let score = self.truth.score(&rows);
+        let score = self.truth.score(&rows, Terms::new(&self.settings, None, START)?)?;
         if let Some(difference) = score.first_difference.filter(|_| command.exact) {
             return Err(Failure::Wrong(difference));
         }
-        let sample = Sample {
-            tweets: self.truth.tweets,
-            words: self.truth.words,
-            accuracy: Some(score.accuracy),
-            ..Sample::default()
-        };
+        let sample =
+            Sample { tweets: score.tweets, words: score.words, accuracy: Some(score.accuracy), ..Sample::default() };
         let mut trial = Trial { sample: with_usage(sample, &finished), ..Trial::default() };
         let startup =
             finished.stderr.lines().find_map(|line| line.strip_prefix(STARTUP_PREFIX)?.trim().parse::<f64>().ok());
         if let Some(startup) = startup.filter(|startup| (0.0..trial.sample.seconds).contains(startup)) {
-            let rate = self.truth.tweets as f64 / (trial.sample.seconds - startup);
+            let rate = score.tweets as f64 / (trial.sample.seconds - startup);
             trial.details.extend([
                 ("startup_seconds".to_owned(), startup),
                 ("tweets_per_second_after_startup".to_owned(), rate),

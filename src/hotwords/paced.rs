@@ -9,12 +9,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::contender::judged;
-use super::pipeline::{Pass, Started};
+use super::pipeline::Pass;
 use super::pool::Pools;
 use super::reference::Numbering;
-use super::score::{Score, Scorer, WORDS_TO_FIND};
+use super::score::{Score, Scorer, Terms};
 use super::script::{Script, hot_rows};
-use super::{Pipeline, Rows, Settings};
+use super::summary::Started;
+use super::truth::WORDS_TO_FIND;
+use super::{Pipeline, Rows, Settings, Summary};
 use crate::alert::{Alert, AlertWriter, Emit, Output, parse_tsv_row};
 use crate::engine::Meter;
 use crate::error::{Context, Error, Result};
@@ -116,7 +118,7 @@ impl Contender for Paced {
 
         let generating = source.nanos_spent.load(Ordering::Relaxed) as f64 / 1e9;
         let paced = source.pacer.finish(generating / (summary.seconds * settings.threads.0 as f64));
-        let score = score(&source, spool.file, &settings, &pools.numbering)?;
+        let score = score(&source, spool.file, &settings, &summary, &pools.numbering)?;
         let words = (paced.sample.tweets as f64 * score.words as f64 / score.tweets.max(1) as f64) as u64;
         let mut trial = judged(&settings, summary, score, notebook.take())?;
         trial.details.insert("threshold".to_owned(), threshold.0 as f64);
@@ -126,19 +128,26 @@ impl Contender for Paced {
     }
 }
 
-fn score(source: &PacedFeed, mut spool: File, settings: &Settings, words: &Numbering) -> Result<Score> {
+fn score(
+    source: &PacedFeed,
+    mut spool: File,
+    settings: &Settings,
+    summary: &Summary,
+    words: &Numbering,
+) -> Result<Score> {
     let (window, threshold) = (settings.window()?, settings.threshold.map_or(1, |threshold| threshold.0));
     spool.rewind().context(SPOOL)?;
     let read = |line: std::io::Result<String>| {
         parse_tsv_row(&line.context(SPOOL)?, window).ok_or_else(|| Error::invalid(format!("{SPOOL} is damaged")))
     };
     let mut rows = BufReader::new(spool).lines().map(read).peekable();
-    let (mut scorer, released) = (Scorer::new(window), source.pacer.released());
+    let (mut scorer, released) = (Scorer::new(Terms::new(settings, Some(summary), 0)?), source.pacer.released());
     let occurrences = source.script.slide(released, words, |tick, totals| {
         let of_tick = std::iter::from_fn(|| rows.next_if(|row| !row.as_ref().is_ok_and(|row| row.tick > tick)));
-        scorer.compare(&hot_rows(tick, totals, words, threshold), &of_tick.collect::<Result<Vec<_>>>()?);
+        let true_count = |row: &Alert| words.get_index_of(&row.word).map_or(0, |number| totals[number]);
+        scorer.compare(&hot_rows(tick, totals, words, threshold), &of_tick.collect::<Result<Vec<_>>>()?, true_count);
         Ok(())
     })?;
-    scorer.compare(&[], &rows.collect::<Result<Vec<_>>>()?);
+    scorer.compare(&[], &rows.collect::<Result<Vec<_>>>()?, |_| 0);
     Ok(scorer.finish(released.0, occurrences))
 }

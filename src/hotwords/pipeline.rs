@@ -1,20 +1,16 @@
 //! Puts input, tokeniser, counters and engine together, and runs them from an input to its rows.
 
 use std::sync::Arc;
-use std::time::Instant;
-
-use serde::{Deserialize, Serialize};
 
 use super::Settings;
+use super::summary::{Detections, Started, Summary, summarise};
 use crate::alert::{Alert, Emit};
 use crate::count::Spec;
-use crate::engine::{Meter, Outcome, Shard, Work, WorkerTimes};
+use crate::engine::{Meter, Shard, Work};
 use crate::error::{Error, Result};
-use crate::input::{Fates, Feed, Input, Lateness, Reader, Sequencer, Stamps, Timing};
-use crate::latency::Latencies;
+use crate::input::{Feed, Input, Lateness, Reader, Sequencer, Stamps, Timing};
 use crate::notice::{Notebook, Notify};
 use crate::simd::Isa;
-use crate::sys;
 use crate::text::{Splitter, StopWords, stop_list};
 use crate::time::{Span, Tick, Window};
 
@@ -45,38 +41,17 @@ impl Rows for Vec<Alert> {
     }
 }
 
-/// What `watch --summary` writes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Summary {
-    pub format: u32,
-    #[serde(flatten)]
-    pub fates: Fates,
-    pub words: u64,
-    pub rows: u64,
-    pub seconds: f64,
-    pub cpu_seconds: f64,
-    pub memory_bytes: u64,
-    pub peak_resident_bytes: u64,
-    pub words_held: u64,
-    pub words_with_trees: u64,
-    pub candidate_overflows: u64,
-    pub error_bound: u64,
-    /// The busiest shard's entries over the mean.
-    pub shard_imbalance: f64,
-    /// The share of CPU time in work that only one thread can do.
-    pub serial_share: f64,
-    pub workers: Vec<WorkerTimes>,
-    pub batch_latency: Latencies,
-}
-
 pub struct Pipeline {
     settings: Settings,
     pub window: Window,
-    threshold: u64,
+    /// The threshold, in the counts that the counters see.
+    floor: u64,
     emit: Emit,
     splitter: Splitter,
     /// On a live input, the silence after which the watermark moves with the clock.
     pub idle: Option<Span>,
+    /// Tell how the records have fared, after every this many.
+    pub log_every: Option<u64>,
 }
 
 impl Pipeline {
@@ -86,10 +61,19 @@ impl Pipeline {
             .threshold
             .ok_or_else(|| Error::invalid("--threshold is needed: how many times make a word hot?"))?
             .0;
+        let floor = settings.sampling().map_or(threshold, |sampling| sampling.floor(threshold));
         let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?;
         let stop_words = stop_list.map(|list| Arc::new(StopWords::new(&list, settings.tokenizer)));
         let splitter = Splitter::new(settings.tokenizer, Isa::choose(settings.isa)?, stop_words);
-        Ok(Self { settings: settings.clone(), window: settings.window()?, threshold, emit, splitter, idle: None })
+        Ok(Self {
+            settings: settings.clone(),
+            window: settings.window()?,
+            floor,
+            emit,
+            splitter,
+            idle: None,
+            log_every: None,
+        })
     }
 
     /// Whether a run over `input` hopes for time order, and so may have to take its rows back.
@@ -140,7 +124,7 @@ impl Pipeline {
         let spec = Spec {
             window_ticks: self.window.ticks,
             open_ticks,
-            floor: self.threshold,
+            floor: self.floor,
             sizing: settings.sizing(),
             confidence: settings.confidence.0,
             seed: settings.seed.0,
@@ -153,25 +137,29 @@ impl Pipeline {
         let Pass { feed, timing, is_live, meter, started } = pass;
         let shards = self.shards(timing.lateness.span())?;
         // Nobody sees a hopeful pass's rows before its end. But a sketch has no room for ticks that wait.
-        let is_patient = timing.lateness == Lateness::HopeForOrder && self.settings.algo.is_exact;
+        let is_patient = timing.lateness == Lateness::HopeForOrder && self.settings.algo.is_exact();
         let patience = if is_patient { (self.window.ticks / 2).min(MAX_PATIENCE) } else { 0 };
-        let sequencer = &Sequencer::new(timing, notify.clone());
+        let sequencer = &Sequencer::new(timing, notify.clone()).logging_every(self.log_every);
         let work = Work {
             feed,
             sequencer,
             splitter: &self.splitter,
+            sampling: self.settings.sampling(),
             threads: self.settings.threads.0 as usize,
             meter,
             patience,
             is_live,
         };
-        let (mut row_count, mut warned) = (0, [false; 2]);
+        let (mut detections, mut warned) = (Detections::new(), [false; 2]);
         let outcome = self.settings.engine.run(&work, shards, &mut |alerts, first_open| {
-            row_count += alerts.len() as u64;
+            if let Some(sampling) = work.sampling {
+                alerts.iter_mut().for_each(|alert| alert.count = sampling.estimate(alert.count));
+            }
+            detections.note(alerts);
             self.warn_of_sketch(meter, &mut warned, notify);
             rows.take(alerts, first_open)
         })?;
-        Ok(summarise(outcome, sequencer.finish()?, row_count, meter, started))
+        Ok(summarise(outcome, sequencer.finish()?, &detections, meter, started))
     }
 
     fn warn_of_sketch(&self, meter: &Meter, [of_overflow, of_bound]: &mut [bool; 2], notify: &Notify) {
@@ -181,7 +169,7 @@ impl Pipeline {
                 "{algo} ran out of room for candidate words, so it may miss hot ones: raise --memory or --threshold"
             ));
         }
-        if meter.error_bound() > self.threshold && !std::mem::replace(of_bound, true) {
+        if meter.error_bound() > self.floor && !std::mem::replace(of_bound, true) {
             notify(format!(
                 "{algo}'s error bound is above the threshold, so any alert may be wrong: raise --memory or lower --epsilon"
             ));
@@ -196,41 +184,4 @@ pub(super) struct Pass<'a> {
     pub is_live: bool,
     pub meter: &'a Meter,
     pub started: Started,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Started {
-    wall: Instant,
-    cpu: std::time::Duration,
-}
-
-impl Started {
-    pub fn now() -> Self {
-        Self { wall: Instant::now(), cpu: sys::process_cpu_time() }
-    }
-}
-
-fn summarise(outcome: Outcome, fates: Fates, rows: u64, meter: &Meter, started: Started) -> Summary {
-    let Outcome { profile, peaks, shard_loads } = outcome;
-    let cpu_seconds = (sys::process_cpu_time() - started.cpu).as_secs_f64();
-    let parallel: f64 = profile.workers.iter().map(|worker| worker.cpu - worker.sequencing.min(worker.cpu)).sum();
-    let (busiest, all) = (shard_loads.iter().max().copied().unwrap_or(0), shard_loads.iter().sum::<u64>());
-    Summary {
-        format: 1,
-        fates,
-        words: profile.words,
-        rows,
-        seconds: started.wall.elapsed().as_secs_f64(),
-        cpu_seconds,
-        memory_bytes: meter.peak_bytes(),
-        peak_resident_bytes: sys::peak_resident_bytes(),
-        words_held: peaks.words,
-        words_with_trees: peaks.trees,
-        candidate_overflows: peaks.overflows,
-        error_bound: peaks.error_bound,
-        shard_imbalance: (busiest * shard_loads.len() as u64) as f64 / all.max(1) as f64,
-        serial_share: (1.0 - parallel / cpu_seconds.max(1e-9)).clamp(0.0, 1.0),
-        workers: profile.workers,
-        batch_latency: profile.latency,
-    }
 }

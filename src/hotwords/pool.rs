@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use compact_str::CompactString;
-use rayon::prelude::*;
+use foldhash::fast::RandomState;
 
 use super::reference::{Numbering, PlainTokenizer};
 use super::{Settings, generator};
@@ -13,9 +13,6 @@ use crate::error::{Error, Result};
 use crate::notice::Notify;
 use crate::time::{Span, Time};
 use crate::workload::{Burst, Shape};
-
-/// How many tweets one thread of the reference tokenises at a time.
-const BATCH: usize = 50_000;
 
 /// Some items for each tweet, end to end.
 pub struct Cycle<T> {
@@ -116,29 +113,18 @@ impl Pools {
     }
 
     fn tokenise(&mut self, lines: &Cycle<u8>) -> Result<Cycle<u32>> {
-        let spell = |tokenizer: &mut PlainTokenizer, first: u64| {
-            let (mut spellings, mut tweets) = (Numbering::default(), Cycle::new());
-            let some = lines.pieces(first..lines.tweets().min(first + BATCH as u64)).next().unwrap_or_default();
-            for line in String::from_utf8_lossy(some).split_terminator('\n') {
-                let text = line.split_once('\t').map_or("", |(_, text)| text);
-                tokenizer.each_spelling(text, |found| tweets.items.push(spellings.insert_full(found.into()).0 as u32));
-                tweets.push([]);
-            }
-            let word = |spelling: &CompactString| tokenizer.word_of(spelling).map(CompactString::from);
-            (spellings.iter().map(word).collect::<Vec<_>>(), tweets)
-        };
-        let (firsts, mut numbered) = ((0..lines.tweets()).step_by(BATCH).collect::<Vec<_>>(), Cycle::new());
-        for some in firsts.chunks(4 * rayon::current_num_threads()) {
+        // The tokeniser's patterns are slow, so each different piece of text goes through them only once.
+        let (mut known, mut numbered) = (HashMap::<CompactString, Box<[u32]>, RandomState>::default(), Cycle::new());
+        for line in str::from_utf8(&lines.items).map_err(Error::invalid)?.split_terminator('\n') {
             crate::interrupt::check()?;
-            for (words, tweets) in some.par_iter().copied().map_with(self.tokenizer.clone(), spell).collect::<Vec<_>>()
-            {
-                let numbers: Vec<_> =
-                    words.into_iter().map(|word| Some(self.numbering.insert_full(word?).0 as u32)).collect();
-                for tweet in 0..tweets.tweets() {
-                    let spellings = tweets.pieces(tweet..tweet + 1).flatten();
-                    numbered.push(spellings.filter_map(|&spelling| numbers[spelling as usize]));
-                }
+            for piece in self.tokenizer.pieces(line.split_once('\t').map_or("", |(_, text)| text)) {
+                let number = |word: String| self.numbering.insert_full(word.into()).0 as u32;
+                let words = known
+                    .entry(piece.into())
+                    .or_insert_with(|| self.tokenizer.words(piece).into_iter().map(number).collect());
+                numbered.items.extend_from_slice(words);
             }
+            numbered.push([]);
         }
         Ok(numbered)
     }

@@ -40,7 +40,12 @@ impl PlainTokenizer {
         words
     }
 
-    pub(super) fn each_spelling(&self, text: &str, mut take: impl FnMut(&str)) {
+    /// Parts of a text whose words, together, are the text's. No word or link has a space in it, but a key may.
+    pub(super) fn pieces<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        text.splitn(if self.tokenizer == Tokenizer::Key { 1 } else { usize::MAX }, ' ')
+    }
+
+    fn each_spelling(&self, text: &str, mut take: impl FnMut(&str)) {
         match self.tokenizer {
             Tokenizer::Words => {
                 self.word.find_iter(&self.skip.replace_all(text, " ")).for_each(|found| take(found.as_str()))
@@ -53,7 +58,7 @@ impl PlainTokenizer {
         }
     }
 
-    pub(super) fn word_of(&self, spelling: &str) -> Option<String> {
+    fn word_of(&self, spelling: &str) -> Option<String> {
         let word = match self.tokenizer {
             Tokenizer::Words if !spelling.is_ascii() => {
                 spelling.to_lowercase().nfc().collect::<String>().replace('’', "'")
@@ -155,6 +160,21 @@ impl Tally {
             Ok(())
         })?;
         Ok(pairs)
+    }
+
+    /// The count of each of these words at its tick. The ticks are in order.
+    pub fn counts_of(&self, window: i64, asked: &[(Tick, &str)]) -> Result<Vec<u64>> {
+        let mut counts = Vec::new();
+        if !asked.is_empty() {
+            self.slide(window, |ticks, _, totals| {
+                for (tick, word) in asked[counts.len()..].iter().take_while(|(tick, _)| *tick < ticks.end) {
+                    let number = self.words.get_index_of(*word).filter(|_| *tick >= ticks.start);
+                    counts.push(number.map_or(0, |number| totals[number]));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(counts)
     }
 
     /// A threshold at which about `words` words are hot at some time.

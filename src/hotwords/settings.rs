@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::harness::{Arrivals, Load, SLOT, Slo, Stage};
 use crate::input::{Format, InputOptions, MAX_RECORD};
 use crate::simd::IsaChoice;
-use crate::text::Tokenizer;
+use crate::text::{Sampling, Tokenizer};
 use crate::time::{END_OF_TIME, SECOND, Span, Window};
 use crate::units::{Count, Rate, Real, Size};
 use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape};
@@ -63,11 +63,15 @@ pub struct Settings {
     pub memory: Option<Size>,
     pub epsilon: Option<Real>,
     pub confidence: Real,
+    pub sample: Real,
     pub isa: IsaChoice,
     pub read_size: Size,
 
     // The measurement.
     pub repetitions: Count,
+    /// How many seeds, from `seed` on, the repetitions are run for.
+    pub seeds: Count,
+    pub min_f1: Option<Real>,
     pub command: Vec<Command>,
     pub whole_process: bool,
     /// Keeps all the streams of a sweep at once, so that cells on different ones take turns too.
@@ -138,9 +142,12 @@ impl Default for Settings {
             memory: None,
             epsilon: None,
             confidence: Real(0.95),
+            sample: Real(1.0),
             isa: IsaChoice::Auto,
             read_size: Size(InputOptions::default().read_size as u64),
             repetitions: Count(3),
+            seeds: Count(1),
+            min_f1: None,
             command: Vec::new(),
             whole_process: false,
             interleave: false,
@@ -187,7 +194,7 @@ impl Settings {
 
     /// The settings that `watch` needs to do the same on a file of the stream.
     pub fn watch_keys(&self) -> Keys {
-        let always = "threshold window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence isa read_size seed";
+        let always = "threshold window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence sample isa read_size seed";
         let reading = if self.input.is_some() { "rate format text_field time_field time_format encoding" } else { "" };
         let defaults = Self::default().keys();
         let mut keys = self.keys();
@@ -207,6 +214,9 @@ impl Settings {
         within("shards", self.shards.map_or(1, |shards| shards.0), 1, MAX_SHARDS as u64)?;
         within("read-size", self.read_size.0, 1, MAX_RECORD as u64)?;
         within("repetitions", self.repetitions.0, 1, 10_000)?;
+        within("seeds", self.seeds.0, 1, 1000)?;
+        require((1e-9..=1.0).contains(&self.sample.0), "--sample must be above 0 and at most 1")?;
+        require(self.min_f1.is_none_or(|f1| f1.0 <= 1.0), "--min-f1 must be at most 1")?;
         within("vocabulary", self.vocabulary.0, 1, MAX_VOCABULARY)?;
         within("words-per-tweet", self.words_per_tweet.0, 0, 100_000)?;
         require(self.fresh.0 <= 100_000.0, "--fresh must be at most 100000")?;
@@ -245,6 +255,7 @@ impl Settings {
 
     fn check_load(&self, load: &Load) -> Result<()> {
         require(!self.whole_process, "--load is offered inside this process, so it cannot go with --whole-process")?;
+        require(self.seeds.0 == 1, "under --load there is one seed: use --repetitions, or a list for --seed")?;
         require(load.duration.0 >= 10 * SLOT, "--duration must be at least 10ms")?;
         require(load.end() <= 7 * 86_400 * SECOND, "--warmup and --duration must be at most 7d together")?;
         require(
@@ -271,6 +282,15 @@ impl Settings {
 
     pub fn window(&self) -> Result<Window> {
         Window::new(self.window, self.tick)
+    }
+
+    pub fn sampling(&self) -> Option<Sampling> {
+        (self.sample.0 < 1.0).then_some(Sampling { chance: self.sample.0, seed: self.seed.0 })
+    }
+
+    /// Whether its rows must be the reference's.
+    pub fn is_exact(&self) -> bool {
+        self.algo.is_exact() && self.sampling().is_none()
     }
 
     pub fn sizing(&self) -> Sizing {

@@ -21,6 +21,8 @@ pub struct Chunk {
     pub range: Range<usize>,
     /// The lines of a record after `range` that was dropped for its size.
     pub oversized_lines: u64,
+    /// The lines just before it that were dropped because the counting had fallen behind.
+    pub shed_before: u64,
     /// From a paced feed: the time of all its records, and a time than which no later record is older.
     pub paced: Option<(Time, Time)>,
 }

@@ -18,6 +18,7 @@ mod records;
 mod sequencer;
 mod stream;
 mod table;
+mod tee;
 mod timestamp;
 mod watermark;
 
@@ -27,6 +28,7 @@ pub use open::Input;
 pub use reader::Reader;
 pub use records::Records;
 pub use sequencer::{Fates, Lateness, Sequencer, Stamps, Timing};
+pub use tee::Tee;
 
 /// A longer record is skipped as malformed, without being held whole.
 pub const MAX_RECORD: usize = 16 << 20;

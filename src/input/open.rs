@@ -1,17 +1,19 @@
 //! Opens the named inputs, and picks the way to read them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::ranges::{Part, Ranges, Store};
 use super::stream::{self, Opened};
-use super::{Feed, InputOptions, Origin};
+use super::{Feed, InputOptions, Origin, Tee};
 use crate::error::{Context, Error, Result};
 
 enum Sources {
     /// Plain lines that can be read at any offset, so by all workers at once.
     Seekable(Vec<Part>),
     Streams(Vec<PathBuf>),
+    /// Already being read, for one pass.
+    Started(Mutex<Option<Feed>>),
 }
 
 /// One or more inputs, to be read one after another.
@@ -25,7 +27,7 @@ pub struct Input {
 impl Input {
     /// No path, or `-`, is standard input. Regular files are checked here, before any work starts.
     pub fn open(paths: &[PathBuf], options: InputOptions) -> Result<Self> {
-        let paths = if paths.is_empty() { vec![PathBuf::from("-")] } else { paths.to_vec() };
+        let paths = or_standard_input(paths);
         let (mut parts, mut live, mut has_times) = (Vec::new(), false, true);
         for path in &paths {
             match regular_size(path)? {
@@ -42,6 +44,13 @@ impl Input {
         }
         let sources = if parts.len() == paths.len() { Sources::Seekable(parts) } else { Sources::Streams(paths) };
         Ok(Self { sources, options, live, has_times })
+    }
+
+    /// Starts copying the inputs to `tee`. They count as live, since they are read only once.
+    pub fn beside(paths: &[PathBuf], options: InputOptions, tee: Arc<Tee>) -> Result<Self> {
+        paths.iter().try_for_each(|path| regular_size(path).map(drop))?;
+        let feed = stream::spawn_beside(or_standard_input(paths), options.clone(), tee)?;
+        Ok(Self { sources: Sources::Started(Mutex::new(Some(feed))), options, live: true, has_times: true })
     }
 
     /// Native TSV that is already in memory.
@@ -70,8 +79,13 @@ impl Input {
         match &self.sources {
             Sources::Seekable(parts) => Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size)))),
             Sources::Streams(paths) => stream::spawn(paths.clone(), self.options.clone(), self.live),
+            Sources::Started(feed) => crate::sync::lock(feed).take().ok_or(Error::Stopped),
         }
     }
+}
+
+fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
+    if paths.is_empty() { vec![PathBuf::from("-")] } else { paths.to_vec() }
 }
 
 fn regular_size(path: &Path) -> Result<Option<u64>> {

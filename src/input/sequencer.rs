@@ -48,13 +48,15 @@ pub struct Timing {
     pub idle: Option<Span>,
 }
 
-/// What became of the records. `read` is the sum of the others.
+/// What became of the records. `read` is the sum of the next three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fates {
     pub read: u64,
     pub counted: u64,
     pub late: u64,
     pub malformed: u64,
+    /// Lines that a sidecar passed on without reading them.
+    pub shed: u64,
 }
 
 struct State {
@@ -76,6 +78,7 @@ struct State {
 pub struct Sequencer {
     timing: Timing,
     notify: Notify,
+    log_every: Option<u64>,
     state: Mutex<State>,
     turn_changed: Condvar,
     // Copies of two parts of the state, to be read without the lock.
@@ -102,11 +105,16 @@ impl Sequencer {
         Self {
             timing,
             notify,
+            log_every: None,
             state: Mutex::new(state),
             turn_changed: Condvar::new(),
             next_chunk: 0.into(),
             first_open: 0.into(),
         }
+    }
+
+    pub fn logging_every(self, records: Option<u64>) -> Self {
+        Self { log_every: records, ..self }
     }
 
     /// No record admitted from now on is in an earlier tick.
@@ -175,6 +183,8 @@ impl Sequencer {
             self.turn_changed.wait_while(lock(&self.state), waiting).unwrap_or_else(PoisonError::into_inner);
         let origin = chunk.origin.as_ref().filter(|_| !state.is_stopped).ok_or(Error::Stopped)?;
 
+        self.note_origin(&mut state, origin);
+        self.note_shed(&mut state, chunk.shed_before);
         self.report_faults(&mut state, origin, records)?;
         if let Some((time, complete_until)) = chunk.paced {
             records.admit(self.timing.window.tick_of(time), 0..records.spans.len());
@@ -183,8 +193,10 @@ impl Sequencer {
             self.assign_ticks(&mut state, origin, records)?;
         }
         state.last_tick = state.last_tick.max(records.groups.iter().map(|(tick, _)| *tick).max());
+        let read_before = state.fates.read;
         state.fates.read += records.spans.len() as u64 + records.bare + records.malformed;
         state.fates.counted = state.fates.read - state.fates.late - state.fates.malformed;
+        self.log_status(read_before, state.fates);
         state.textless += records.textless;
         state.lines_before += records.lines;
         state.next_chunk += 1;
@@ -195,7 +207,25 @@ impl Sequencer {
         Ok(())
     }
 
-    fn report_faults(&self, state: &mut State, origin: &Arc<Origin>, records: &Records) -> Result<()> {
+    fn log_status(&self, read_before: u64, Fates { read, late, malformed, shed, .. }: Fates) {
+        let Some(every) = self.log_every else { return };
+        for mark in read_before / every + 1..=read / every {
+            (self.notify)(format!(
+                "status: {} records read; {late} late, {malformed} malformed, {shed} lines shed",
+                mark * every
+            ));
+        }
+    }
+
+    fn note_shed(&self, state: &mut State, lines: u64) {
+        if lines > 0 && state.fates.shed == 0 {
+            (self.notify)("the counting has fallen behind, so input is shed and counts will be too low".to_owned());
+        }
+        state.fates.shed += lines;
+        state.lines_before += lines;
+    }
+
+    fn note_origin(&self, state: &mut State, origin: &Arc<Origin>) {
         if !state.origin.as_ref().is_some_and(|known| Arc::ptr_eq(known, origin)) {
             let before = state.origin.replace(origin.clone());
             state.lines_before = origin.skipped_lines;
@@ -207,6 +237,9 @@ impl Sequencer {
                 (self.notify)(format!("{}: {description}", origin.name));
             }
         }
+    }
+
+    fn report_faults(&self, state: &mut State, origin: &Origin, records: &Records) -> Result<()> {
         let first_line = state.lines_before + 1;
         let at = |line: u64, message: &str| Error::at_line(&origin.name, first_line + line, message);
         if let Some((line, reason)) = &records.refusal {
@@ -248,7 +281,7 @@ impl Sequencer {
     }
 
     fn stamp(&self, state: &mut State, rate: Rate, records: &mut Records) -> Result<()> {
-        let (window, base, count) = (self.timing.window, state.fates.counted, records.spans.len());
+        let (window, base, count) = (self.timing.window, state.fates.counted + state.fates.shed, records.spans.len());
         let mut first = 0;
         while first < count {
             let time = rate.time_of(base + first as u64);

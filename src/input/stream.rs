@@ -9,12 +9,14 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use encoding_rs::Encoding;
 
 use super::boundary::Boundaries;
-use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin};
+use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Tee};
 use crate::error::{Context, Error, Result};
 use crate::sync::panic_to_error;
 
 /// Chunks that may wait for a worker. When they are full, the reader stops reading.
 const QUEUED_CHUNKS: usize = 8;
+/// How far the counting may fall behind a stream that it must not slow.
+const SIDECAR_QUEUE_BYTES: usize = 128 << 20;
 const HEAD_STEP: usize = 64 << 10;
 
 /// An input whose first lines have been read, to learn its layout.
@@ -30,11 +32,18 @@ pub struct Opened {
 
 impl Opened {
     pub fn new(path: &Path, options: &InputOptions, live: bool) -> Result<Self> {
-        let is_stdin = path == Path::new("-");
-        let name = if is_stdin { "standard input".to_owned() } else { path.display().to_string() };
-        let raw: Box<dyn Read> =
-            if is_stdin { Box::new(io::stdin()) } else { Box::new(File::open(path).context(&name)?) };
-        let (mut rest, is_plain) = decoded(raw, options.encoding).context(&name)?;
+        let (name, raw) = open_raw(path)?;
+        Self::from_raw(name, raw, options, live, true)
+    }
+
+    fn from_raw(
+        name: String,
+        raw: Box<dyn Read>,
+        options: &InputOptions,
+        live: bool,
+        may_unpack: bool,
+    ) -> Result<Self> {
+        let (mut rest, is_plain) = decoded(raw, options.encoding, may_unpack).context(&name)?;
         let (mut head, mut step) = (Vec::new(), vec![0; HEAD_STEP]);
         loop {
             let got = read_some(&mut rest, &mut step, live).context(&name)?;
@@ -53,14 +62,29 @@ impl Opened {
     }
 }
 
+/// The name for messages, and the bytes.
+pub fn open_raw(path: &Path) -> Result<(String, Box<dyn Read>)> {
+    if path == Path::new("-") {
+        return Ok(("standard input".to_owned(), Box::new(io::stdin())));
+    }
+    Ok((path.display().to_string(), Box::new(File::open(path).context(path.display())?)))
+}
+
 /// Undoes compression and any encoding other than UTF-8, and tells whether there was neither.
-fn decoded(raw: Box<dyn Read>, encoding: Option<&'static Encoding>) -> io::Result<(Box<dyn Read>, bool)> {
+fn decoded(
+    raw: Box<dyn Read>,
+    encoding: Option<&'static Encoding>,
+    may_unpack: bool,
+) -> io::Result<(Box<dyn Read>, bool)> {
     let mut raw = BufReader::new(raw);
     let (unpacked, is_packed): (Box<dyn Read>, bool) = match raw.fill_buf()? {
         [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(raw)), true),
         [0x28, 0xb5, 0x2f, 0xfd, ..] => (Box::new(zstd::Decoder::with_buffer(raw)?), true),
         _ => (Box::new(raw), false),
     };
+    if is_packed && !may_unpack {
+        return Err(io::Error::other("it is compressed, and unpacking it would slow the stream: do that before --tee"));
+    }
     let mut unpacked = BufReader::new(unpacked);
     if encoding.is_none() && Encoding::for_bom(unpacked.fill_buf()?).is_none() {
         return Ok((Box::new(unpacked), !is_packed));
@@ -71,7 +95,7 @@ fn decoded(raw: Box<dyn Read>, encoding: Option<&'static Encoding>) -> io::Resul
 }
 
 /// Fills `buffer`, or on a live input returns what has come so far. 0 means the end.
-fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Result<usize> {
+pub fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Result<usize> {
     let mut filled = 0;
     while filled < buffer.len() && !(live && filled > 0) {
         match from.read(&mut buffer[filled..]) {
@@ -84,27 +108,51 @@ fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Result<u
     Ok(filled)
 }
 
+/// The thread is never joined: it may be blocked on a pipe when the run ends.
+fn start(queue: usize, read_size: usize, read_all: impl FnOnce(Cutter) + Send + 'static) -> Result<Feed> {
+    let ((sender, chunks), (spare, spares)) = (bounded(queue), bounded(QUEUED_CHUNKS));
+    let cutter = Cutter { sender, spares, own_spare: None, number: 0, read_size, shed: None };
+    std::thread::Builder::new().name("reader".into()).spawn(|| read_all(cutter)).context("starting the reader")?;
+    Ok(Feed::Pushed { chunks, spare })
+}
+
 pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool) -> Result<Feed> {
-    let (sender, chunks) = bounded(QUEUED_CHUNKS);
-    let (spare, spares) = bounded(QUEUED_CHUNKS);
-    let read_all = move || {
-        let mut cutter = Cutter { sender, spares, number: 0, read_size: options.read_size };
+    start(QUEUED_CHUNKS, options.read_size, move |mut cutter| {
         let cut_all = || paths.iter().try_for_each(|path| cutter.cut(Opened::new(path, &options, live)?));
         if let Err(error) = panic_to_error(cut_all) {
             // Nobody listens if the run has already ended.
             let _ = cutter.sender.send(Err(error));
         }
-    };
-    // The thread is never joined: it may be blocked on a pipe when the run ends.
-    std::thread::Builder::new().name("reader".into()).spawn(read_all).context("starting the reader")?;
-    Ok(Feed::Pushed { chunks, spare })
+    })
+}
+
+/// Like `spawn`, but every byte also goes to `tee`, and chunks that find the queue full are shed.
+pub fn spawn_beside(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
+    start((SIDECAR_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, move |mut cutter| {
+        let (sender, mut origin) = (cutter.sender.clone(), None);
+        cutter.shed = Some(0);
+        let detect = |name, raw| {
+            let opened = Opened::from_raw(name, raw, &options, true, false)?;
+            origin = Some(opened.origin.clone());
+            panic_to_error(|| cutter.cut(opened))
+        };
+        // The queue may be full, and this thread must not wait.
+        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)))));
+        if let Some((shed_before, origin)) = cutter.shed.take().zip(origin) {
+            let _ = cutter.send(Chunk { shed_before, ..Chunk::default() }, &origin);
+        }
+    })
 }
 
 struct Cutter {
     sender: Sender<Result<Chunk>>,
     spares: Receiver<Vec<u8>>,
+    /// The buffer of a chunk that was shed.
+    own_spare: Option<Vec<u8>>,
     number: u64,
     read_size: usize,
+    /// If it may shed, the lines that it has since the last chunk that it sent.
+    shed: Option<u64>,
 }
 
 impl Cutter {
@@ -137,7 +185,8 @@ impl Cutter {
                 None if is_oversized => chunk.range.end = 0,
                 None => {}
                 Some([first, last]) => {
-                    let mut next = Chunk { buffer: self.spares.try_recv().unwrap_or_default(), ..Chunk::default() };
+                    let buffer = self.own_spare.take().or_else(|| self.spares.try_recv().ok()).unwrap_or_default();
+                    let mut next = Chunk { buffer, ..Chunk::default() };
                     next.range = 0..chunk.range.end - last;
                     next.grow_to(next.range.end);
                     next.buffer[next.range.clone()].copy_from_slice(&chunk.buffer[last..chunk.range.end]);
@@ -153,8 +202,16 @@ impl Cutter {
     }
 
     fn send(&mut self, chunk: Chunk, origin: &Arc<Origin>) -> Result<()> {
+        if let Some(shed) = self.shed.as_mut().filter(|_| self.sender.is_full()) {
+            let unended = chunk.bytes().last().is_some_and(|&last| last != b'\n');
+            *shed +=
+                memchr::memchr_iter(b'\n', chunk.bytes()).count() as u64 + u64::from(unended) + chunk.oversized_lines;
+            self.own_spare = Some(chunk.buffer);
+            return Ok(());
+        }
+        let shed_before = self.shed.as_mut().map_or(chunk.shed_before, std::mem::take);
         self.number += 1;
-        let chunk = Chunk { number: self.number - 1, origin: Some(origin.clone()), ..chunk };
+        let chunk = Chunk { number: self.number - 1, origin: Some(origin.clone()), shed_before, ..chunk };
         self.sender.send(Ok(chunk)).map_err(|_| Error::Stopped)
     }
 }

@@ -17,6 +17,7 @@ pub struct Chart {
 const LATENCY: Axis = ("milliseconds", Scale::Log);
 const PERCENTILE: Axis = ("percentile", Scale::Nines);
 const SECONDS: Axis = ("seconds, warm-up included", Scale::Linear);
+const MEMORY: Axis = ("memory", Scale::LogBytes);
 const SPEED: Axis = ("tweets/s", Scale::Linear);
 
 type Series = IndexMap<String, Points>;
@@ -26,12 +27,18 @@ fn each(results: &[&Measurement], points: impl Fn(&Measurement) -> Option<Points
     results.iter().filter_map(|result| Some((result.entrant.label(), points(result)?))).collect()
 }
 
-/// A line through the contenders that differ only in `setting`, if there is more than one.
-fn across(results: &[&Measurement], setting: &str, point: impl Fn(&Measurement) -> Option<(f64, f64)>) -> Series {
+/// A line through the contenders that differ only in `settings`.
+fn lines(results: &[&Measurement], settings: &[&str], point: impl Fn(&Measurement) -> Option<(f64, f64)>) -> Series {
     let mut series = Series::new();
     for (result, point) in results.iter().filter_map(|result| Some((result, point(result)?))) {
-        series.entry(result.entrant.label_without(&[setting])).or_default().push(point);
+        series.entry(result.entrant.label_without(settings)).or_default().push(point);
     }
+    series
+}
+
+/// The same for one setting, but only if it was swept.
+fn across(results: &[&Measurement], setting: &str, point: impl Fn(&Measurement) -> Option<(f64, f64)>) -> Series {
+    let mut series = lines(results, &[setting], point);
     series.values_mut().for_each(|points| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
     if series.values().any(|points| points.len() > 1) { series } else { Series::new() }
 }
@@ -62,12 +69,34 @@ fn rates_over_time(results: &[&Measurement]) -> Series {
 pub fn all(report: &Report) -> Vec<Chart> {
     let results = &report.results();
     let chart = |title, caption, axes, series| Chart { title, caption, axes, series };
+    let by_size = |point: fn(&Measurement) -> Option<(f64, f64)>| match report.is_comparison() {
+        true => lines(results, &["memory", "epsilon"], point),
+        false => across(results, "memory", point),
+    };
     let mut charts = vec![
+        chart(
+            "F1 against memory",
+            "Over (tick, word) pairs. Up and to the left is better.",
+            [MEMORY, ("F1", Scale::Linear)],
+            by_size(|result| Some((result.memory_bytes? as f64, result.f1?))),
+        ),
+        chart(
+            "Error against memory",
+            "The mean relative error of truly hot words' counts. An error of 0 is not drawn.",
+            [MEMORY, ("percent", Scale::Log)],
+            by_size(|result| Some((result.memory_bytes? as f64, 100.0 * result.relative_error?))),
+        ),
+        chart(
+            "Accuracy against speed",
+            "Each line joins one algorithm's sizes. Up and to the right is better.",
+            [SPEED, ("F1", Scale::Linear)],
+            by_size(|result| Some((result.tweets_per_second?, result.f1?))),
+        ),
         chart(
             "Latency by percentile",
             "Under a load, from when a tweet was due until its words were taken in. Otherwise, for each batch.",
             [PERCENTILE, LATENCY],
-            each(results, |result| by_percentile(&result.latency_histogram)),
+            each(results, |result| by_percentile(&result.latency_histogram).filter(|_| !report.is_comparison())),
         ),
         chart(
             "Alert latency by percentile",

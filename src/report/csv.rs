@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 const FIGURES: &str = "algo engine threads status tweets_per_second words_per_second cpu_seconds load/offered_per_second \
     load/holds load/peak_backlog latency_p50_ms latency_p99_ms latency_p999_ms latency_p9999_ms latency_max_ms \
     load/alert_latency_p50_ms load/alert_latency_p99_ms load/alert_latency_max_ms budget_bytes memory_bytes \
-    resident_bytes precision recall f1 relative_error absolute_error";
+    resident_bytes precision recall f1 relative_error absolute_error missed_episodes false_episodes bound_breaches \
+    burst_delay_seconds details/engine_bytes";
 
 /// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
 fn as_text(text: &str) -> String {
@@ -19,7 +20,7 @@ fn as_text(text: &str) -> String {
 
 pub fn render(report: &Report) -> Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let headings = FIGURES.split(' ').map(|path| path.trim_start_matches("load/"));
+    let headings = FIGURES.split(' ').map(|path| path.rsplit('/').next().unwrap_or(path));
     let more = ["tweets_per_second_low", "tweets_per_second_high", "settings", "notes"];
     writer.write_record(["file"].into_iter().chain(headings).chain(more)).map_err(Error::invalid)?;
     for (name, result) in

@@ -28,7 +28,12 @@ fn capacity(found: &Capacity) -> String {
 pub fn conclusions(file: &Results) -> Vec<String> {
     let interrupted =
         file.interrupted.then_some("The run was interrupted, and these are the trials that had finished.");
-    file.capacity.iter().map(capacity).chain(interrupted.map(str::to_owned)).collect()
+    file.capacity
+        .iter()
+        .map(capacity)
+        .chain(file.advice.iter().cloned())
+        .chain(interrupted.map(str::to_owned))
+        .collect()
 }
 
 fn greatest<'a>(
@@ -97,7 +102,7 @@ pub fn opening(report: &Report) -> Vec<String> {
         (failed > 0).then(|| format!("{failed} of {} contenders crashed or gave a wrong answer.", results.len()));
     let concluded = report.files.iter().flat_map(|(_, file)| conclusions(file));
     let mut findings: Vec<_> = warning.into_iter().chain(concluded).collect();
-    if report.files.iter().any(|(_, file)| file.capacity.is_empty()) {
+    if report.files.iter().any(|(_, file)| file.capacity.is_empty() && file.advice.is_empty()) {
         findings.extend(under_load(&results).into_iter().chain(at_full_speed(&results)).flatten());
     }
     if findings.is_empty() {

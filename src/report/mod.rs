@@ -1,5 +1,6 @@
 //! Result records to tables, charts and the formats that carry them.
 
+pub mod advice;
 mod charts;
 pub mod csv;
 mod findings;
@@ -10,7 +11,7 @@ mod plot;
 mod table;
 pub mod terminal;
 
-use crate::harness::{Measurement, Results, show_setting};
+use crate::harness::{Experiment, Measurement, Results, show_setting};
 use crate::units::rounded_size;
 
 /// One or more result files, each with the name that it is shown under.
@@ -38,6 +39,10 @@ impl Report {
             by_contender.entry(result.entrant.label_without(&["file"])).or_default().push(result);
         }
         by_contender.into_values().flatten().collect()
+    }
+
+    fn is_comparison(&self) -> bool {
+        self.files.iter().any(|(_, file)| file.experiment == Experiment::Compare)
     }
 
     fn title(&self) -> String {

@@ -1,6 +1,8 @@
 //! The tables that every format shows, as plain text cells.
 
-use crate::harness::{Measurement, Status};
+use itertools::Itertools;
+
+use crate::harness::{Measurement, Status, show_setting};
 use crate::latency::Latencies;
 use crate::units::{rounded_count, rounded_size, three_digits};
 
@@ -16,10 +18,14 @@ type Column<'a> = (&'a str, &'a dyn Fn(&Measurement) -> Option<String>);
 
 /// A table of the results that have a figure in it, without the columns that none has.
 fn table(title: &'static str, results: &[&Measurement], figures: &[Column<'_>]) -> Table {
+    let has_budget = figures.iter().any(|(heading, _)| *heading == "budget");
     let names: [Column<'_>; 4] = [
         ("algo", &|result| Some(result.entrant.algo.clone())),
         ("engine", &|result| Some(result.entrant.engine.clone())),
-        ("settings", &|result| Some(result.entrant.settings().join(" ")).filter(|settings| !settings.is_empty())),
+        ("settings", &|result| {
+            let shown = result.entrant.params.iter().filter(|(key, _)| !(has_budget && *key == "memory"));
+            Some(shown.map(show_setting).join(" ")).filter(|settings| !settings.is_empty())
+        }),
         ("threads", &|result| result.entrant.threads.map(|threads| threads.to_string())),
     ];
     let results: Vec<_> =
@@ -53,12 +59,16 @@ fn speed(result: &Measurement) -> Option<String> {
     }
 }
 
+fn unpaced(result: &Measurement, figure: Option<f64>) -> Option<f64> {
+    figure.filter(|_| result.load.is_none())
+}
+
+fn spread(result: &Measurement) -> Option<String> {
+    let typical = unpaced(result, result.tweets_per_second)?;
+    Some(format!("±{:.0}%", 100.0 * (result.tweets_per_second_interval?[1] / typical - 1.0)))
+}
+
 fn overview(results: &[&Measurement]) -> Table {
-    let unpaced = |result: &Measurement, figure: Option<f64>| figure.filter(|_| result.load.is_none());
-    let spread = |result: &Measurement| {
-        let typical = unpaced(result, result.tweets_per_second)?;
-        Some(format!("±{:.0}%", 100.0 * (result.tweets_per_second_interval?[1] / typical - 1.0)))
-    };
     table(
         "Results",
         results,
@@ -91,10 +101,54 @@ fn percentiles(title: &'static str, results: &[&Measurement], of: fn(&Measuremen
     table(title, results, &columns)
 }
 
+/// A mean, with how far its interval reaches if the trials differed.
+fn with_reach(result: &Measurement, name: &str, mean: Option<f64>, show: fn(f64) -> String) -> Option<String> {
+    let reach = result
+        .intervals
+        .get(name)
+        .map_or(0.0, |[low, high]| (high - mean.unwrap_or(0.0)).max(mean.unwrap_or(0.0) - low));
+    Some(if reach < 5e-4 { show(mean?) } else { format!("{} ±{}", show(mean?), show(reach).trim_start_matches('0')) })
+}
+
+fn comparison(results: &[&Measurement]) -> [Table; 2] {
+    let budget: Column<'_> = ("budget", &|result| result.entrant.budget_bytes.map(rounded_size));
+    let cost = table(
+        "Results",
+        results,
+        &[
+            budget,
+            ("memory", &|result| result.memory_bytes.map(rounded_size)),
+            ("engine buffers", &|result| Some(rounded_size(*result.details.get("engine_bytes")? as u64))),
+            ("tweets/s", &speed),
+            ("95%", &spread),
+            ("precision", &|result| with_reach(result, "precision", result.precision, score)),
+            ("recall", &|result| with_reach(result, "recall", result.recall, score)),
+            ("F1", &|result| with_reach(result, "f1", result.f1, score)),
+        ],
+    );
+    let measured: Vec<_> = results.iter().copied().filter(|result| result.status == Status::Ok).collect();
+    let errors = table(
+        "Errors, as means over seeds",
+        &measured,
+        &[
+            budget,
+            ("episodes", &|result| result.episodes.map(rounded_count)),
+            ("missed", &|result| result.missed_episodes.map(rounded_count)),
+            ("false", &|result| result.false_episodes.map(rounded_count)),
+            ("count error", &|result| result.relative_error.map(percent)),
+            ("absolute", &|result| result.absolute_error.map(rounded_count)),
+            ("breaches", &|result| result.bound_breaches.map(rounded_count)),
+            ("burst delay s", &|result| result.burst_delay_seconds.map(three_digits)),
+            ("bursts missed", &|result| result.missed_bursts.map(rounded_count)),
+        ],
+    );
+    [cost, errors]
+}
+
 /// The tables that have rows.
-pub fn all(results: &[&Measurement]) -> Vec<Table> {
-    let tables = [
-        overview(results),
+pub fn all(results: &[&Measurement], is_comparison: bool) -> Vec<Table> {
+    let first = if is_comparison { comparison(results).into() } else { vec![overview(results)] };
+    let latencies = [
         percentiles("Processing latency from when a tweet was due, in ms", results, |result| {
             result.load.as_ref().map(|_| &result.latency_histogram)
         }),
@@ -102,7 +156,7 @@ pub fn all(results: &[&Measurement]) -> Vec<Table> {
             Some(&result.load.as_ref()?.alert_latency_histogram)
         }),
     ];
-    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+    first.into_iter().chain(latencies).filter(|table| !table.rows.is_empty()).collect()
 }
 
 /// A row for each worker, with the share of its time in each phase.
@@ -154,7 +208,20 @@ pub fn notes(results: &[&Measurement]) -> Vec<String> {
                 three_digits(startup)
             ));
         }
-        if let (Some(trees), Some(words)) = (detail("words_with_trees"), detail("words_held")) {
+        if let (Some(hot), Some(min), Some(mean), Some(max)) = (
+            detail("detected_hot_keys"),
+            detail("estimated_count_min"),
+            detail("estimated_count_mean"),
+            detail("estimated_count_max"),
+        ) && detail("sample").is_some()
+        {
+            notes.push(format!(
+                "{label}: {hot} hot keys detected, with estimates from {min} to {max} and a mean of {mean:.0}"
+            ));
+        }
+        if let (Some(trees), Some(words)) = (detail("words_with_trees"), detail("words_held"))
+            && result.load.is_none()
+        {
             notes.push(format!(
                 "{label}: at the peak, {} of {} words held trees",
                 rounded_count(trees),

@@ -5,7 +5,7 @@ use comfy_table::{CellAlignment, presets};
 use super::findings;
 use super::table::{self, Table};
 use crate::alert::for_terminal;
-use crate::harness::Results;
+use crate::harness::{Experiment, Results};
 
 fn draw(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
@@ -23,7 +23,9 @@ fn draw(table: &Table) -> String {
 pub fn render(results: &Results, with_phases: bool) -> String {
     let all: Vec<_> = results.results.iter().collect();
     let lines = |lines: Vec<String>| lines.iter().map(|line| format!("{}\n", for_terminal(line))).collect::<String>();
-    let tables = table::all(&all).into_iter().chain(with_phases.then(|| table::phases(&all)));
+    let tables = table::all(&all, results.experiment == Experiment::Compare)
+        .into_iter()
+        .chain(with_phases.then(|| table::phases(&all)));
     let titled = |(place, table): (usize, Table)| match place {
         0 => draw(&table),
         _ => format!("{}\n{}", table.title, draw(&table)),

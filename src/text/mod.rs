@@ -7,6 +7,7 @@ mod bitmap;
 mod classic;
 mod extract;
 mod marked;
+mod sample;
 mod stop;
 mod unicode;
 mod words;
@@ -17,6 +18,7 @@ use crate::simd::Isa;
 use crate::units::choice;
 use crate::word::{LongWords, Packed, Word};
 use marked::Marked;
+pub use sample::Sampling;
 pub use stop::{StopWords, stop_list};
 
 choice! {
@@ -52,8 +54,7 @@ impl Words {
 
     pub fn retain(&mut self, mut keep: impl FnMut(Word<'_>) -> bool) {
         self.short.retain(|&packed| keep(Word::Short(packed)));
-        let all = std::mem::take(&mut self.long);
-        all.iter().filter(|(word, _)| keep(Word::Long(word))).for_each(|(word, _)| self.long.push(word, 1));
+        self.long.retain(|word| keep(Word::Long(word)));
     }
 }
 

@@ -40,6 +40,10 @@ impl LongWords {
         self.entries.iter().map(|entry| (&self.bytes[entry.start..entry.end], entry.count))
     }
 
+    pub fn retain(&mut self, mut keep: impl FnMut(&[u8]) -> bool) {
+        self.entries.retain(|entry| keep(&self.bytes[entry.start..entry.end]));
+    }
+
     pub fn used_bytes(&self) -> usize {
         self.bytes.len() + size_of_val(&self.entries[..])
     }
@@ -72,9 +76,15 @@ impl<'a> Batch<'a> {
         self.long.iter().map(move |entry| (&self.bytes[entry.start..entry.end], entry.count))
     }
 
-    pub fn iter(self) -> impl Iterator<Item = (Word<'a>, u64)> {
-        let short = self.short.iter().map(|entry| (Word::Short(entry.word()), entry.count()));
-        short.chain(self.long().map(|(word, count)| (Word::Long(word), count)))
+    /// Mark `take` `#[inline(always)]` on a hot path: a `Word` that passes through memory costs more than its hash.
+    #[inline(always)]
+    pub fn for_each(self, mut take: impl FnMut(Word<'a>, u64)) {
+        for entry in self.short {
+            take(Word::Short(entry.word()), entry.count());
+        }
+        for (word, count) in self.long() {
+            take(Word::Long(word), count);
+        }
     }
 }
 
@@ -135,6 +145,11 @@ impl Parcel {
 
     pub fn used_bytes(&self) -> usize {
         size_of_val(&self.short[..]) + self.long.used_bytes()
+    }
+
+    pub fn allocated_bytes(&self) -> usize {
+        let long = self.long.bytes.capacity() + self.long.entries.capacity() * size_of::<LongEntry>();
+        self.short.capacity() * size_of::<Packed>() + long + self.seals.capacity() * size_of::<Seal>()
     }
 
     pub fn clear(&mut self) {

@@ -20,7 +20,7 @@ impl<'a> Word<'a> {
     }
 
     /// The same on every machine and in every release, because stored state depends on it.
-    #[inline]
+    #[inline(always)]
     pub fn stable_hash(self, seed: u64) -> u64 {
         match self {
             Self::Short(packed) => packed.stable_hash(seed),

@@ -59,7 +59,7 @@ impl Workload {
         }
     }
 
-    fn parse<S: Schema>(name: &str, text: &str) -> Result<Self> {
+    pub fn parse<S: Schema>(name: &str, text: &str) -> Result<Self> {
         let at = |offset: usize, message: &str| {
             let line = 1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
             Error::at_line(name, line as u64, message.replace('\n', " "))

@@ -5,5 +5,5 @@ mod file;
 mod tweets;
 mod vocabulary;
 
-pub use file::{Keys, Schema, Workload};
+pub use file::{Keys, Schema, Workload, built_in};
 pub use tweets::{Burst, Generator, MAX_VOCABULARY, START, Shape};

@@ -33,9 +33,9 @@ pub fn name(number: usize) -> String {
 }
 
 /// Adds as (ticks ahead, word, count), and then how many ticks close.
-type Round = (Vec<(i64, usize, u64)>, i64);
+pub type Round = (Vec<(i64, usize, u64)>, i64);
 
-fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
+pub fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
     let word = prop_oneof![0..3usize, 0..words];
     let count = prop_oneof![40 => 1..4u64, 2 => 60_000..70_000u64, 1 => Just(u64::MAX)];
     // Only a long word can carry a count of billions in one entry.
@@ -46,7 +46,7 @@ fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
 }
 
 /// Plays the rounds, and after each gives `check` the counter, the closed tick, and the true count in a range of ticks.
-fn play(
+pub fn play(
     algorithm: &str,
     spec: &Spec,
     rounds: &[Round],
@@ -81,7 +81,7 @@ fn play(
     }
 }
 
-fn windows() -> impl Strategy<Value = i64> {
+pub fn windows() -> impl Strategy<Value = i64> {
     prop::sample::select(vec![1, 2, 5, 8, 9, 20, 60, 70])
 }
 
@@ -90,7 +90,7 @@ proptest! {
 
     #[test]
     fn exact_algorithms_give_true_counts(rounds in rounds(30), window in windows(), floor in 1..9u64) {
-        for algorithm in ALGORITHMS.iter().filter(|algorithm| algorithm.is_exact) {
+        for algorithm in ALGORITHMS.iter().filter(|algorithm| algorithm.is_exact()) {
             play(algorithm.name, &spec(window, floor), &rounds, |counter, closed, sum| {
                 let truth: BTreeMap<_, _> = (0..30).map(name).map(|word| (word.clone(), sum(&word, closed - window + 1, closed))).collect();
                 for (word, &count) in &truth {
@@ -107,19 +107,6 @@ proptest! {
             for (word, &(a, b)) in (0..8).map(name).flat_map(|word| ages.iter().map(move |ages| (word.clone(), ages))) {
                 let (first, last) = (closed - (a % window).max(b % window), closed - (a % window).min(b % window));
                 assert_eq!(counter.range_sum(Word::new(word.as_bytes()), first..=last), Some(sum(&word, first, last)));
-            }
-        });
-    }
-
-    #[test]
-    fn count_min_never_under_counts_and_lists_every_hot_word(rounds in rounds(60), window in windows(), floor in 1..9u64) {
-        let narrow = Spec { sizing: Sizing::Epsilon(0.2), ..spec(window, floor) };
-        play("cms", &narrow, &rounds, |counter, closed, sum| {
-            let listed = heavy(counter);
-            for word in (0..60).map(name) {
-                let (count, estimate) = (sum(&word, closed - window + 1, closed), counter.estimate(Word::new(word.as_bytes())));
-                assert!(estimate >= count);
-                assert!(count < floor || listed.get(&word) == Some(&estimate));
             }
         });
     }

@@ -51,7 +51,7 @@ proptest! {
         scratch.write(name, header.to_owned() + &events.iter().map(line).collect::<String>());
         let milliseconds = |count: i64| format!("{count}ms");
         for (turn, (engine, threads)) in ENGINES.iter().flat_map(|engine| THREADS.map(|threads| (engine, threads))).enumerate() {
-            let algo = ["segtree", "panes", "cms"][(turn + read_size) % 3];
+            let algo = ["segtree", "panes", "cms", "cms-cu", "space-saving", "misra-gries"][(turn + read_size) % 6];
             let settings: Settings = serde_json::from_value(json!({
                 "algo": algo, "engine": engine, "threads": threads, "read_size": read_size, "tokenizer": "classic", "shards": 5,
                 "memory": "8MiB", "threshold": question.threshold, "tick": milliseconds(question.tick),
@@ -95,6 +95,7 @@ fn run_long_stream(
         threads,
         meter: &Meter::default(),
         patience: 0,
+        sampling: None,
         is_live: false,
     };
     let shards = (0..4).map(|shard| Shard::new(counter(shard), 1, Emit::Ticks)).collect();

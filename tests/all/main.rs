@@ -2,6 +2,7 @@
 
 mod cases;
 mod command;
+mod compare;
 mod counters;
 mod engines;
 mod generate;
@@ -12,6 +13,8 @@ mod outside;
 mod pacing;
 mod report;
 mod run;
+mod sidecar;
+mod sketches;
 mod tokenizers;
 mod usage;
 

@@ -15,16 +15,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
 use super::exact::{Entry, Id, LOOKAHEAD, OpenTicks, extend_to};
-use super::registry::TooSmall;
+use super::registry::{Algorithm, Slack, TooSmall};
 use super::{Counter, Spec, Stats, allocated, earliest};
 use crate::simd::prefetch;
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 use history::{Histories, History};
 
-pub const GUARANTEE: &str = "exact, with range sums";
+pub const ALGORITHM: Algorithm =
+    Algorithm { name: "segtree", guarantee: "exact, with range sums", under: Slack::None, over: Slack::None, build };
 
-pub fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
+fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     Ok(Box::new(SegTree {
         window: spec.window_ticks,
         floor: spec.floor,

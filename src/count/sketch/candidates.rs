@@ -1,99 +1,102 @@
 //! The words that a sketch will be asked about. A sketch keeps no words, so without them it could list none.
 
-use hashbrown::HashTable;
-
+use super::Finder;
+use crate::count::Stats;
 use crate::word::{Packed, Word};
 
-enum Stored {
-    Short([u64; 2]),
-    Long(Box<[u8]>),
-}
-
-struct Candidate {
-    fingerprint: u64,
-    word: Stored,
-}
-
-impl Candidate {
-    fn word(&self) -> Word<'_> {
-        match &self.word {
-            &Stored::Short([low, high]) => Word::Short(Packed { low, high }),
-            Stored::Long(bytes) => Word::Long(bytes),
-        }
-    }
-}
-
-fn heap_bytes(word: Word<'_>) -> usize {
-    if let Word::Long(bytes) = word { bytes.len() } else { 0 }
-}
+/// Long words share this much room for each word that there is a place for.
+const LONG_BYTES_PER_WORD: u64 = 8;
+/// When the set is full, the median of this many estimates decides who stays.
+const SAMPLED: usize = 63;
 
 pub struct Candidates {
-    table: HashTable<Candidate>,
-    limit: usize,
-    /// The bytes that long words may still take.
-    long_room: usize,
-    bytes: u64,
+    /// A short word, or else a zero first byte, which no packed word has, then the start and the end of a long one.
+    entries: Vec<Packed>,
+    long: Vec<u8>,
+    finder: Finder,
+    seed: u64,
     floor: u64,
     /// The estimate that admits a word. It is above the floor from an overflow until the next listing.
     pub bar: u64,
-    pub overflows: u64,
+    overflows: u64,
+}
+
+fn long_range(entry: Packed) -> Option<std::ops::Range<usize>> {
+    (entry.low as u8 == 0).then_some((entry.low >> 8) as usize..entry.high as usize)
+}
+
+fn long_entry(start: usize, len: usize) -> Packed {
+    Packed { low: (start as u64) << 8, high: (start + len) as u64 }
 }
 
 impl Candidates {
-    /// A slot, its control byte, and an even share of the room for long words.
-    const BYTES_PER_SLOT: u64 = size_of::<Candidate>() as u64 + 1 + 8;
-    pub const MIN_BYTES: u64 = 16 * Self::BYTES_PER_SLOT + 16;
-
-    /// The least memory that holds this many words.
     pub fn bytes_for(words: u64) -> u64 {
-        (words * 8).div_ceil(7).next_power_of_two() * Self::BYTES_PER_SLOT + 16
+        words.saturating_mul(size_of::<Packed>() as u64 + LONG_BYTES_PER_WORD).saturating_add(Finder::bytes_for(words))
     }
 
-    /// Takes at most `budget`, which is at least [`Self::MIN_BYTES`].
-    pub fn new(budget: u64, floor: u64) -> Self {
-        let slots = 1 << ((budget - 16) / Self::BYTES_PER_SLOT).ilog2();
-        let table = HashTable::with_capacity(slots / 8 * 7);
-        let long_room = slots * 8;
-        let bytes = (table.allocation_size() + long_room) as u64;
-        Self { limit: table.capacity(), table, long_room, bytes, floor, bar: floor, overflows: 0 }
+    pub fn new(words: usize, floor: u64, seed: u64) -> Self {
+        let (entries, long) = (Vec::with_capacity(words), Vec::with_capacity(words * LONG_BYTES_PER_WORD as usize));
+        Self { entries, long, finder: Finder::new(words), seed, floor, bar: floor, overflows: 0 }
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.bytes
+    /// The figures of a sketch that takes `bytes` in all.
+    pub fn stats(&self, bytes: u64) -> Stats {
+        Stats { bytes, words: self.len() as u64, overflows: self.overflows, ..Stats::default() }
     }
 
-    pub fn len(&self) -> usize {
-        self.table.len()
+    fn len(&self) -> usize {
+        self.entries.len()
     }
 
-    /// Admits a word. If there is no room, the half with the lowest estimates goes first.
+    /// What the sketch knows a word by.
+    #[inline(always)]
+    pub fn fingerprint(&self, word: Word<'_>) -> u64 {
+        word.stable_hash(self.seed)
+    }
+
+    #[inline(always)]
+    fn word(&self, place: usize) -> Word<'_> {
+        let entry = self.entries[place];
+        long_range(entry).map_or(Word::Short(entry), |range| Word::Long(&self.long[range]))
+    }
+
+    /// Admits a word whose estimate has reached the bar.
+    #[inline(always)]
     pub fn offer(&mut self, word: Word<'_>, fingerprint: u64, estimate: impl Fn(u64) -> u64) {
-        if self.table.find(fingerprint, |held| held.word() == word).is_some() {
+        if self.finder.find(fingerprint, |place| self.word(place) == word).is_none() {
+            self.admit(word, fingerprint, &estimate);
+        }
+    }
+
+    /// If there is no room, the half with the lowest estimates goes first.
+    fn admit(&mut self, word: Word<'_>, fingerprint: u64, estimate: &dyn Fn(u64) -> u64) {
+        let long_len = if let Word::Long(bytes) = word { bytes.len() } else { 0 };
+        let has_room =
+            |set: &Self| set.len() < set.entries.capacity() && set.long.len() + long_len <= set.long.capacity();
+        if !has_room(self) && long_len <= self.long.capacity() {
+            let mut sample: [u64; SAMPLED] =
+                std::array::from_fn(|index| estimate(self.fingerprint(self.word(index * self.len() / SAMPLED))));
+            self.bar = self.bar.max(sample.select_nth_unstable(SAMPLED / 2).1.saturating_add(1));
+            let (needed, mut lost) = (self.floor..self.bar, 0);
+            self.retain(|_, fingerprint| {
+                let estimate = estimate(fingerprint);
+                lost += u64::from(needed.contains(&estimate));
+                estimate >= needed.end
+            });
+            self.overflows += lost;
+        }
+        if !has_room(self) || estimate(fingerprint) < self.bar {
+            self.overflows += 1;
             return;
         }
-        if !self.has_room(word) {
-            let mut estimates: Vec<_> = self.table.iter().map(|held| estimate(held.fingerprint)).collect();
-            estimates.sort_unstable();
-            let median = estimates.get(estimates.len().saturating_sub(1) / 2).copied().unwrap_or(0);
-            self.bar = self.bar.max(median.saturating_add(1));
-            let bar = self.bar;
-            self.retain(|_, fingerprint| estimate(fingerprint) >= bar);
-            self.overflows += estimates.iter().filter(|estimate| (self.floor..bar).contains(estimate)).count() as u64;
-            if !self.has_room(word) || estimate(fingerprint) < bar {
-                self.overflows += 1;
-                return;
+        self.finder.insert(fingerprint, self.len());
+        self.entries.push(match word {
+            Word::Short(packed) => packed,
+            Word::Long(bytes) => {
+                self.long.extend_from_slice(bytes);
+                long_entry(self.long.len() - long_len, long_len)
             }
-        }
-        self.long_room -= heap_bytes(word);
-        let word = match word {
-            Word::Short(packed) => Stored::Short([packed.low, packed.high]),
-            Word::Long(bytes) => Stored::Long(bytes.into()),
-        };
-        self.table.insert_unique(fingerprint, Candidate { fingerprint, word }, |held| held.fingerprint);
-    }
-
-    fn has_room(&self, word: Word<'_>) -> bool {
-        self.table.len() < self.limit && heap_bytes(word) <= self.long_room
+        });
     }
 
     /// Visits every word, keeps those that `keep` accepts, and lowers the bar again.
@@ -103,17 +106,22 @@ impl Candidates {
     }
 
     fn retain(&mut self, mut keep: impl FnMut(Word<'_>, u64) -> bool) {
-        let before = self.table.len();
-        self.table.retain(|held| {
-            let stays = keep(held.word(), held.fingerprint);
-            self.long_room += if stays { 0 } else { heap_bytes(held.word()) };
-            stays
-        });
-        // Removal can leave tombstones, which would make the table grow past its budget.
-        if self.table.len() < before && self.table.capacity() < self.limit {
-            for held in self.table.drain().collect::<Vec<_>>() {
-                self.table.insert_unique(held.fingerprint, held, |held| held.fingerprint);
+        let (mut kept, mut long_len) = (0, 0);
+        for place in 0..self.len() {
+            if keep(self.word(place), self.fingerprint(self.word(place))) {
+                self.entries[kept] = long_range(self.entries[place]).map_or(self.entries[place], |range| {
+                    self.long.copy_within(range.clone(), long_len);
+                    long_len += range.len();
+                    long_entry(long_len - range.len(), range.len())
+                });
+                kept += 1;
             }
+        }
+        if kept < self.len() {
+            self.entries.truncate(kept);
+            self.long.truncate(long_len);
+            self.finder.clear();
+            (0..kept).for_each(|place| self.finder.insert(self.fingerprint(self.word(place)), place));
         }
     }
 }

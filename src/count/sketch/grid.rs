@@ -2,15 +2,12 @@
 
 use rand::{RngExt, SeedableRng};
 
-use crate::word::Word;
-
 /// Enough for a confidence of 1 − 10⁻⁶.
 const MAX_DEPTH: usize = 16;
 
 pub struct Grid {
     pub width: usize,
     pub depth: usize,
-    seed: u64,
     multipliers: [u64; MAX_DEPTH],
 }
 
@@ -19,22 +16,13 @@ impl Grid {
         ((1.0 / (1.0 - confidence)).ln().ceil() as usize).clamp(1, MAX_DEPTH)
     }
 
-    pub fn width_for(epsilon: f64) -> u64 {
-        (std::f64::consts::E / epsilon).ceil() as u64
-    }
-
     pub fn new(width: usize, depth: usize, seed: u64) -> Self {
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed);
-        Self { width, depth, seed: random.random(), multipliers: std::array::from_fn(|_| random.random::<u64>() | 1) }
+        Self { width, depth, multipliers: std::array::from_fn(|_| random.random::<u64>() | 1) }
     }
 
     pub fn len(&self) -> usize {
         self.width * self.depth
-    }
-
-    #[inline(always)]
-    pub fn fingerprint(&self, word: Word<'_>) -> u64 {
-        word.stable_hash(self.seed)
     }
 
     /// One cell in each row, by multiply-shift hashing, which is universal.
@@ -43,6 +31,12 @@ impl Grid {
         self.multipliers[..self.depth].iter().enumerate().map(move |(row, multiplier)| {
             row * self.width + ((u128::from(fingerprint.wrapping_mul(*multiplier)) * self.width as u128) >> 64) as usize
         })
+    }
+
+    /// The least value in a word's cells.
+    #[inline(always)]
+    pub fn least(&self, fingerprint: u64, value: impl Fn(usize) -> u64) -> u64 {
+        self.cells(fingerprint).map(value).min().unwrap_or(0)
     }
 
     /// Count-Min's bound on the excess of an estimate, when the rows hold `total` occurrences each.
@@ -76,8 +70,22 @@ impl Cells {
 
     #[inline(always)]
     pub fn get(&self, cell: usize) -> u64 {
-        u64::from(self.low[cell])
-            + self.carries.iter().filter(|(carried, _)| *carried == cell).map(|(_, amount)| amount).sum::<u64>()
+        self.sum(cell..cell + 1)
+    }
+
+    #[inline(always)]
+    pub fn sum(&self, cells: std::ops::Range<usize>) -> u64 {
+        let carried = self.carries.iter().filter(|(cell, _)| cells.contains(cell)).map(|(_, amount)| amount);
+        carried.sum::<u64>() + self.low[cells].iter().map(|&low| u64::from(low)).sum::<u64>()
+    }
+
+    /// Empties a cell, and returns what it held.
+    #[inline(always)]
+    pub fn take(&mut self, cell: usize) -> u64 {
+        let held = self.get(cell);
+        self.low[cell] = 0;
+        self.carries.retain(|(carried, _)| *carried != cell);
+        held
     }
 
     /// Takes this tick out of `sums`, and leaves it empty. Returns its total.

@@ -1,12 +1,15 @@
 //! What the sketches share: a fixed number of panes, hashed rows, and a bounded set of candidate words.
 
 mod candidates;
+mod finder;
+mod fit;
 mod grid;
+mod paned;
 mod ring;
 
 pub use candidates::Candidates;
+pub use finder::Finder;
+pub use fit::{Fitted, fit};
 pub use grid::{Cells, Grid};
+pub use paned::{Summary, paned};
 pub use ring::Ring;
-
-/// The most that one shard of a sketch may take.
-pub const MAX_BYTES: u64 = 16 << 30;

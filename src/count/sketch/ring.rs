@@ -40,16 +40,29 @@ impl<P> Ring<P> {
 
     /// The pane of an open tick. `expire` must leave a pane empty.
     pub fn pane(&mut self, tick: Tick, expire: impl FnMut(&mut P)) -> &mut P {
+        let place = self.place_of(tick, expire);
+        &mut self.live[place].1
+    }
+
+    /// The open pane at a place, and the other open panes.
+    pub fn apart(&mut self, place: usize) -> (&mut P, impl Iterator<Item = &P> + Clone) {
+        let first_open = self.first_open();
+        let (before, rest) = self.live.make_contiguous().split_at_mut(place);
+        let (pane, after) = rest.split_at_mut(1);
+        (&mut pane[0].1, before[first_open..].iter().chain(&*after).map(|(_, pane)| pane))
+    }
+
+    /// Makes sure that an open tick has a pane.
+    pub fn place_of(&mut self, tick: Tick, expire: impl FnMut(&mut P)) -> usize {
         let find = |live: &VecDeque<(Tick, P)>| live.binary_search_by_key(&tick, |(held, _)| *held);
         if self.live.len() == self.limit && find(&self.live).is_err() {
             self.expire_through(self.closed + 1 - self.window, expire);
             self.owes_change = true;
         }
-        let place = find(&self.live).unwrap_or_else(|place| {
+        find(&self.live).unwrap_or_else(|place| {
             self.live.insert(place, (tick, self.spare.pop().expect("only the first open ticks are added to")));
             place
-        });
-        &mut self.live[place].1
+        })
     }
 
     pub fn close(&mut self, tick: Tick, expire: impl FnMut(&mut P)) {
@@ -70,6 +83,15 @@ impl<P> Ring<P> {
 
     pub fn open_panes(&self) -> impl Iterator<Item = &P> {
         self.live.range(self.first_open()..).map(|(_, pane)| pane)
+    }
+
+    pub fn closed_panes(&self) -> impl Iterator<Item = &P> {
+        self.live.range(..self.first_open()).map(|(_, pane)| pane)
+    }
+
+    /// The panes that closing `tick` would close.
+    pub fn closing(&self, tick: Tick) -> impl Iterator<Item = &P> {
+        self.live.range(self.first_open()..).take_while(move |(held, _)| *held <= tick).map(|(_, pane)| pane)
     }
 
     pub fn next_change(&self) -> Option<Tick> {

@@ -1,0 +1,47 @@
+//! `wordstorm compare`.
+
+use clap::Args;
+use serde_json::Value;
+
+use super::Exit;
+use super::experiment::ExperimentFlags;
+use crate::count::ALGORITHMS;
+use crate::error::Result;
+use crate::harness::Experiment;
+use crate::hotwords::Settings;
+
+/// The exact algorithm that is added when none is asked for, since the advice weighs sketches against one.
+const BASELINE: &str = "panes";
+
+/// Compare algorithms on one stream in the same memory, and advise which to use [default workload: compare]
+#[derive(Args)]
+#[command(after_help = "Example:\n  wordstorm compare --input tweets.csv --algo cms,space-saving --memory 64KiB,1MiB")]
+pub struct Compare {
+    /// On how many seeds, for the stream and the hashes [default: 3]
+    #[arg(long, value_name = "N")]
+    seeds: Option<String>,
+    /// The accuracy that is enough [default: 0.99]
+    #[arg(long, value_name = "F")]
+    min_f1: Option<String>,
+    #[command(flatten)]
+    experiment: ExperimentFlags,
+}
+
+impl Compare {
+    pub fn execute(self) -> Result<Exit> {
+        let own = serde_json::json!({ "seeds": self.seeds, "min_f1": self.min_f1 });
+        let (mut workload, _) = self.experiment.workload("compare", [own])?;
+        workload.keys.shift_remove("load");
+        workload.keys.shift_remove("duration");
+        let all = ALGORITHMS.iter().map(|algorithm| algorithm.name).collect();
+        for (key, value) in [("algo", all), ("seeds", Value::from(3)), ("repetitions", Value::from(1))] {
+            workload.keys.entry(key).or_insert(value);
+        }
+        if !workload.cells::<Settings>()?.iter().any(|settings| settings.algo.is_exact()) {
+            let algos = &mut workload.keys["algo"];
+            *algos =
+                algos.as_array().unwrap_or(&vec![algos.clone()]).iter().cloned().chain([BASELINE.into()]).collect();
+        }
+        self.experiment.conduct(Experiment::Compare, &workload)
+    }
+}

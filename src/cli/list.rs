@@ -1,0 +1,31 @@
+//! `wordstorm list`.
+
+use clap::Args;
+
+use super::{Exit, console};
+use crate::count::ALGORITHMS;
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::hotwords::Settings;
+use crate::workload::{Workload, built_in};
+
+/// Show the algorithms with their guarantees, the engines and the built-in workloads
+#[derive(Args)]
+#[command(after_help = "Example:\n  wordstorm list")]
+pub struct List {}
+
+impl List {
+    pub fn execute(self) -> Result<Exit> {
+        let line = |name: &str, about: &str| format!("  {name:<16}{about}\n");
+        let mut text = "Algorithms (--algo)\n".to_owned();
+        text.extend(ALGORITHMS.iter().map(|algorithm| line(algorithm.name, algorithm.guarantee)));
+        text += "\nEngines (--engine). With an exact algorithm, all but the last give the same rows\n";
+        text.extend(Engine::ALL.iter().map(|engine| line(engine.name(), engine.about())));
+        text += "\nWorkloads\n";
+        for (name, source) in built_in() {
+            let workload = Workload::parse::<Settings>(name, source)?;
+            text += &line(name, workload.keys.get("description").and_then(|text| text.as_str()).unwrap_or_default());
+        }
+        console::print(&text).map(|()| Exit::Done)
+    }
+}

@@ -1,0 +1,72 @@
+//! `heavykeeper`: the sketch of the `heavykeeper` crate, one for each tick. A word that meets another's
+//! bucket wears it down, with a chance that falls exponentially with the bucket's count.
+//!
+//! - Source: Gong et al., "HeavyKeeper: an accurate algorithm for finding top-k elephant flows", USENIX ATC, 2018.
+//! - Error: never over the true count. There is no bound on how far under; for a heavy word it is usually little.
+//! - Time: O(1) for each occurrence, also within a weighted add; O(n) to estimate, for a window of n ticks.
+//! - Space: fixed. For each tick, the crate's 8 KiB table of chances, and 64 bytes a column with its share of the top k.
+
+use foldhash::fast::FixedState;
+use heavykeeper::TopK;
+
+use super::registry::{Algorithm, Slack};
+use super::sketch::{Summary, paned};
+
+pub const ALGORITHM: Algorithm = Algorithm {
+    name: "heavykeeper",
+    guarantee: "never too high; no bound on how much too low",
+    under: Slack::Any,
+    over: Slack::None,
+    build: paned::<HeavyKeeper>,
+};
+
+const DEPTH: usize = 2;
+const DECAY: f64 = 1.0 / 1.08;
+
+struct HeavyKeeper {
+    width: usize,
+    sketch: TopK<u64, FixedState>,
+}
+
+/// The slots of the table of leading words. They take a quarter to a half of the memory.
+fn top_slots(width: u64) -> u64 {
+    1 << (width * 3 / 8).max(8).ilog2()
+}
+
+impl Summary for HeavyKeeper {
+    const PER_EPSILON: f64 = std::f64::consts::E;
+    /// A listing and its sort.
+    const SCRATCH_BYTES: u64 = 12;
+
+    fn bytes(width: u64) -> u64 {
+        // The table of leading words doubles once, when words have come and gone.
+        (8 << 10) + 128 + 16 * DEPTH as u64 * width + (2 * 25 + 35) * top_slots(width)
+    }
+
+    fn new(width: usize) -> Self {
+        let top = top_slots(width as u64) as usize / 8 * 7;
+        // Fingerprints are seeded already.
+        Self { width, sketch: TopK::with_hasher(top, width, DEPTH, DECAY, FixedState::with_seed(0)) }
+    }
+
+    fn add(&mut self, fingerprint: u64, count: u64) -> u64 {
+        self.sketch.add(&fingerprint, count);
+        self.count(fingerprint)
+    }
+
+    fn count(&self, fingerprint: u64) -> u64 {
+        if self.sketch.contains_top_k(&fingerprint) { self.sketch.count(&fingerprint) } else { 0 }
+    }
+
+    fn each(&self, mut visit: impl FnMut(u64, u64)) {
+        self.sketch.list().iter().for_each(|node| visit(node.item, node.count));
+    }
+
+    fn error_bound(&self) -> u64 {
+        0
+    }
+
+    fn clear(&mut self) {
+        *self = Self::new(self.width);
+    }
+}

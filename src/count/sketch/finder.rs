@@ -1,0 +1,92 @@
+//! Finds items that are kept in an array, by their hashes. It has any size, and never grows or allocates,
+//! which `hashbrown` cannot promise once items come and go.
+
+/// Linear probing. A slot holds an item's place plus one, or 0.
+pub struct Finder(Box<[u32]>);
+
+impl Finder {
+    fn slots_for(items: u64) -> u64 {
+        items.saturating_mul(3) / 2 + 1
+    }
+
+    pub fn bytes_for(items: u64) -> u64 {
+        Self::slots_for(items).saturating_mul(4)
+    }
+
+    pub fn new(items: usize) -> Self {
+        Self(vec![0; Self::slots_for(items as u64) as usize].into())
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        ((u128::from(hash) * self.0.len() as u128) >> 64) as usize
+    }
+
+    #[inline(always)]
+    fn after(&self, slot: usize) -> usize {
+        if slot + 1 == self.0.len() { 0 } else { slot + 1 }
+    }
+
+    /// The first slot from the hash's home on that is empty or whose item is wanted.
+    #[inline(always)]
+    fn probe(&self, hash: u64, is_it: impl Fn(usize) -> bool) -> usize {
+        let mut slot = self.home(hash);
+        while self.0[slot] != 0 && !is_it(self.0[slot] as usize - 1) {
+            slot = self.after(slot);
+        }
+        slot
+    }
+
+    #[inline(always)]
+    pub fn find(&self, hash: u64, is_it: impl Fn(usize) -> bool) -> Option<usize> {
+        (self.0[self.probe(hash, is_it)] as usize).checked_sub(1)
+    }
+
+    #[inline]
+    pub fn insert(&mut self, hash: u64, place: usize) {
+        let slot = self.probe(hash, |_| false);
+        self.0[slot] = place as u32 + 1;
+    }
+
+    #[inline]
+    pub fn remove(&mut self, place: usize, hash_of: impl Fn(usize) -> u64) {
+        let mut gap = self.probe(hash_of(place), |found| found == place);
+        let mut slot = self.after(gap);
+        while self.0[slot] != 0 {
+            // An item moves back into the gap unless its home lies between the two.
+            let home = self.home(hash_of(self.0[slot] as usize - 1));
+            if slot.wrapping_sub(home) >= slot.wrapping_sub(gap) {
+                self.0[gap] = self.0[slot];
+                gap = slot;
+            }
+            slot = self.after(slot);
+        }
+        self.0[gap] = 0;
+    }
+
+    pub fn clear(&mut self) {
+        self.0.fill(0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn every_item_is_found_while_others_come_and_go() {
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        let (mut finder, mut hashes) = (Finder::new(9), [(); 9].map(|()| random.random::<u64>()));
+        hashes.iter().enumerate().for_each(|(place, &hash)| finder.insert(hash, place));
+        for _ in 0..5000 {
+            let place = random.random_range(0..9);
+            finder.remove(place, |place| hashes[place]);
+            assert_eq!(finder.find(hashes[place], |found| found == place), None);
+            hashes[place] = random.random();
+            finder.insert(hashes[place], place);
+            assert!((0..9).all(|place| finder.find(hashes[place], |found| found == place) == Some(place)));
+        }
+    }
+}

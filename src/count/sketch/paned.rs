@@ -1,0 +1,142 @@
+//! A sliding window from summaries that cannot be subtracted from: one for each tick, and a word's count is their sum.
+//!
+//! Summing them for every word would cost a lookup in each pane. So the closed panes' counts are also
+//! kept in one row of sums, which is never too low, and only words that pass it become candidates.
+
+use super::{Candidates, Fitted, Ring, fit};
+use crate::count::registry::TooSmall;
+use crate::count::{Counter, Spec, Stats};
+use crate::time::Tick;
+use crate::word::{Batch, Word};
+
+/// The leading words of one tick, by fingerprint. A word's count rises only when it is added.
+pub trait Summary: Send + Sized + 'static {
+    /// The size that an error of ε needs is this over ε.
+    const PER_EPSILON: f64;
+    /// What a call may allocate for a moment, for each unit of size.
+    const SCRATCH_BYTES: u64;
+
+    /// The most that one of this size allocates.
+    fn bytes(size: u64) -> u64;
+
+    fn new(size: usize) -> Self;
+
+    /// Returns the word's count afterwards.
+    fn add(&mut self, fingerprint: u64, count: u64) -> u64;
+
+    /// 0 for a word that it does not hold.
+    fn count(&self, fingerprint: u64) -> u64;
+
+    fn each(&self, visit: impl FnMut(u64, u64));
+
+    /// How far a count may be from the truth, if that is known.
+    fn error_bound(&self) -> u64;
+
+    fn clear(&mut self);
+}
+
+pub fn paned<S: Summary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
+    let panes = u128::from(Ring::<S>::panes_for(spec));
+    // With one tick, no closed pane is in an open tick's window.
+    let sums_for = |size: u64| if spec.window_ticks == 1 { 0 } else { 2 * size };
+    let Fitted { size, candidates, bytes } = fit(spec, S::PER_EPSILON, |size| {
+        let shared = size_of::<Paned<S>>() as u64 + 8 * sums_for(size) + S::SCRATCH_BYTES * size;
+        u128::from(shared) + panes * u128::from(S::bytes(size) + Ring::<S>::BYTES_PER_PANE)
+    })?;
+    let closed = Closed { sums: vec![0; sums_for(size as u64) as usize], error_bound: 0 };
+    Ok(Box::new(Paned { bytes, floor: spec.floor, panes: Ring::new(spec, || S::new(size)), closed, candidates }))
+}
+
+/// Totals over the closed panes.
+struct Closed {
+    sums: Vec<u64>,
+    error_bound: u64,
+}
+
+impl Closed {
+    #[inline(always)]
+    fn cell(&self, fingerprint: u64) -> usize {
+        ((u128::from(fingerprint.rotate_left(32)) * self.sums.len() as u128) >> 64) as usize
+    }
+
+    #[inline(always)]
+    fn at_most(&self, fingerprint: u64) -> u64 {
+        self.sums.get(self.cell(fingerprint)).copied().unwrap_or(0)
+    }
+
+    fn apply(&mut self, pane: &impl Summary, with: fn(u64, u64) -> u64) {
+        self.error_bound = with(self.error_bound, pane.error_bound());
+        if !self.sums.is_empty() {
+            pane.each(|fingerprint, count| {
+                let cell = self.cell(fingerprint);
+                self.sums[cell] = with(self.sums[cell], count);
+            });
+        }
+    }
+
+    fn expire(&mut self, pane: &mut impl Summary) {
+        self.apply(pane, u64::wrapping_sub);
+        pane.clear();
+    }
+}
+
+struct Paned<S> {
+    bytes: u64,
+    floor: u64,
+    panes: Ring<S>,
+    closed: Closed,
+    candidates: Candidates,
+}
+
+fn sum<'a, S: Summary>(panes: impl Iterator<Item = &'a S>, fingerprint: u64) -> u64 {
+    panes.map(|pane| pane.count(fingerprint)).sum()
+}
+
+impl<S: Summary> Counter for Paned<S> {
+    fn add(&mut self, tick: Tick, batch: Batch<'_>) {
+        let Self { panes, closed, candidates, .. } = self;
+        let place = panes.place_of(tick, |old| closed.expire(old));
+        let (pane, others) = panes.apart(place);
+        batch.for_each(
+            #[inline(always)]
+            |word, count| {
+                let fingerprint = candidates.fingerprint(word);
+                let elsewhere = |fingerprint| closed.at_most(fingerprint) + sum(others.clone(), fingerprint);
+                if pane.add(fingerprint, count) + elsewhere(fingerprint) >= candidates.bar {
+                    candidates.offer(word, fingerprint, |fingerprint| pane.count(fingerprint) + elsewhere(fingerprint));
+                }
+            },
+        );
+    }
+
+    fn close(&mut self, tick: Tick) {
+        self.panes.closing(tick).for_each(|pane| self.closed.apply(pane, u64::wrapping_add));
+        self.panes.close(tick, |old| self.closed.expire(old));
+    }
+
+    fn next_change(&self) -> Option<Tick> {
+        self.panes.next_change()
+    }
+
+    fn estimate(&self, word: Word<'_>) -> u64 {
+        sum(self.panes.closed_panes(), self.candidates.fingerprint(word))
+    }
+
+    fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64)) {
+        self.candidates.review(|word, fingerprint| {
+            let estimate = sum(self.panes.closed_panes(), fingerprint);
+            if estimate >= self.floor {
+                visit(word, estimate);
+            }
+            estimate + sum(self.panes.open_panes(), fingerprint) >= self.floor
+        });
+    }
+
+    fn limits_open_ticks(&self) -> bool {
+        true
+    }
+
+    fn stats(&self) -> Stats {
+        Stats { error_bound: self.closed.error_bound, ..self.candidates.stats(self.bytes) }
+    }
+}

@@ -1,0 +1,90 @@
+//! `compare`, `list` and sampling.
+
+use wordstorm::unstable::ALGORITHMS;
+
+use crate::command::Scratch;
+use crate::run::{SMALL, results};
+
+#[test]
+fn every_algorithm_gets_each_budget_or_a_reason() {
+    let scratch = Scratch::new();
+    let shown =
+        scratch.run(&format!("compare {SMALL} --memory 16KiB,128KiB --zipf 1,1.2 --seeds 2 --json r.json")).ok().out;
+    let results = results(&scratch, "r.json");
+    assert_eq!(results.len(), 2 * (2 + 6 * 2));
+    for result in results.iter().filter(|result| result["exact"] == false) {
+        if result["algo"] == "heavykeeper" && result["budget_bytes"] == 16 << 10 {
+            assert!(result["status"] == "skipped" && shown.contains("skipped: heavykeeper needs "), "{shown}");
+            continue;
+        }
+        assert!(
+            result["memory_bytes"].as_u64() <= result["budget_bytes"].as_u64() && result["intervals"]["f1"][1].is_f64()
+        );
+        assert!(
+            result["details"]["engine_bytes"].as_f64() > Some(0.0)
+                && result["samples"][1]["episodes"].as_u64() > Some(0)
+        );
+        assert!(result["bound_breaches"] == 0.0 || result["algo"].as_str().unwrap().starts_with("cms"), "{result}");
+    }
+    assert!(shown.lines().last().unwrap().starts_with("Advice for zipf=1.2: the smallest configuration"), "{shown}");
+    scratch.run("report r.json --html r.html").ok();
+    assert!(
+        ["F1 against memory", "Error against memory", "Accuracy against speed"]
+            .iter()
+            .all(|title| scratch.read("r.html").contains(title))
+    );
+}
+
+#[test]
+fn the_advice_says_when_exact_counting_is_cheaper_or_nothing_is_enough() {
+    for (flags, advice) in [
+        ("--algo cms --memory 8MiB", "exact counting is cheaper here. --algo panes takes"),
+        ("--algo cms --memory 2KiB", "no sketch reaches F1 0.99, so count exactly or try more --memory"),
+        ("--algo cms --memory 2KiB,64KiB --min-f1 0.01", "reaches F1 0.01 is --algo cms --memory 2KiB."),
+        ("--algo cms --zipf 0", "no word is ever hot"),
+    ] {
+        let shown = Scratch::new().run(&format!("compare {SMALL} --seeds 1 {flags}")).ok().out;
+        assert!(shown.lines().last().unwrap().contains(advice), "{shown}");
+    }
+}
+
+#[test]
+fn a_planted_burst_is_timed() {
+    let scratch = Scratch::new();
+    // 6,000 words a second, so it gains about 60 a second and is hot at the end of its second tick.
+    scratch.write("w.toml", "[[burst]]\nword = 'Planted'\nshare = 0.011\nstart = '7s'\n");
+    scratch.run(&format!("compare w.toml {SMALL} --algo panes --seeds 1 --json r.json")).ok();
+    assert_eq!(results(&scratch, "r.json")[0]["burst_delay_seconds"], 2.0);
+}
+
+#[test]
+fn list_names_every_algorithm_with_its_guarantee() {
+    let shown = Scratch::new().run("list").ok().out;
+    assert!(ALGORITHMS.iter().all(|algorithm| shown.contains(algorithm.name) && shown.contains(algorithm.guarantee)));
+    assert!(shown.contains("  routed  ") && shown.contains("  hot-keys        Two hot keys"), "{shown}");
+}
+
+#[test]
+fn hot_keys_finds_both_keys_in_every_window_and_no_other() {
+    let scratch = Scratch::new();
+    scratch.run("run hot-keys --seed 1,2,3 --repetitions 1 --json r.json").ok();
+    for result in results(&scratch, "r.json").iter().filter(|result| result["algo"] == "cms") {
+        assert!(result["f1"] == 1.0 && result["details"]["detected_hot_keys"] == 24.0, "{result}");
+        assert!((result["details"]["estimated_count_mean"].as_f64().unwrap() - 4000.0).abs() < 150.0);
+    }
+}
+
+#[test]
+fn sampled_words_alert_as_often_as_the_binomial_says() {
+    let (scratch, counts) = (Scratch::new(), [(80, 0.277), (100, 0.549), (120, 0.771)]);
+    let words = |(count, _)| (0..3000).map(move |word| format!("1\t{}\n", format!("w{count}x{word} ").repeat(count)));
+    scratch.write("in.tsv", counts.into_iter().flat_map(words).collect::<String>());
+    let run = |more: &str| scratch.run(&format!("watch in.tsv --threshold 100 --sample 10% {more}")).ok().out;
+    let rows = run("--output jsonl --threads 1");
+    for (count, chance) in counts {
+        let share = rows.matches(&format!("w{count}x")).count() as f64 / 3000.0;
+        assert!((share - chance).abs() < 0.03, "{count}: {share}");
+    }
+    assert!(rows.contains(r#","count":100,"sampled":10}"#) && run("").contains(" 110  (11 sampled)"));
+    assert!(rows == run("--output jsonl --threads 3") && rows != run("--output jsonl --seed 2"));
+}
