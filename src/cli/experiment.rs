@@ -90,14 +90,28 @@ impl ExperimentFlags {
         Ok((workload.map_err(|fault| Error::invalid(format!("{name}: its workload: {fault}")))?, stored.experiment))
     }
 
+    /// Finds out before a long run whether its results could be saved, also to the files in `more`.
+    pub fn check_outputs<'a>(&'a self, more: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        let check = |output| files::check_writable(output).and(files::check_apart(output, self.input.as_slice()));
+        self.json.as_deref().into_iter().chain(more).try_for_each(check)
+    }
+
+    pub fn deliver(&self, results: &Results) -> Result<()> {
+        // Each is tried even if the other fails, so that a full disk or a closed pipe loses nothing.
+        let saved = self.json.as_ref().map(|path| files::write_json(path, results)).transpose();
+        let printed = console::print(&report::terminal::render(results, self.phases));
+        // A reader that goes away must not turn a failed check into a quiet exit with 0.
+        saved.and(printed.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) }))
+    }
+
     pub fn conduct(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
-        self.json.as_deref().map(files::check_writable).transpose()?;
-        self.json.as_deref().map(|json| files::check_apart(json, self.input.as_slice())).transpose()?;
+        self.check_outputs([])?;
         interrupt::catch()?;
         let bar = Bar::new();
         let (job, first) = (HotWords::new(workload, experiment, bar.notify())?, &workload.cells::<Settings>()?[0]);
         let results = match experiment {
             Experiment::Run => harness::measure(&job, &bar)?,
+            Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),
             Experiment::Capacity => {
                 workload.refuse_lists::<Settings>(&["load"])?;
                 harness::search(&job, first.max_time.unwrap_or(DEFAULT_SEARCH_TIME), &bar, &bar.notify())?
@@ -113,10 +127,7 @@ impl ExperimentFlags {
             return Err(Error::Interrupted);
         }
         let results = Results { experiment, ..results };
-        // Each is tried even if the other fails, so that a full disk or a closed pipe loses nothing.
-        let saved = self.json.as_ref().map(|path| files::write_json(path, &results)).transpose();
-        let printed = console::print(&report::terminal::render(&results, self.phases));
-        saved.and(printed).map(|()| verdict(&results))
+        self.deliver(&results).map(|()| verdict(&results))
     }
 }
 
@@ -125,6 +136,7 @@ fn verdict(results: &Results) -> Exit {
     if results.interrupted {
         Exit::Interrupted
     } else if results.results.iter().any(|result| matches!(result.status, Status::Wrong | Status::Crashed))
+        || results.results.iter().any(|result| !result.over_budget.is_empty())
         || results.capacity.iter().any(|found| found.holds_per_second.is_none())
     {
         Exit::CheckFailed

@@ -4,7 +4,9 @@ mod capacity;
 mod compare;
 mod console;
 mod experiment;
+mod exports;
 mod flags;
+mod gate;
 mod generate;
 mod launch;
 mod list;
@@ -36,7 +38,8 @@ enum Command {
     Generate(Box<generate::Generate>),
     Compare(Box<compare::Compare>),
     Capacity(Box<capacity::Capacity>),
-    Report(report::Report),
+    Gate(Box<gate::Gate>),
+    Report(Box<report::Report>),
     List(list::List),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
@@ -48,6 +51,7 @@ enum Exit {
     Done = 0,
     CheckFailed = 1,
     Error = 2,
+    Undecided = 3,
     /// What a shell reports for a command that Ctrl-C ended.
     Interrupted = 130,
 }
@@ -60,6 +64,7 @@ pub fn main() -> ExitCode {
             Command::Watch(command) => command.execute(),
             Command::Generate(command) => command.execute(),
             Command::Capacity(command) => command.execute(),
+            Command::Gate(command) => command.execute(),
             Command::Report(command) => command.execute(),
             Command::Compare(command) => command.execute(),
             Command::List(command) => command.execute(),

@@ -35,8 +35,6 @@ fn top_slots(width: u64) -> u64 {
 
 impl Summary for HeavyKeeper {
     const PER_EPSILON: f64 = std::f64::consts::E;
-    /// A listing and its sort.
-    const SCRATCH_BYTES: u64 = 12;
 
     fn bytes(width: u64) -> u64 {
         // The table of leading words doubles once, when words have come and gone.

@@ -34,11 +34,14 @@ fn slots(size: u64) -> u64 {
 
 impl Summary for MisraGries {
     const PER_EPSILON: f64 = 3.5;
-    /// A listing, its sort, and a table that is growing.
-    const SCRATCH_BYTES: u64 = 56;
 
     fn bytes(size: u64) -> u64 {
         18 * slots(size)
+    }
+
+    /// A listing, its sort, and a table that is growing.
+    fn scratch_bytes(size: u64) -> u64 {
+        56 * slots(size)
     }
 
     fn new(size: usize) -> Self {

@@ -59,7 +59,6 @@ impl SpaceSaving {
 
 impl Summary for SpaceSaving {
     const PER_EPSILON: f64 = 1.0;
-    const SCRATCH_BYTES: u64 = 0;
 
     fn bytes(size: u64) -> u64 {
         24 * size + Finder::bytes_for(size)

@@ -6,13 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::statistics::{interval, mean, median, typical_rate};
 use super::sustain::{LoadResult, LoadSample};
-use super::{Failure, Load, Trial};
+use super::{Budget, Failure, Load, Trial};
 use crate::latency::Latencies;
 use crate::units::choice;
 use crate::workload::Keys;
 
 /// Named numbers, in the order in which they are shown.
 pub type Figures = IndexMap<String, f64>;
+
+/// The values of the setting `side` in a gate's results.
+pub const SIDES: [&str; 2] = ["base", "head"];
 
 /// Who is measured.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +32,8 @@ pub struct Entrant {
     /// With none, it runs as fast as it can.
     #[serde(skip)]
     pub load: Option<Load>,
+    #[serde(skip)]
+    pub budget: Option<Budget>,
 }
 
 /// `key=value`, for people.
@@ -50,6 +55,10 @@ impl Entrant {
         let threads = self.threads.filter(|_| !keys.contains(&"threads")).map(|threads| format!("×{threads}"));
         let settings = self.params.iter().filter(|(key, _)| !keys.contains(&key.as_str())).map(show_setting);
         [format!("{}/{}", self.algo, self.engine)].into_iter().chain(threads).chain(settings).join(" ")
+    }
+
+    pub fn is_base(&self) -> bool {
+        self.params.get("side").is_some_and(|side| side == SIDES[0])
     }
 
     /// Whether it only marks the speed that no contender can pass.
@@ -107,6 +116,9 @@ pub struct Measurement {
     pub status: Status,
     /// Warnings, or why there are no figures.
     pub notes: Vec<String>,
+    /// Each limit of the workload's budget that it broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub over_budget: Vec<String>,
     pub tweets_per_second: Option<f64>,
     pub tweets_per_second_interval: Option<[f64; 2]>,
     pub words_per_second: Option<f64>,
@@ -180,7 +192,8 @@ impl Measurement {
         by_time.sort_by(|a, b| a.sample.seconds.total_cmp(&b.sample.seconds));
         let names = trials.iter().flat_map(|trial| trial.details.keys());
         let tweets = per_second(|sample| sample.tweets);
-        Self {
+        let mut measurement = Self {
+            over_budget: Vec::new(),
             load: entrant.load.as_ref().and_then(|load| LoadResult::new(load, &trials, &latency)),
             entrant,
             status,
@@ -214,6 +227,9 @@ impl Measurement {
             workers: by_time.get(by_time.len() / 2).map(|trial| trial.workers.clone()).unwrap_or_default(),
             latency_histogram: latency,
             samples: trials.into_iter().map(|trial| trial.sample).collect(),
-        }
+        };
+        let budget = measurement.entrant.budget.filter(|_| status == Status::Ok);
+        measurement.over_budget = budget.map(|budget| budget.breaches(&measurement)).unwrap_or_default();
+        measurement
     }
 }

@@ -1,23 +1,33 @@
 //! Measures the contenders of any job, and yields plain result records.
 
+mod budget;
 mod capacity;
+mod gate;
 mod load;
 mod measurement;
 mod pacer;
+mod paired;
 mod process;
 mod results;
+mod revision;
+mod ruling;
 mod slo;
 mod statistics;
 mod sustain;
 mod timeline;
 mod turns;
 
+pub use budget::Budget;
 pub use capacity::search;
+pub use gate::{Duel, Rules, gate};
 pub use load::{Arrivals, Load, SLOT, Stage};
-pub use measurement::{Accuracy, Entrant, Figures, Measurement, Sample, Status, show_setting};
+pub use measurement::{Accuracy, Entrant, Figures, Measurement, SIDES, Sample, Status, show_setting};
 pub use pacer::{Pacer, Turn};
-pub use process::{Finished, LAUNCHER, launch, run_measured};
+pub use paired::Verdict;
+pub use process::{Finished, LAUNCHER, launch, run_measured, try_arguments};
 pub use results::{Capacity, Experiment, Results};
+pub use revision::{build, commit_of};
+pub use ruling::{Check, Ruling};
 pub use slo::Slo;
 pub use sustain::Interval;
 pub use turns::{Progress, measure};
@@ -63,11 +73,14 @@ pub struct Trial {
 }
 
 /// Why a contender gets no figure.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub enum Failure {
+    #[error("{0}")]
     Wrong(String),
+    #[error("{0}")]
     Crashed(String),
     /// It cannot work with these settings.
+    #[error("{0}")]
     Skipped(String),
 }
 

@@ -29,6 +29,7 @@ pub struct Usage {
     pub resident_bytes: u64,
     /// Why it did not succeed.
     fault: Option<String>,
+    is_misuse: bool,
 }
 
 /// A command that has run, with the folder that holds what it wrote.
@@ -40,6 +41,29 @@ pub struct Finished {
 
 /// Runs `arguments` with no shell and no input. Its output goes to files in `folder`.
 pub fn run_measured(arguments: &[String], timeout: Span, folder: &Path) -> Result<Finished, Failure> {
+    run(arguments, timeout, folder)?.succeeded(&arguments[0])
+}
+
+/// The same, but exit status 2 means that the program refuses these arguments.
+pub fn try_arguments(arguments: &[String], timeout: Span, folder: &Path) -> Result<(), Failure> {
+    match run(arguments, timeout, folder)? {
+        refused if refused.usage.is_misuse => {
+            Err(Failure::Skipped(format!("it refuses{}", last_words(&refused.stderr))))
+        }
+        finished => finished.succeeded(&arguments[0]).map(drop),
+    }
+}
+
+impl Finished {
+    fn succeeded(self, program: &str) -> Result<Self, Failure> {
+        match &self.usage.fault {
+            None => Ok(self),
+            Some(fault) => Err(Failure::Crashed(format!("{program} {fault}{}", last_words(&self.stderr)))),
+        }
+    }
+}
+
+fn run(arguments: &[String], timeout: Span, folder: &Path) -> Result<Finished> {
     let [stdout, stderr, report] = ["stdout", "stderr", "usage.json"].map(|name| folder.join(name));
     let start = || {
         let mut launcher = Command::new(std::env::current_exe()?);
@@ -63,10 +87,7 @@ pub fn run_measured(arguments: &[String], timeout: Span, folder: &Path) -> Resul
     let stderr = String::from_utf8_lossy(&std::fs::read(&stderr).unwrap_or_default()).into_owned();
     let usage = std::fs::read(&report).ok().and_then(|report| serde_json::from_slice::<Usage>(&report).ok());
     let usage = usage.unwrap_or(Usage { fault: Some("could not be measured".to_owned()), ..Usage::default() });
-    match &usage.fault {
-        None => Ok(Finished { usage, stdout, stderr }),
-        Some(fault) => Err(Failure::Crashed(format!("{} {fault}{}", arguments[0], last_words(&stderr)))),
-    }
+    Ok(Finished { usage, stdout, stderr })
 }
 
 /// The last line of a program's messages, ready to append to our own.
@@ -102,7 +123,13 @@ pub fn launch(arguments: &[String], timeout: Duration, report: &Path) -> Result<
                 false => Some(format!("failed ({})", ended.status)),
             };
             let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
-            Usage { seconds: elapsed.as_secs_f64(), cpu_seconds, resident_bytes: ended.rusage.maxrss, fault }
+            Usage {
+                seconds: elapsed.as_secs_f64(),
+                cpu_seconds,
+                resident_bytes: ended.rusage.maxrss,
+                fault,
+                is_misuse: ended.status.code() == Some(2),
+            }
         }
     };
     std::fs::write(report, serde_json::to_vec(&usage).map_err(Error::invalid)?).context(report.display())

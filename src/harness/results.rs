@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Entrant, Measurement};
+use super::{Entrant, Measurement, Ruling};
 use crate::error::{Error, Result};
 use crate::sys::Machine;
 use crate::units::choice;
@@ -15,7 +15,7 @@ const FORMAT: u64 = 1;
 choice! {
     /// The command that made a result file.
     #[derive(Default)]
-    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare" }
+    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare", Gate = "gate" }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub struct Results {
     pub capacity: Vec<Capacity>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub advice: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Ruling>,
     pub results: Vec<Measurement>,
 }
 
@@ -69,6 +71,7 @@ impl Results {
             interrupted: false,
             capacity: Vec::new(),
             advice: Vec::new(),
+            gate: None,
             results,
         }
     }

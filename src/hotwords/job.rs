@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Settings;
 use super::contender::InProcess;
-use super::outside::{Command, Outside};
+use super::outside::{Command, DEFAULT_TIMEOUT, Outside, Runner};
 use super::paced::Paced;
 use super::pool::Pools;
 use super::reference::PlainTokenizer;
@@ -16,10 +16,11 @@ use super::stream::Stream;
 use super::truth::{Truth, WORDS_TO_FIND};
 use crate::count::Sizing;
 use crate::engine::Engine;
-use crate::error::Result;
-use crate::harness::{Contender, Entrant, Experiment, Heat, Job};
+use crate::error::{Error, Result};
+use crate::harness::{Contender, Duel, Entrant, Experiment, Heat, Job};
 use crate::notice::Notify;
 use crate::text::stop_list;
+use crate::time::Span;
 use crate::units::{Count, rounded_count};
 use crate::workload::{Keys, Workload};
 
@@ -28,6 +29,12 @@ struct Cell {
     entrant: Entrant,
     settings: Settings,
     command: Option<Command>,
+}
+
+#[derive(Default)]
+struct Inputs {
+    streams: HashMap<String, Rc<Stream>>,
+    truths: HashMap<String, Rc<Truth>>,
 }
 
 pub struct HotWords {
@@ -91,6 +98,7 @@ impl Cell {
             is_exact: counts && settings.is_exact(),
             repetitions: settings.repetitions.0,
             load: settings.load(),
+            budget: settings.budget.filter(|_| settings.engine != Engine::Limit),
         };
         let entrant = match &command {
             None => ours,
@@ -136,7 +144,9 @@ impl HotWords {
         }
         resolved.extend(swept.iter().map(|&key| (key.to_owned(), workload.keys[key].clone())));
 
-        let each_seed = |settings: Settings| {
+        let each_seed = |mut settings: Settings| {
+            // A search goes past the limit on purpose, and has its own objective.
+            settings.budget = settings.budget.filter(|_| experiment != Experiment::Capacity);
             (0..settings.seeds.0)
                 .map(move |step| Settings { seed: Count(settings.seed.0.wrapping_add(step)), ..settings.clone() })
         };
@@ -163,6 +173,52 @@ impl HotWords {
             }
         }
         Ok(Self { workload: resolved, heats, notify })
+    }
+
+    /// Each of our own contenders, as the two sides run it.
+    pub fn duels(&self, sides: &[Runner; 2], timeout: Span) -> Result<Vec<Duel>> {
+        let commands =
+            || sides.iter().filter_map(|side| if let Runner::Command(command) = side { Some(command) } else { None });
+        let (mut inputs, mut duels) = (Inputs::default(), Vec::<Duel>::new());
+        for Cell { entrant, settings, .. } in self.heats.iter().flatten().filter(|cell| cell.command.is_none()) {
+            if settings.load.is_some() || settings.seeds.0 > 1 {
+                return Err(Error::invalid(
+                    "a gate times whole processes on one stream, so it takes no load and no seeds",
+                ));
+            }
+            let entrant = match commands().collect::<Vec<_>>()[..] {
+                [_, head] => {
+                    let swept: Vec<_> = entrant.params.keys().map(String::as_str).collect();
+                    let entrant = Cell::new(settings.clone(), Some(head.clone()), &swept).entrant;
+                    Entrant { is_exact: commands().all(|command| command.exact), ..entrant }
+                }
+                _ => {
+                    Entrant { is_exact: entrant.is_exact && commands().all(|command| command.exact), ..entrant.clone() }
+                }
+            };
+            if duels.iter().any(|known| known.entrant == entrant) {
+                continue;
+            }
+            let (settings, stream, truth) = self.input(settings, &mut inputs)?;
+            stream.path()?;
+            let on_both = |settings: Settings| {
+                sides.clone().map(|runner| -> Box<dyn Contender> {
+                    let (settings, stream, truth) = (settings.clone(), stream.clone(), truth.clone());
+                    Box::new(Outside { runner, timeout, settings, stream, truth })
+                })
+            };
+            let repeatable = on_both(Settings { threads: Count(1), ..settings.clone() });
+            duels.push(Duel { entrant, repeatable, timed: on_both(settings) });
+        }
+        Ok(duels)
+    }
+
+    /// The stream and its right answer, and the settings with the threshold that this is for.
+    fn input(&self, settings: &Settings, made: &mut Inputs) -> Result<(Settings, Rc<Stream>, Rc<Truth>)> {
+        let stream = shared(&mut made.streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
+        let truth =
+            shared(&mut made.truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
+        Ok((Settings { threshold: Some(Count(truth.threshold)), ..settings.clone() }, stream, truth))
     }
 
     fn truth(&self, stream: &Stream, settings: &Settings) -> Result<Truth> {
@@ -197,7 +253,7 @@ impl Job for HotWords {
     }
 
     fn prepare(&self, heat: usize) -> Result<Vec<Box<dyn Contender>>> {
-        let (mut streams, mut truths, mut pools) = (HashMap::new(), HashMap::new(), HashMap::new());
+        let (mut inputs, mut pools) = (Inputs::default(), HashMap::new());
         let contender = |Cell { settings, command, .. }: &Cell| -> Result<Box<dyn Contender>> {
             if settings.load.is_some() && command.is_some() {
                 return Ok(Box::new(Unpaced));
@@ -209,15 +265,13 @@ impl Job for HotWords {
                 let pools = shared(&mut pools, key, make)?;
                 return Ok(Box::new(Paced { settings: settings.clone(), pools }));
             }
-            let stream = shared(&mut streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
-            let truth =
-                shared(&mut truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
-            let settings = Settings { threshold: Some(Count(truth.threshold)), ..settings.clone() };
+            let (settings, stream, truth) = self.input(settings, &mut inputs)?;
             if !settings.whole_process && settings.command.is_empty() {
                 return Ok(Box::new(InProcess { settings, stream, truth }));
             }
             stream.path()?;
-            Ok(Box::new(Outside { command: command.clone(), settings, stream, truth }))
+            let runner = command.clone().map_or_else(Runner::this_program, |command| Ok(Runner::Command(command)))?;
+            Ok(Box::new(Outside { runner, timeout: DEFAULT_TIMEOUT, settings, stream, truth }))
         };
         self.heats[heat].iter().map(contender).collect()
     }

@@ -15,6 +15,7 @@ mod summary;
 mod truth;
 
 pub use job::HotWords;
+pub use outside::{Command, Runner};
 pub use pipeline::{Pipeline, Rows};
 pub use reference::PlainTokenizer;
 pub use settings::Settings;

@@ -1,6 +1,6 @@
 //! Contenders that have a process to themselves: a user's command, or our own `watch`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
@@ -12,12 +12,12 @@ use super::truth::Truth;
 use super::{Settings, Summary};
 use crate::alert::{Alert, parse_tsv_row};
 use crate::error::{Context, Error, Result, excerpt};
-use crate::harness::{Contender, Failure, Finished, Sample, Trial, run_measured};
+use crate::harness::{Contender, Failure, Finished, Sample, Trial, run_measured, try_arguments};
 use crate::time::{Span, unix_seconds};
 use crate::units::Count;
 use crate::workload::START;
 
-const DEFAULT_TIMEOUT: Span = Span::seconds(600);
+pub const DEFAULT_TIMEOUT: Span = Span::seconds(600);
 /// A command may tell, on a line of standard error, how much of its time went to starting up.
 const STARTUP_PREFIX: &str = "startup_seconds=";
 
@@ -42,6 +42,10 @@ fn yes() -> bool {
 }
 
 impl Command {
+    pub fn new(name: &str, args: Vec<String>) -> Self {
+        Self { name: name.to_owned(), args, exact: true, timeout: None, repetitions: None }
+    }
+
     pub fn mentions(&self, placeholder: &str) -> bool {
         self.args.iter().any(|argument| argument.contains(placeholder))
     }
@@ -63,24 +67,34 @@ impl Command {
 }
 
 /// The arguments with which `program watch` does what `settings` say.
-pub fn watch_arguments(program: &Path, settings: &Settings, stream: &Stream, summary: &Path) -> Result<Vec<String>> {
+fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &Path) -> Vec<String> {
     let mut arguments =
         vec![program.display().to_string(), "watch".to_owned(), "--emit=ticks".to_owned(), "--output=tsv".to_owned()];
     let flag = |(key, value): (String, serde_json::Value)| {
         format!("--{}={}", key.replace('_', "-"), value.as_str().map_or(value.to_string(), str::to_owned))
     };
     arguments.extend(settings.watch_keys().into_iter().map(flag));
-    arguments.extend([
-        format!("--summary={}", summary.display()),
-        "--".to_owned(),
-        stream.path()?.display().to_string(),
-    ]);
-    Ok(arguments)
+    arguments.extend([format!("--summary={}", summary.display()), "--".to_owned(), input.display().to_string()]);
+    arguments
 }
 
+#[derive(Clone)]
+pub enum Runner {
+    /// A `wordstorm` executable.
+    Watch(PathBuf),
+    Command(Command),
+}
+
+impl Runner {
+    pub fn this_program() -> Result<Self> {
+        std::env::current_exe().map(Self::Watch).context("finding this program")
+    }
+}
+
+#[derive(Clone)]
 pub struct Outside {
-    /// With none, this program's own `watch`.
-    pub command: Option<Command>,
+    pub runner: Runner,
+    pub timeout: Span,
     pub settings: Settings,
     pub stream: Rc<Stream>,
     pub truth: Rc<Truth>,
@@ -89,9 +103,9 @@ pub struct Outside {
 impl Contender for Outside {
     fn trial(&self) -> Result<Trial, Failure> {
         let folder = tempfile::tempdir().context("a temporary folder")?;
-        match &self.command {
-            Some(command) => self.run_command(command, folder.path()),
-            None => self.run_watch(&std::env::current_exe().context("finding this program")?, folder.path()),
+        match &self.runner {
+            Runner::Command(command) => self.run_command(command, folder.path()),
+            Runner::Watch(program) => self.run_watch(program, folder.path()),
         }
     }
 }
@@ -109,12 +123,14 @@ impl Outside {
         (1..).zip(String::from_utf8_lossy(&text).lines()).filter(|(_, line)| !line.is_empty()).map(parse).collect()
     }
 
-    pub fn run_watch(&self, program: &Path, folder: &Path) -> Result<Trial, Failure> {
-        // Building the counters here tells a size that cannot work from a crash.
-        super::Pipeline::new(&self.settings, crate::alert::Emit::Ticks)?.check_size()?;
+    fn run_watch(&self, program: &Path, folder: &Path) -> Result<Trial, Failure> {
         let summary = folder.join("summary.json");
-        let finished =
-            run_measured(&watch_arguments(program, &self.settings, &self.stream, &summary)?, DEFAULT_TIMEOUT, folder)?;
+        let arguments = |input: &Path| watch_arguments(program, &self.settings, input, &summary);
+        let finished = run_measured(&arguments(self.stream.path()?), self.timeout, folder).map_err(|crash| {
+            // If it also refuses an empty input, it is the settings that it cannot work with.
+            let refusal = try_arguments(&arguments(Path::new("/dev/null")), self.timeout, folder).err();
+            refusal.filter(|failure| matches!(failure, Failure::Skipped(_))).unwrap_or(crash)
+        })?;
         let summary: Summary = serde_json::from_str(&crate::files::read_text(&summary)?)
             .map_err(|error| Failure::Crashed(format!("its summary: {error}")))?;
         let notices =
@@ -131,7 +147,7 @@ impl Outside {
         if arguments.is_empty() {
             return Err(Error::invalid("its args are empty").into());
         }
-        let finished = run_measured(&arguments, command.timeout.unwrap_or(DEFAULT_TIMEOUT), folder)?;
+        let finished = run_measured(&arguments, command.timeout.unwrap_or(self.timeout), folder)?;
         let mut rows = self.read_rows(if command.mentions("{output}") { &output } else { &finished.stdout })?;
         rows.sort_by(Alert::order);
         let score = self.truth.score(&rows, Terms::new(&self.settings, None, START)?)?;

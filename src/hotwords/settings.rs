@@ -8,7 +8,7 @@ use super::outside::Command;
 use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
 use crate::engine::{Engine, MAX_THREADS};
 use crate::error::{Error, Result};
-use crate::harness::{Arrivals, Load, SLOT, Slo, Stage};
+use crate::harness::{Arrivals, Budget, Load, SLOT, Slo, Stage};
 use crate::input::{Format, InputOptions, MAX_RECORD};
 use crate::simd::IsaChoice;
 use crate::text::{Sampling, Tokenizer};
@@ -72,6 +72,7 @@ pub struct Settings {
     /// How many seeds, from `seed` on, the repetitions are run for.
     pub seeds: Count,
     pub min_f1: Option<Real>,
+    pub budget: Option<Budget>,
     pub command: Vec<Command>,
     pub whole_process: bool,
     /// Keeps all the streams of a sweep at once, so that cells on different ones take turns too.
@@ -148,6 +149,7 @@ impl Default for Settings {
             repetitions: Count(3),
             seeds: Count(1),
             min_f1: None,
+            budget: None,
             command: Vec::new(),
             whole_process: false,
             interleave: false,
@@ -217,6 +219,11 @@ impl Settings {
         within("seeds", self.seeds.0, 1, 1000)?;
         require((1e-9..=1.0).contains(&self.sample.0), "--sample must be above 0 and at most 1")?;
         require(self.min_f1.is_none_or(|f1| f1.0 <= 1.0), "--min-f1 must be at most 1")?;
+        let mut shares = self.budget.iter().flat_map(|budget| [budget.min_recall, budget.min_precision]).flatten();
+        require(
+            shares.all(|share| share.0 <= 1.0),
+            "a budget's min_recall and min_precision must be at most 1, or 100%",
+        )?;
         within("vocabulary", self.vocabulary.0, 1, MAX_VOCABULARY)?;
         within("words-per-tweet", self.words_per_tweet.0, 0, 100_000)?;
         require(self.fresh.0 <= 100_000.0, "--fresh must be at most 100000")?;

@@ -12,7 +12,9 @@ use crate::latency::Latencies;
 use crate::sys;
 
 /// What `watch --summary` writes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// A gate reads other builds' summaries, so a key may be missing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Summary {
     pub format: u32,
     #[serde(flatten)]

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::Report;
 use super::plot::{Axis, Points, Scale};
+use super::{HISTORY, Report};
 use crate::harness::{Interval, Measurement};
 use crate::latency::Latencies;
 
@@ -18,6 +18,7 @@ const LATENCY: Axis = ("milliseconds", Scale::Log);
 const PERCENTILE: Axis = ("percentile", Scale::Nines);
 const SECONDS: Axis = ("seconds, warm-up included", Scale::Linear);
 const MEMORY: Axis = ("memory", Scale::LogBytes);
+const FILES: Axis = ("result file, oldest first", Scale::Whole);
 const SPEED: Axis = ("tweets/s", Scale::Linear);
 
 type Series = IndexMap<String, Points>;
@@ -66,6 +67,19 @@ fn rates_over_time(results: &[&Measurement]) -> Series {
     series
 }
 
+/// A line for each contender through the files, which are in time order.
+fn history(report: &Report, figure: fn(&Measurement) -> Option<f64>) -> Series {
+    let mut series = Series::new();
+    for (number, (_, file)) in (1..).zip(&report.files).filter(|_| report.files.len() >= HISTORY) {
+        let shown = file.results.iter().filter(|result| !result.entrant.is_base() && !result.entrant.is_limit());
+        for (result, value) in shown.filter_map(|result| Some((result, figure(result)?))) {
+            series.entry(result.entrant.label_without(&["file", "side"])).or_default().push((f64::from(number), value));
+        }
+    }
+    series.retain(|_, points| points.len() > 1);
+    series
+}
+
 pub fn all(report: &Report) -> Vec<Chart> {
     let results = &report.results();
     let chart = |title, caption, axes, series| Chart { title, caption, axes, series };
@@ -74,6 +88,18 @@ pub fn all(report: &Report) -> Vec<Chart> {
         false => across(results, "memory", point),
     };
     let mut charts = vec![
+        chart(
+            "History of speed",
+            "The files are listed in this order at the end of the page. The machine's own drift shows here too.",
+            [FILES, SPEED],
+            history(report, |result| result.tweets_per_second),
+        ),
+        chart(
+            "History of memory",
+            "The counters' own state.",
+            [FILES, MEMORY],
+            history(report, |result| Some(result.memory_bytes? as f64)),
+        ),
         chart(
             "F1 against memory",
             "Over (tick, word) pairs. Up and to the left is better.",

@@ -1,8 +1,8 @@
 //! What the results say, in sentences.
 
-use super::Report;
 use super::table::score;
-use crate::harness::{Capacity, Measurement, Results, Status};
+use super::{Report, ruling};
+use crate::harness::{Capacity, Experiment, Measurement, Results, Status};
 use crate::units::{rounded_count, rounded_size, three_digits};
 
 fn capacity(found: &Capacity) -> String {
@@ -32,6 +32,7 @@ pub fn conclusions(file: &Results) -> Vec<String> {
         .iter()
         .map(capacity)
         .chain(file.advice.iter().cloned())
+        .chain(file.gate.iter().flat_map(ruling::sentences))
         .chain(interrupted.map(str::to_owned))
         .collect()
 }
@@ -100,9 +101,12 @@ pub fn opening(report: &Report) -> Vec<String> {
     let failed = results.iter().filter(|result| matches!(result.status, Status::Wrong | Status::Crashed)).count();
     let warning =
         (failed > 0).then(|| format!("{failed} of {} contenders crashed or gave a wrong answer.", results.len()));
+    let over_budget = results.iter().filter(|result| !result.over_budget.is_empty()).count();
+    let warning =
+        warning.into_iter().chain((over_budget > 0).then(|| format!("{over_budget} broke the workload's budget.")));
     let concluded = report.files.iter().flat_map(|(_, file)| conclusions(file));
-    let mut findings: Vec<_> = warning.into_iter().chain(concluded).collect();
-    if report.files.iter().any(|(_, file)| file.capacity.is_empty() && file.advice.is_empty()) {
+    let mut findings: Vec<_> = warning.chain(concluded).collect();
+    if report.files.iter().any(|(_, file)| file.experiment == Experiment::Run) {
         findings.extend(under_load(&results).into_iter().chain(at_full_speed(&results)).flatten());
     }
     if findings.is_empty() {

@@ -79,7 +79,7 @@ pub fn render(report: &Report) -> Result<String> {
         findings: findings::opening(report),
         bars: bars(&results),
         figures: charts::all(report).into_iter().map(figure).collect::<Result<_>>()?,
-        tables: table::all(&results, report.is_comparison()),
+        tables: report.tables(),
         notes: table::notes(&results),
         sources: report.sources(),
     };

@@ -41,11 +41,7 @@ pub fn render(report: &Report) -> String {
     let results = report.results();
     let mut parts = vec![format!("# {}\n", escape(&report.title()))];
     parts.extend(findings::opening(report).iter().map(|finding| escape(finding) + "\n"));
-    parts.extend(
-        table::all(&results, report.is_comparison())
-            .iter()
-            .map(|table| format!("## {}\n\n{}", table.title, draw(table))),
-    );
+    parts.extend(report.tables().iter().map(|table| format!("## {}\n\n{}", table.title, draw(table))));
     let notes = table::notes(&results);
     if !notes.is_empty() {
         parts.push(format!("## Notes\n\n{}", list(notes)));

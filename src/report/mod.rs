@@ -6,13 +6,19 @@ pub mod csv;
 mod findings;
 pub mod hdr;
 pub mod html;
+pub mod junit;
 pub mod markdown;
 mod plot;
+mod ruling;
 mod table;
 pub mod terminal;
+pub mod trackers;
 
 use crate::harness::{Experiment, Measurement, Results, show_setting};
 use crate::units::rounded_size;
+
+/// This many files or more are put in time order, and drawn as a history.
+const HISTORY: usize = 3;
 
 /// One or more result files, each with the name that it is shown under.
 pub struct Report {
@@ -21,6 +27,9 @@ pub struct Report {
 
 impl Report {
     pub fn new(mut files: Vec<(String, Results)>) -> Self {
+        if files.len() >= HISTORY {
+            files.sort_by(|(_, a), (_, b)| a.created.cmp(&b.created));
+        }
         if files.len() > 1 {
             for (name, file) in &mut files {
                 let searched = file.capacity.iter_mut().map(|capacity| &mut capacity.entrant);
@@ -39,6 +48,11 @@ impl Report {
             by_contender.entry(result.entrant.label_without(&["file"])).or_default().push(result);
         }
         by_contender.into_values().flatten().collect()
+    }
+
+    fn tables(&self) -> Vec<table::Table> {
+        let checks = self.files.iter().filter_map(|(_, file)| file.gate.as_ref()).map(ruling::table);
+        checks.chain(table::all(&self.results(), self.is_comparison())).collect()
     }
 
     fn is_comparison(&self) -> bool {

@@ -197,6 +197,7 @@ pub fn notes(results: &[&Measurement]) -> Vec<String> {
             (result.entrant.label(), |name: &str| result.details.get(name).copied().filter(|value| *value > 0.0));
         let status = if result.status == Status::Ok { String::new() } else { format!("{}: ", result.status) };
         notes.extend(result.notes.iter().map(|note| format!("{label}: {status}{note}")));
+        notes.extend(result.over_budget.iter().map(|breach| format!("{label}: {breach}")));
         notes.extend(result.fault().map(|fault| format!("{label}: the load does not hold: {fault}")));
         if result.load.as_ref().is_some_and(|load| load.generator_is_limit) {
             notes.push(format!("{label}: the generator is the limit, so this rate is a lower bound"));

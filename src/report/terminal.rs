@@ -2,8 +2,8 @@
 
 use comfy_table::{CellAlignment, presets};
 
-use super::findings;
 use super::table::{self, Table};
+use super::{findings, ruling};
 use crate::alert::for_terminal;
 use crate::harness::{Experiment, Results};
 
@@ -23,7 +23,10 @@ fn draw(table: &Table) -> String {
 pub fn render(results: &Results, with_phases: bool) -> String {
     let all: Vec<_> = results.results.iter().collect();
     let lines = |lines: Vec<String>| lines.iter().map(|line| format!("{}\n", for_terminal(line))).collect::<String>();
-    let tables = table::all(&all, results.experiment == Experiment::Compare)
+    let tables = results
+        .gate
+        .as_ref()
+        .map_or_else(|| table::all(&all, results.experiment == Experiment::Compare), |gate| vec![ruling::table(gate)])
         .into_iter()
         .chain(with_phases.then(|| table::phases(&all)));
     let titled = |(place, table): (usize, Table)| match place {
@@ -31,7 +34,10 @@ pub fn render(results: &Results, with_phases: bool) -> String {
         _ => format!("{}\n{}", table.title, draw(&table)),
     };
     let mut parts: Vec<_> = tables.enumerate().map(titled).collect();
-    parts.extend([lines(table::notes(&all)), lines(findings::conclusions(results))]);
+    parts.extend([
+        lines(if results.gate.is_some() { Vec::new() } else { table::notes(&all) }),
+        lines(findings::conclusions(results)),
+    ]);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

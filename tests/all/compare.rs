@@ -39,8 +39,8 @@ fn every_algorithm_gets_each_budget_or_a_reason() {
 fn the_advice_says_when_exact_counting_is_cheaper_or_nothing_is_enough() {
     for (flags, advice) in [
         ("--algo cms --memory 8MiB", "exact counting is cheaper here. --algo panes takes"),
-        ("--algo cms --memory 2KiB", "no sketch reaches F1 0.99, so count exactly or try more --memory"),
-        ("--algo cms --memory 2KiB,64KiB --min-f1 0.01", "reaches F1 0.01 is --algo cms --memory 2KiB."),
+        ("--algo cms --memory 4KiB", "no sketch reaches F1 0.99, so count exactly or try more --memory"),
+        ("--algo cms --memory 4KiB,64KiB --min-f1 0.01", "reaches F1 0.01 is --algo cms --memory 4KiB."),
         ("--algo cms --zipf 0", "no word is ever hot"),
     ] {
         let shown = Scratch::new().run(&format!("compare {SMALL} --seeds 1 {flags}")).ok().out;

@@ -5,6 +5,7 @@ mod command;
 mod compare;
 mod counters;
 mod engines;
+mod gate;
 mod generate;
 mod inputs;
 mod load;

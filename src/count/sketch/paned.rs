@@ -13,11 +13,14 @@ use crate::word::{Batch, Word};
 pub trait Summary: Send + Sized + 'static {
     /// The size that an error of ε needs is this over ε.
     const PER_EPSILON: f64;
-    /// What a call may allocate for a moment, for each unit of size.
-    const SCRATCH_BYTES: u64;
 
     /// The most that one of this size allocates.
     fn bytes(size: u64) -> u64;
+
+    /// What a call may allocate for a moment.
+    fn scratch_bytes(_size: u64) -> u64 {
+        0
+    }
 
     fn new(size: usize) -> Self;
 
@@ -40,7 +43,7 @@ pub fn paned<S: Summary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     // With one tick, no closed pane is in an open tick's window.
     let sums_for = |size: u64| if spec.window_ticks == 1 { 0 } else { 2 * size };
     let Fitted { size, candidates, bytes } = fit(spec, S::PER_EPSILON, |size| {
-        let shared = size_of::<Paned<S>>() as u64 + 8 * sums_for(size) + S::SCRATCH_BYTES * size;
+        let shared = size_of::<Paned<S>>() as u64 + 8 * sums_for(size) + S::scratch_bytes(size);
         u128::from(shared) + panes * u128::from(S::bytes(size) + Ring::<S>::BYTES_PER_PANE)
     })?;
     let closed = Closed { sums: vec![0; sums_for(size as u64) as usize], error_bound: 0 };

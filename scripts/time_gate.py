@@ -1,0 +1,76 @@
+"""Runs the gate many times on builds whose truth is known, and prints what it ruled as JSON."""
+
+import json
+import random
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from stored import ROOT
+
+
+def build_both(folder: Path) -> tuple[Path, Path]:
+    """The committed code as it is, and with more work."""
+    source, target = folder / "source", ROOT / "target"
+    subprocess.run(["git", "clone", "--quiet", ROOT, source], check=True)
+
+    def build(name: str) -> Path:
+        subprocess.run(["cargo", "build", "--quiet", "--release", "--target-dir", target], cwd=source, check=True)
+        return Path(shutil.copy(target / "release/wordstorm", folder / name))
+
+    plain = build("plain")
+    subprocess.run(["git", "apply", ROOT / "scripts/experiments/more-work.patch"], cwd=source, check=True)
+    return plain, build("slower")
+
+
+@contextmanager
+def busy_neighbour() -> Iterator[None]:
+    """A process that takes a whole core, and comes and goes every 0.2 to 3 seconds."""
+    done, pauses = threading.Event(), random.Random(1)
+
+    def come_and_go() -> None:
+        while not done.wait(pauses.uniform(0.2, 3)):
+            with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
+                done.wait(pauses.uniform(0.2, 3))
+                busy.kill()
+
+    thread = threading.Thread(target=come_and_go)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def gate(base: Path, head: Path) -> dict[str, Any]:
+    result, started = base.with_name("result.json"), time.perf_counter()
+    result.unlink(missing_ok=True)
+    subprocess.run([base, "gate", "--base", base, "--head", head, "--json", result], capture_output=True, check=False)
+    seconds, ruling = time.perf_counter() - started, json.loads(result.read_text("utf-8"))["gate"]
+    timed = [check for check in ruling["checks"] if check["pairs"]]
+    return {
+        "verdict": ruling["verdict"],
+        "seconds": round(seconds, 1),
+        "pairs": [check["pairs"] for check in timed],
+        "changes": [round(check["change"], 4) for check in timed],
+    }
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        plain, slower = build_both(Path(folder))
+        gates = {"same": [gate(plain, plain) for _ in range(20)], "slower": [gate(plain, slower) for _ in range(20)]}
+        with busy_neighbour():
+            gates["busy"] = [gate(plain, plain) for _ in range(10)]
+    print(json.dumps(gates, indent=1))
+
+
+if __name__ == "__main__":
+    main()

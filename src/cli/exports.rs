@@ -1,0 +1,79 @@
+//! The files that results can be turned into.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::console;
+use crate::error::Result;
+use crate::files::{write_json, write_whole};
+use crate::report::{Report, csv, hdr, html, junit, markdown, trackers};
+
+#[derive(Args)]
+#[command(next_help_heading = "Exports", about = None, long_about = None)]
+pub struct ExportFlags {
+    /// One page with charts, which needs no network
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// The findings and tables
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// A row for each contender, with figures that are not rounded
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// An HdrHistogram interval log, with a tag for each contender
+    #[arg(long, value_name = "FILE")]
+    hlog: Option<PathBuf>,
+    /// An HdrHistogram percentile distribution. Each contender after the first gets a file beside it
+    #[arg(long, value_name = "FILE")]
+    hgrm: Option<PathBuf>,
+    /// JUnit XML, with a test case for each check
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Bencher Metric Format
+    #[arg(long, value_name = "FILE")]
+    bmf: Option<PathBuf>,
+    /// Speed and accuracy, for github-action-benchmark's customBiggerIsBetter
+    #[arg(long, value_name = "FILE")]
+    bigger_is_better: Option<PathBuf>,
+    /// Latency, CPU time and memory, for its customSmallerIsBetter
+    #[arg(long, value_name = "FILE")]
+    smaller_is_better: Option<PathBuf>,
+}
+
+impl ExportFlags {
+    fn each<'a>(&'a self) -> impl Iterator<Item = (&'a Path, Export)> {
+        let all: [(&'a Option<PathBuf>, Export); 9] = [
+            (&self.html, |path, report| write_whole(path, html::render(report)?.as_bytes())),
+            (&self.markdown, |path, report| write_whole(path, markdown::render(report).as_bytes())),
+            (&self.csv, |path, report| write_whole(path, &csv::render(report)?)),
+            (&self.junit, |path, report| write_whole(path, junit::render(report)?.as_bytes())),
+            (&self.bmf, |path, report| write_json(path, &trackers::bencher(report))),
+            (&self.bigger_is_better, |path, report| write_json(path, &trackers::github_action(report, true))),
+            (&self.smaller_is_better, |path, report| write_json(path, &trackers::github_action(report, false))),
+            (&self.hlog, |path, report| write_whole(path, &hdr::interval_log(report)?)),
+            (&self.hgrm, write_distributions),
+        ];
+        all.into_iter().filter_map(|(path, export)| Some((path.as_deref()?, export)))
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.each().map(|(path, _)| path)
+    }
+
+    pub fn write(&self, report: &Report) -> Result<()> {
+        self.each().try_for_each(|(path, export)| export(path, report))
+    }
+}
+
+type Export = fn(&Path, &Report) -> Result<()>;
+
+/// The format holds one histogram. FILE gets the first, so that it is there in any case.
+fn write_distributions(path: &Path, report: &Report) -> Result<()> {
+    for (place, (name, text)) in hdr::distributions(report)?.into_iter().enumerate() {
+        let path = if place == 0 { path.to_owned() } else { path.with_extension(format!("{name}.hgrm")) };
+        write_whole(&path, text.as_bytes())?;
+        console::say(&format!("{} holds {name}", path.display()));
+    }
+    Ok(())
+}

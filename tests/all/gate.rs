@@ -1,0 +1,203 @@
+//! The gate, on sides whose differences are far beyond any noise.
+
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::command::{BINARY, Finished, Scratch, assert_ends, eventually, signal};
+use crate::run::SMALL;
+
+/// A side that is a shell script, in which `$W` is this build.
+fn side(scratch: &Scratch, name: &str, body: &str) {
+    scratch.write(name, format!("#!/bin/sh\nW='{BINARY}'\n{body}\n"));
+    std::fs::set_permissions(scratch.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+}
+
+/// Only the first pair runs, so time is never decided.
+fn brief(scratch: &Scratch, flags: &str) -> Finished {
+    scratch.run(&format!("gate {SMALL} --max-time 1ms --json g.json {flags}"))
+}
+
+fn checks(scratch: &Scratch, verdict: &str) -> Vec<String> {
+    let all = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
+    let name = |check: &Value| {
+        format!(
+            "{} {}",
+            check["contender"].as_str().unwrap().split('/').next().unwrap(),
+            check["metric"].as_str().unwrap()
+        )
+    };
+    all.iter().filter(|check| check["verdict"] == verdict).map(name).collect()
+}
+
+#[test]
+fn a_much_slower_head_fails_and_a_much_faster_one_passes() {
+    let scratch = Scratch::new();
+    side(&scratch, "slow", r#"for _ in 1 2 3 4; do "$W" "$@" >/dev/null 2>&1; done; exec "$W" "$@""#);
+    let gate = |sides: &str| scratch.run(&format!("gate {SMALL} --algo segtree --max-time 4m --json g.json {sides}"));
+    let failed = gate(&format!("--base {BINARY} --head slow --junit g.xml"));
+    assert!(failed.code == Some(1) && failed.out.contains("Fail: slow is worse than"), "{failed:?}");
+    assert_eq!(checks(&scratch, "fail"), ["segtree wall seconds", "segtree CPU seconds"]);
+    assert!(scratch.read("g.xml").contains(r#"tests="5" failures="2" errors="0" skipped="0""#));
+    assert!(gate("--base slow").ok().out.contains("Pass: this build is not 5.00% slower than slow"));
+}
+
+#[test]
+fn too_few_pairs_leave_it_undecided_and_every_export_is_written() {
+    let scratch = Scratch::new();
+    let undecided = brief(&scratch, &format!("--base {BINARY}"));
+    assert!(undecided.code == Some(3) && undecided.out.contains("about 5 more pairs would settle it"), "{undecided:?}");
+    assert_eq!(checks(&scratch, "pass").len(), 8, "{}", undecided.out);
+
+    scratch.write("step.md", "earlier\n");
+    let exports = "--junit g.xml --bmf bmf.json --bigger-is-better up.json --smaller-is-better down.json";
+    let mut command =
+        scratch.command(&format!("gate {SMALL} --max-time 1ms --base {BINARY} --allow-undecided {exports}"));
+    assert!(command.env("GITHUB_STEP_SUMMARY", "step.md").output().unwrap().status.success());
+    assert!(
+        scratch.read("step.md").starts_with("earlier\n# ") && scratch.read("step.md").contains("| recall | pass |")
+    );
+    assert!(scratch.read("g.xml").contains(r#"failures="0" errors="0" skipped="4""#));
+    let benchmarks = scratch.json("bmf.json");
+    assert_eq!(benchmarks.as_object().unwrap().len(), 2);
+    for measures in benchmarks.as_object().unwrap().values() {
+        assert!(["throughput", "latency", "memory"].iter().all(|measure| measures[measure]["value"].is_f64()));
+    }
+    for (file, measure, count) in [("up.json", ": recall", 4), ("down.json", ": memory", 8)] {
+        let entries = scratch.json(file).as_array().unwrap().clone();
+        assert!(
+            entries.len() == count && entries.iter().all(|entry| entry["unit"].is_string() && entry["value"].is_f64())
+        );
+        assert!(entries.iter().any(|entry| entry["name"].as_str().unwrap().ends_with(measure)));
+    }
+}
+
+#[test]
+fn what_does_not_vary_is_judged_first() {
+    let scratch = Scratch::new();
+    let replacing = |old: &str, new: &str| format!(r#"exec "$W" $(echo "$@" | sed 's/{old}/{new}/')"#);
+    for (body, failing) in [
+        (r#""$W" "$@" | sed 3d"#.to_owned(), "segtree answer"),
+        (replacing("memory=8MiB", "memory=4KiB"), "cms precision"),
+        (replacing("memory=8MiB", "memory=9MiB"), "cms memory bytes"),
+        (replacing("algo=cms", "algo=gone"), "cms answer"),
+    ] {
+        side(&scratch, "head", &body);
+        assert_eq!(brief(&scratch, &format!("--base {BINARY} --head head")).code, Some(1));
+        assert!(checks(&scratch, "fail").starts_with(&[failing.to_owned()]), "{body}: {:?}", checks(&scratch, "fail"));
+    }
+    let added = brief(&scratch, "--base head");
+    assert!(added.code == Some(3) && added.out.contains("missing from the base: it refuses"), "{added:?}");
+}
+
+#[test]
+fn two_commands_can_be_gated() {
+    let scratch = Scratch::new();
+    side(&scratch, "mine", r#"exec "$W" watch "$1" --threshold "$2" --window 5s --emit ticks --output tsv"#);
+    let right = "./mine·{input}·{threshold}";
+    brief(&scratch, &format!("--base {right} --head {right} --allow-undecided")).ok();
+    assert_eq!(checks(&scratch, "pass"), ["head answer", "head budget"]);
+    assert_eq!(brief(&scratch, &format!("--base {right} --head ./mine·{{input}}·99")).code, Some(1));
+}
+
+#[test]
+fn a_side_that_crashes_or_hangs_is_an_error_and_leaves_no_process() {
+    let scratch = Scratch::new();
+    side(&scratch, "crash", "echo out of cheese >&2; exit 7");
+    brief(&scratch, "--base crash").refused("the base (crash) did not finish").refused("out of cheese");
+    side(&scratch, "hang", "sleep 500 & echo $! >pid; wait");
+    brief(&scratch, "--base hang --timeout 2s").refused("timed out after 2s");
+    assert_ends(scratch.read("pid").trim());
+    brief(&scratch, "--base nothing").refused("the base (nothing) is not a file");
+
+    std::fs::remove_file(scratch.path("pid")).unwrap();
+    let mut gate = scratch.command(&format!("gate {SMALL} --base hang")).spawn().unwrap();
+    eventually("the side starts", || scratch.path("pid").metadata().is_ok_and(|found| found.len() > 0));
+    signal("TERM", gate.id());
+    assert_eq!(gate.wait().unwrap().code(), Some(130));
+    assert_ends(scratch.read("pid").trim());
+}
+
+#[test]
+fn revisions_are_built_apart_from_the_checkout() {
+    let scratch = Scratch::new();
+    let git = |line: &str| {
+        let mut git = Command::new("git");
+        git.args("-c user.name=test -c user.email=test@example.org -c commit.gpgsign=false".split(' '));
+        let output = git.args(line.split(' ')).current_dir(scratch.path("")).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let package = "name = \"wordstorm\"\nversion = \"0.0.0\"\n";
+    scratch.write(
+        "Cargo.toml",
+        format!("[package]\n{package}edition = \"2024\"\n[[bin]]\nname = \"wordstorm\"\npath = \"main.rs\"\n"),
+    );
+    scratch.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}")).write(".gitignore", "g.json");
+    git("init -q");
+    let exec = format!(
+        "std::os::unix::process::CommandExt::exec(std::process::Command::new({BINARY:?}).args(std::env::args().skip(1)))"
+    );
+    for body in
+        [format!("panic!(\"{{}}\", {exec})"), "std::process::exit(9)".to_owned(), "no_such_function()".to_owned()]
+    {
+        scratch.write("main.rs", format!("fn main() {{ {body} }}"));
+        git("add .");
+        git("commit -q -m step");
+    }
+    scratch.write("main.rs", "work in progress");
+
+    brief(&scratch, "--base HEAD~2 --allow-undecided").ok();
+    brief(&scratch, "--base HEAD~2 --head HEAD~1").refused("the head (HEAD~1) did not finish").refused("status: 9");
+    brief(&scratch, "--base HEAD").refused("the base (HEAD) does not build").refused("no_such_function");
+    assert_eq!((git("worktree list").lines().count(), git("status --short")), (1, " M main.rs\n".to_owned()));
+    assert_eq!(scratch.read("main.rs"), "work in progress");
+}
+
+#[test]
+fn a_calibration_names_a_change() {
+    let scratch = Scratch::new();
+    // On a machine so busy that six pairs do not run, it says that.
+    let done = scratch.run(&format!("gate {SMALL} --algo panes --calibrate --max-time 3s --json g.json"));
+    let ruling = &scratch.json("g.json")["gate"];
+    let has_pairs = ruling["checks"].as_array().unwrap().iter().any(|check| check["pairs"].as_u64() >= Some(6));
+    assert_eq!(ruling["detectable_change"].as_f64() > Some(0.0), has_pairs);
+    assert_eq!((done.code, done.out.contains("smallest change")), (Some(if has_pairs { 0 } else { 3 }), has_pairs));
+}
+
+#[test]
+fn a_budget_binds_run_and_gate() {
+    let scratch = Scratch::new();
+    for (budget, breach) in [
+        ("min_recall = '100%'\nmax_memory = '1GiB'\nmax_p99 = '1h'", None),
+        ("min_precision = 0.999", Some("its precision of 0.")),
+        ("max_memory = '1KiB'", Some("is over the budget of 1024 bytes")),
+        ("max_p99 = '0.001ms'", Some("ms is over the budget of 0.001 ms")),
+    ] {
+        scratch.write("w.toml", format!("algo = 'cms'\nmemory = '32KiB'\n[budget]\n{budget}\n"));
+        for command in ["run".to_owned(), format!("gate --base {BINARY} --max-time 1ms --allow-undecided")] {
+            let done = scratch.run(&format!("{command} w.toml {SMALL}"));
+            assert!(
+                done.code == Some(i32::from(breach.is_some())) && done.out.contains(breach.unwrap_or("")),
+                "{done:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn many_results_are_drawn_as_a_history() {
+    let scratch = Scratch::new();
+    scratch.run(&format!("run {SMALL} --repetitions 1 --json new.json")).ok();
+    for (name, year) in [("old.json", "2001"), ("older.json", "2000")] {
+        let mut results = scratch.json("new.json");
+        results["created"] = format!("{year}-01-01T00:00:00Z").into();
+        scratch.write(name, results.to_string());
+    }
+    scratch.run("report new.json older.json old.json --html h.html").ok();
+    let page = scratch.read("h.html");
+    let places =
+        ["History of speed", "<h3>older.json", "<h3>old.json", "<h3>new.json"].map(|part| page.find(part).unwrap());
+    assert!(places.is_sorted());
+}
