@@ -25,7 +25,8 @@ const DECAY: f64 = 1.0 / 1.08;
 
 struct HeavyKeeper {
     width: usize,
-    sketch: TopK<u64, FixedState>,
+    /// Made at the first add, so that an old one and a new one are never held together.
+    sketch: Option<TopK<u64, FixedState>>,
 }
 
 /// The slots of the table of leading words. They take a quarter to a half of the memory.
@@ -41,23 +42,30 @@ impl Summary for HeavyKeeper {
         (8 << 10) + 128 + 16 * DEPTH as u64 * width + (2 * 25 + 35) * top_slots(width)
     }
 
+    /// A listing, its sort, and a table that is growing.
+    fn scratch_bytes(width: u64) -> u64 {
+        32 * top_slots(width)
+    }
+
     fn new(width: usize) -> Self {
-        let top = top_slots(width as u64) as usize / 8 * 7;
-        // Fingerprints are seeded already.
-        Self { width, sketch: TopK::with_hasher(top, width, DEPTH, DECAY, FixedState::with_seed(0)) }
+        Self { width, sketch: None }
     }
 
     fn add(&mut self, fingerprint: u64, count: u64) -> u64 {
-        self.sketch.add(&fingerprint, count);
+        let top = top_slots(self.width as u64) as usize / 8 * 7;
+        // Fingerprints are seeded already.
+        let empty = || TopK::with_hasher(top, self.width, DEPTH, DECAY, FixedState::with_seed(0));
+        self.sketch.get_or_insert_with(empty).add(&fingerprint, count);
         self.count(fingerprint)
     }
 
     fn count(&self, fingerprint: u64) -> u64 {
-        if self.sketch.contains_top_k(&fingerprint) { self.sketch.count(&fingerprint) } else { 0 }
+        let holder = self.sketch.as_ref().filter(|sketch| sketch.contains_top_k(&fingerprint));
+        holder.map_or(0, |sketch| sketch.count(&fingerprint))
     }
 
     fn each(&self, mut visit: impl FnMut(u64, u64)) {
-        self.sketch.list().iter().for_each(|node| visit(node.item, node.count));
+        self.sketch.iter().flat_map(TopK::list).for_each(|node| visit(node.item, node.count));
     }
 
     fn error_bound(&self) -> u64 {
@@ -65,6 +73,6 @@ impl Summary for HeavyKeeper {
     }
 
     fn clear(&mut self) {
-        *self = Self::new(self.width);
+        self.sketch = None;
     }
 }

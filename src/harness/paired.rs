@@ -91,8 +91,9 @@ impl Paired {
         let degrees = |pairs: usize| (1.0 - 2.0 * TRIM) * pairs as f64 - 1.0;
         let scale = |pairs| Some(t_quantile(self.confidence, degrees(pairs))? / (pairs as f64).sqrt());
         let now = scale(self.pairs())?;
+        // With a quarter to spare, because the spread of a few pairs is itself a rough guess.
         let decides =
-            |&pairs: &usize| scale(pairs).is_some_and(|then| reach * then / now < (centre - self.limit).abs());
+            |&pairs: &usize| scale(pairs).is_some_and(|then| 1.25 * reach * then / now < (centre - self.limit).abs());
         LOOKS.into_iter().filter(|&pairs| pairs > self.pairs()).find(decides).map(|pairs| pairs - self.pairs())
     }
 

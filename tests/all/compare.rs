@@ -41,7 +41,7 @@ fn the_advice_says_when_exact_counting_is_cheaper_or_nothing_is_enough() {
         ("--algo cms --memory 8MiB", "exact counting is cheaper here. --algo panes takes"),
         ("--algo cms --memory 4KiB", "no sketch reaches F1 0.99, so count exactly or try more --memory"),
         ("--algo cms --memory 4KiB,64KiB --min-f1 0.01", "reaches F1 0.01 is --algo cms --memory 4KiB."),
-        ("--algo cms --zipf 0", "no word is ever hot"),
+        ("steady --algo cms --zipf 0", "no word is ever hot"),
     ] {
         let shown = Scratch::new().run(&format!("compare {SMALL} --seeds 1 {flags}")).ok().out;
         assert!(shown.lines().last().unwrap().contains(advice), "{shown}");
