@@ -44,7 +44,7 @@ impl Summary for HeavyKeeper {
 
     /// A listing, its sort, and a table that is growing.
     fn scratch_bytes(width: u64) -> u64 {
-        32 * top_slots(width)
+        40 * top_slots(width)
     }
 
     fn new(width: usize) -> Self {
