@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use crate::error::{Context, Error, Result};
@@ -13,7 +13,7 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 /// Something other than a regular file, such as `/dev/stdout`, cannot be replaced by renaming.
-fn is_device(path: &Path) -> bool {
+pub fn is_device(path: &Path) -> bool {
     path.starts_with("/dev") || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
@@ -60,4 +60,30 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
 pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
     let text = serde_json::to_string_pretty(value).map_err(std::io::Error::from).context(path.display())?;
     write_whole(path, (text + "\n").as_bytes())
+}
+
+/// The start of a file, known again by its length and by the bytes at both its ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Extent {
+    pub len: u64,
+    checksum: u32,
+}
+
+impl Extent {
+    pub fn of_whole(file: &File) -> std::io::Result<Self> {
+        Self::of(file, file.metadata()?.len())
+    }
+
+    fn of(file: &File, len: u64) -> std::io::Result<Self> {
+        let (mut checksum, mut end) = (crc32fast::Hasher::new(), vec![0; len.min(16 << 10) as usize]);
+        for offset in [0, len - end.len() as u64] {
+            file.read_exact_at(&mut end, offset)?;
+            checksum.update(&end);
+        }
+        Ok(Self { len, checksum: checksum.finalize() })
+    }
+
+    pub fn starts(self, path: &Path) -> bool {
+        self.len == 0 || File::open(path).and_then(|file| Self::of(&file, self.len)).is_ok_and(|found| found == self)
+    }
 }

@@ -13,9 +13,11 @@ mod hotwords;
 mod input;
 mod interrupt;
 mod latency;
+mod listen;
 mod notice;
 mod report;
 mod simd;
+mod state;
 mod sync;
 mod sys;
 mod text;
@@ -30,7 +32,7 @@ pub use cli::main;
 /// Internals for this package's own tests and benches. They may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::alert::{Alert, Emit, State};
+    pub use crate::alert::{Alert, Alerting, Emit, Rule, State};
     pub use crate::count::{ALGORITHMS, Algorithm, Counter, Sizing, Slack, Spec, Stats};
     pub use crate::engine::{Engine, Meter, Shard, Work};
     pub use crate::error::{Error, Result};
@@ -42,6 +44,7 @@ pub mod unstable {
     pub use crate::input::{Chunk, Feed, Input, InputOptions, Lateness, Poll, Pull, Sequencer, Stamps, Timing};
     pub use crate::notice::{Notebook, Notify};
     pub use crate::simd::Isa;
+    pub use crate::state::{Damaged, Decoder, Encoder, seal, unseal};
     pub use crate::text::{Splitter, Tokenizer};
     pub use crate::time::{Clock, Span, Tick, Window};
     pub use crate::word::{Batch, Parcel, Word};

@@ -89,7 +89,7 @@ impl fmt::Display for Span {
 }
 
 /// A sliding window: a whole number of ticks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Window {
     pub tick: Span,
     pub ticks: i64,

@@ -1,6 +1,6 @@
 """The hot-word job in DuckDB: duckdb_job.py INPUT THRESHOLD WINDOW_SECONDS OUTPUT.
 
-It reads native TSV with whole seconds, and writes the rows of
+It reads native TSV with whole seconds, or what convert.py makes of that, and writes the rows of
 `wordstorm watch --tokenizer classic --emit ticks --output tsv`, in no order.
 """
 
@@ -8,12 +8,20 @@ import sys
 
 import duckdb
 
+SOURCES = {
+    "tsv": """FROM read_csv($input, columns = {second: 'INTEGER', body: 'VARCHAR'}, auto_detect = false,
+                            header = false, delim = '\t', quote = '', escape = '')""",
+    "csv": """FROM read_csv($input, columns = {id: 'BIGINT', second: 'INTEGER', user: 'VARCHAR', body: 'VARCHAR'},
+                            auto_detect = false, header = true)""",
+    "jsonl": """SELECT time AS second, text AS body
+                FROM read_ndjson($input, columns = {time: 'INTEGER', text: 'VARCHAR'})""",
+}
+
 # Cutting at spaces alone and counting first leaves far fewer strings to lower-case and cut again.
 JOB = r"""
 COPY (
     WITH tweets AS (
-        FROM read_csv($input, columns = {second: 'INTEGER', body: 'VARCHAR'}, auto_detect = false,
-                      header = false, delim = '\t', quote = '', escape = '')
+        SOURCE
     ), pieces AS (
         SELECT second, piece, count(*) AS times
         FROM (SELECT second, unnest(string_split(body, ' ')) AS piece FROM tweets)
@@ -43,7 +51,7 @@ def run(source: str, threshold: int, window: int, target: str) -> None:
     with duckdb.connect(config={"preserve_insertion_order": False}) as database:
         database.execute("PRAGMA disable_progress_bar")
         values = {"input": source, "threshold": threshold, "earlier": window - 1, "output": target}
-        database.execute(JOB.replace(r"'\t'", "'\t'"), values)
+        database.execute(JOB.replace(r"'\t'", "'\t'").replace("SOURCE", SOURCES[source.rsplit(".")[-1]]), values)
 
 
 if __name__ == "__main__":

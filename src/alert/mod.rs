@@ -1,18 +1,20 @@
 //! Rules over counts: which words are hot, and which rows that gives.
 
+mod judge;
 mod output;
+mod rule;
 
-use std::collections::HashMap;
-
-use crate::count::Counter;
 use crate::time::Tick;
 use crate::units::choice;
-use crate::word::{Text, Word};
-pub use output::{AlertWriter, Output, for_terminal, parse_tsv_row};
+use crate::word::Text;
+pub use judge::Judge;
+pub use output::{AlertWriter, Output, date, for_terminal, parse_tsv_row};
+pub use rule::{Alerting, Rule};
 
 choice! {
     /// Which rows are written.
-    Emit { Changes = "changes", Ticks = "ticks" }
+    #[derive(Default)]
+    Emit { #[default] Changes = "changes", Ticks = "ticks" }
 }
 
 choice! {
@@ -34,42 +36,13 @@ impl Alert {
     }
 }
 
-/// Judges one shard's ticks. The threshold is its counter's floor.
-pub struct Judge {
-    emit: Emit,
-    /// For `Emit::Changes`, the hot words, each with the last tick at which it was.
-    hot: HashMap<Text, Tick, foldhash::fast::RandomState>,
-    repeats: bool,
-}
-
-impl Judge {
-    pub fn new(emit: Emit) -> Self {
-        Self { emit, hot: HashMap::default(), repeats: false }
-    }
-
-    /// Whether the next tick gives rows even if no count changes.
-    pub fn repeats(&self) -> bool {
-        self.repeats
-    }
-
-    /// `tick` has just closed in `counter`. The rows are appended in no order.
-    pub fn judge(&mut self, tick: Tick, counter: &mut dyn Counter, rows: &mut Vec<Alert>) {
-        let before = rows.len();
-        counter.heavy(&mut |word, count| {
-            let word = word.to_text();
-            if self.emit == Emit::Changes {
-                if let Some(last_hot) = self.hot.get_mut(&word) {
-                    *last_hot = tick;
-                    return;
-                }
-                self.hot.insert(word.clone(), tick);
-            }
-            rows.push(Alert { tick, word, state: State::Hot, count });
-        });
-        self.repeats = self.emit == Emit::Ticks && rows.len() > before;
-        rows.extend(self.hot.extract_if(|_, last_hot| *last_hot != tick).map(|(word, _)| {
-            let count = counter.estimate(Word::new(word.as_bytes()));
-            Alert { tick, word, state: State::Cool, count }
-        }));
-    }
+/// Keeps each tick's `top` rows with the highest counts, the highest first. Rows before `start` stay as they are.
+pub fn keep_leaders(rows: &mut Vec<Alert>, start: usize, top: usize) {
+    rows[start..].sort_unstable_by(|a, b| (a.tick, b.count).cmp(&(b.tick, a.count)).then_with(|| a.order(b)));
+    let (mut tick, mut rank) = (None, 0);
+    let is_beyond = |row: &mut Alert| {
+        rank = if tick.replace(row.tick) == Some(row.tick) { rank + 1 } else { 1 };
+        rank > top
+    };
+    rows.extract_if(start.., is_beyond).for_each(drop);
 }

@@ -98,7 +98,7 @@ fn push_escaped(word: &[u8], line: &mut Vec<u8>) {
     }
 }
 
-fn date(time: Time) -> String {
+pub fn date(time: Time) -> String {
     let civil = jiff::civil::date(1970, 1, 1).at(0, 0, 0, 0).saturating_add(jiff::SignedDuration::from_micros(time));
     civil.strftime("%Y-%m-%d %H:%M:%S%.fZ").to_string()
 }

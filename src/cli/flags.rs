@@ -86,6 +86,12 @@ pub struct InputFlags {
     /// A strftime pattern for the time, such as '%d/%m/%Y %H:%M'
     #[arg(long, value_name = "F")]
     time_format: Option<String>,
+    /// The zone of dates that name none, such as Europe/Paris or -08:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    timezone: Option<String>,
+    /// Read each line by this pattern, which has the groups text and, if you like, time
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    regex: Option<String>,
     /// The input's encoding, such as latin1 or utf-16le [default: UTF-8, or by its byte-order mark]
     #[arg(long, value_name = "E")]
     encoding: Option<String>,

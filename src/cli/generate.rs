@@ -1,12 +1,12 @@
 //! `wordstorm generate`.
 
-use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
 use clap::Args;
 
 use super::flags::{self, InputFlags, ShapeFlags};
+use super::kafka::{self, KafkaFlags};
 use super::{Exit, console};
 use crate::error::{Context, Error, Result};
 use crate::hotwords::{Settings, generator};
@@ -27,10 +27,15 @@ pub struct Generate {
     /// Threads to generate on. The bytes are the same for any number [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<String>,
+    /// Send each tweet as a message to kafka://HOST:PORT/TOPIC, in place of standard output
+    #[arg(long, value_name = "URL")]
+    to: Option<String>,
     #[command(flatten)]
     shape: ShapeFlags,
     #[command(flatten)]
     corpus: InputFlags,
+    #[command(flatten)]
+    kafka: KafkaFlags,
 }
 
 impl Generate {
@@ -58,14 +63,24 @@ impl Generate {
             }
         }
         let generator = generator(&settings, shape, &console::notify())?;
-        let mut output = console::standard_output()?;
+        let (name, mut output): (_, Box<dyn Write + Send>) = match &self.to {
+            None => ("standard output", Box::new(console::standard_output()?)),
+            Some(url) => {
+                let topic = self
+                    .kafka
+                    .topic(url)?
+                    .ok_or_else(|| Error::invalid("--to takes kafka://HOST:PORT/TOPIC: for a file, use >"))?;
+                (url.as_str(), kafka::publish(&topic)?)
+            }
+        };
         let mut write = |block: &[u8]| match &mut pace {
             Some(pace) => pace.write(block, &mut output),
             None => output.write_all(block),
         };
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(settings.threads.0 as usize).build().map_err(Error::invalid)?;
-        pool.install(|| generator.generate(tweets, |block| write(block).context("standard output")))?;
+        pool.install(|| generator.generate(tweets, |block| write(block).context(name)))?;
+        output.flush().context(name)?;
         Ok(Exit::Done)
     }
 }
@@ -78,7 +93,7 @@ struct Pace {
 }
 
 impl Pace {
-    fn write(&mut self, mut lines: &[u8], output: &mut File) -> std::io::Result<()> {
+    fn write(&mut self, mut lines: &[u8], output: &mut dyn Write) -> std::io::Result<()> {
         let started = *self.started.get_or_insert_with(Instant::now);
         while !lines.is_empty() {
             let next_due = Duration::from_micros(self.rate.time_of(self.written) as u64);

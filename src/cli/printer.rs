@@ -45,7 +45,7 @@ impl Rows for Printer {
     }
 
     fn discard(&mut self) -> Result<()> {
-        self.spool = Some(SpooledTempFile::new(SPOOL_IN_MEMORY));
+        self.spool.iter_mut().for_each(|spool| *spool = SpooledTempFile::new(SPOOL_IN_MEMORY));
         Ok(())
     }
 }

@@ -2,31 +2,33 @@
 
 use std::fs::File;
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
 
 use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
+use super::kafka::{self, KafkaFlags};
+use super::leaderboard::Leaderboard;
 use super::printer::Printer;
 use super::relay::Relay;
 use super::{Exit, console};
-use crate::alert::{AlertWriter, Emit, Output};
+use crate::alert::{AlertWriter, Alerting, Emit, Output};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
-use crate::hotwords::{Pipeline, Settings, Summary};
-use crate::input::{Input, Tee};
+use crate::hotwords::{self, Checkpoints, Metrics, Pipeline, Settings, Source, Summary};
+use crate::input::{Input, Tee, Topic};
 use crate::notice::Notify;
 use crate::time::Span;
-use crate::units::{Count, rounded_count, rounded_size, three_digits};
-use crate::workload::Workload;
-use crate::{files, sys};
+use crate::units::{Count, Real, Size, rounded_count, rounded_size, three_digits};
+use crate::workload::{Keys, Workload};
+use crate::{files, interrupt, sys};
 
 /// Print an alert when a word occurs often in a sliding window
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm watch tweets.csv --threshold 40 --window 1m --stop-words english")]
 pub struct Watch {
-    /// Read one after another. With none, or -, standard input
+    /// Read one after another. With none, or -, standard input. Or kafka://HOST:PORT/TOPIC
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// changes: a row when a word turns hot or cool. ticks: a row for each hot word at each tick
@@ -57,12 +59,51 @@ pub struct Watch {
     /// Seeds a sketch's hashes and the sampling [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
+    /// Serve figures for Prometheus here. A port alone means loopback
+    #[arg(long, value_name = "ADDRESS")]
+    metrics: Option<String>,
+    /// Keep checkpoints in this folder, and resume from the one that is there
+    #[arg(long, value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// How often a checkpoint is taken
+    #[arg(long, value_name = "D", default_value = "10s", requires = "state")]
+    checkpoint_every: Span,
+    /// Stop, with advice, once the process takes this much
+    #[arg(long, value_name = "SIZE")]
+    max_memory: Option<Size>,
+    /// End when every partition of the topic has been read to its end
+    #[arg(long)]
+    until_end: bool,
+    #[command(flatten)]
+    rules: RuleFlags,
     #[command(flatten)]
     question: QuestionFlags,
     #[command(flatten)]
     contender: ContenderFlags,
     #[command(flatten)]
     input: InputFlags,
+    #[command(flatten)]
+    kafka: KafkaFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Fewer alerts", about = None, long_about = None)]
+struct RuleFlags {
+    /// A hot word stays hot until its count is below this [default: the threshold]
+    #[arg(long, value_name = "N")]
+    clear_below: Option<Count>,
+    /// After a hot row, its word gets no other for this long
+    #[arg(long, value_name = "D")]
+    cooldown: Option<Span>,
+    /// A word is hot only while its rate is this many times its rate in the baseline
+    #[arg(long, value_name = "R", requires = "baseline")]
+    spike: Option<Real>,
+    /// The stretch just before the window that --spike compares with
+    #[arg(long, value_name = "D", requires = "spike")]
+    baseline: Option<Span>,
+    /// Give the K leading words of every tick. It needs no --threshold
+    #[arg(long, value_name = "K")]
+    top: Option<Count>,
 }
 
 impl Watch {
@@ -74,30 +115,137 @@ impl Watch {
         if settings.engine == Engine::Limit {
             console::say("--engine limit gives no alerts: it only shows how fast words can be found");
         }
-        let mut pipeline = Pipeline::new(&settings, self.emit)?;
+        let RuleFlags { clear_below, cooldown, spike, baseline, top } = self.rules;
+        let mut pipeline =
+            Pipeline::new(&settings, Alerting { emit: self.emit, clear_below, cooldown, spike, baseline, top })?;
         pipeline.idle = Some(self.idle);
         pipeline.log_every = self.log_every.map(|every| every.0).filter(|&every| every > 0);
+        pipeline.check_counters()?;
         for output in self.summary.iter().chain(&self.alerts) {
             files::check_writable(output)?;
             files::check_apart(output, &self.files)?;
         }
-        if self.tee { self.run_beside(&pipeline, &settings) } else { self.run_alone(&pipeline, &settings) }?;
+        let topic = self.kafka.topic_among(&self.files)?;
+        if self.tee && (topic.is_some() || self.state.is_some()) {
+            return Err(Error::invalid("--tee may shed input, so it goes with neither --state nor a topic"));
+        }
+        let metrics = self.metrics.as_deref().map(Metrics::serve).transpose()?;
+        metrics.iter().for_each(|metrics| console::say(&format!("metrics are at http://{}/metrics", metrics.address)));
+        let watch = hotwords::Watch { max_memory: self.max_memory, metrics, ..Default::default() };
+        interrupt::catch()?;
+        if self.tee {
+            self.run_beside(&pipeline, &settings, watch)
+        } else {
+            self.run_alone(&pipeline, &settings, watch, topic)
+        }
+    }
+
+    fn run_alone(
+        &self,
+        pipeline: &Pipeline,
+        settings: &Settings,
+        mut watch: hotwords::Watch,
+        topic: Option<Topic>,
+    ) -> Result<Exit> {
+        let input = match &topic {
+            Some(topic) => kafka::subscribe(topic.clone(), settings.input_options()?, self.idle, self.until_end)?,
+            None => Input::open(&self.files, settings.input_options()?)?,
+        };
+        watch.checkpoints =
+            self.state.as_deref().map(|folder| self.checkpoints(folder, pipeline, &input, topic)).transpose()?;
+        let summary = match self.rules.top.is_some() && input.is_live() && self.is_for_a_screen() {
+            true => {
+                let mut board = Leaderboard::new(pipeline.window);
+                let screen = board.screen();
+                watch.run(
+                    pipeline,
+                    &input,
+                    &mut board,
+                    &(Arc::new(move |message: String| screen.suspend(|| console::say(&message))) as Notify),
+                )?
+            }
+            false => self.print(pipeline, settings, &mut watch, &input)?,
+        };
+        self.conclude(&summary, &console::notify())?;
+        if watch.is_cut_short && !input.is_live() {
+            let rest =
+                if self.state.is_some() { "the same command goes on from here" } else { "the rows cover only a part" };
+            console::say(&format!("stopped before the end of the input: {rest}"));
+            return Ok(if self.state.is_some() { Exit::Done } else { Exit::Interrupted });
+        }
         Ok(Exit::Done)
     }
 
-    fn run_alone(&self, pipeline: &Pipeline, settings: &Settings) -> Result<()> {
-        let input = Input::open(&self.files, settings.input_options()?)?;
-        let (name, output) = match &self.alerts {
-            Some(path) => (path.display().to_string(), File::create(path).context(path.display())?),
-            None => ("standard output".to_owned(), console::standard_output()?),
-        };
-        let writer = self.writer(pipeline, settings, output.is_terminal());
-        let printer = Printer::new(writer, name, Box::new(output), pipeline.may_restart(&input));
-        self.run(pipeline, &input, printer, &console::notify())
+    fn is_for_a_screen(&self) -> bool {
+        self.alerts.is_none() && self.output == Output::Text && std::io::stdout().is_terminal()
     }
 
-    fn run_beside(&self, pipeline: &Pipeline, settings: &Settings) -> Result<()> {
-        pipeline.check_size()?;
+    fn checkpoints(
+        &self,
+        folder: &Path,
+        pipeline: &Pipeline,
+        input: &Input,
+        topic: Option<Topic>,
+    ) -> Result<Checkpoints> {
+        let source = match &topic {
+            Some(topic) => Source::Topic(&topic.name),
+            None if !input.is_live() => Source::Files(&self.files),
+            None if !self.files.iter().any(|file| file.is_file()) => Source::Pipe,
+            None => {
+                return Err(Error::invalid("--state takes files or pipes, not both: the files would be counted again"));
+            }
+        };
+        if self.checkpoint_every.0 < 1000 {
+            return Err(Error::invalid("--checkpoint-every must be at least 1ms"));
+        }
+        let output = [("output", self.output.name().into()), ("alerts", self.alerts.as_ref().map(|_| true).into())];
+        let output: Keys = output.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        let checkpoints = Checkpoints::open(folder, self.checkpoint_every.duration(), pipeline, &source, output)?;
+        checkpoints
+            .resumes_after()
+            .iter()
+            .for_each(|records| console::say(&format!("resuming after {records} records")));
+        Ok(checkpoints)
+    }
+
+    fn open_output(&self) -> Result<(String, File)> {
+        match &self.alerts {
+            Some(path) => Ok((path.display().to_string(), File::create(path).context(path.display())?)),
+            None => Ok(("standard output".to_owned(), console::standard_output()?)),
+        }
+    }
+
+    fn print(
+        &self,
+        pipeline: &Pipeline,
+        settings: &Settings,
+        watch: &mut hotwords::Watch,
+        input: &Input,
+    ) -> Result<Summary> {
+        let (alerts, may_restart) =
+            (self.alerts.clone().filter(|path| !files::is_device(path)), pipeline.may_restart(input));
+        // Rows that may be taken back must outlive the process, so with a state they wait in its folder.
+        let spool = watch.checkpoints.as_ref().filter(|_| may_restart && alerts.is_none()).map(Checkpoints::spool);
+        let (name, output, needs_spool) = match watch.checkpoints.as_mut().zip(alerts.as_ref().or(spool.as_ref())) {
+            Some((checkpoints, path)) => (path.display().to_string(), checkpoints.keep_rows_in(path)?, false),
+            None => self.open_output().map(|(name, output)| (name, output, may_restart))?,
+        };
+        let writer = self.writer(
+            pipeline,
+            settings,
+            output.is_terminal() || (spool.is_some() && std::io::stdout().is_terminal()),
+        );
+        let mut printer = Printer::new(writer, name, Box::new(output), needs_spool);
+        let summary = watch.run(pipeline, input, &mut printer, &console::notify())?;
+        printer.finish()?;
+        if let Some(path) = spool.filter(|_| !watch.is_cut_short) {
+            let (name, mut output) = self.open_output()?;
+            std::io::copy(&mut File::open(&path).context(path.display())?, &mut output).context(name)?;
+        }
+        Ok(summary)
+    }
+
+    fn run_beside(&self, pipeline: &Pipeline, settings: &Settings, mut watch: hotwords::Watch) -> Result<Exit> {
         let tee = Arc::new(Tee::new(console::take_standard_output()?));
         let input = Input::beside(&self.files, settings.input_options()?, tee.clone())?;
         sys::lower_this_thread();
@@ -109,8 +257,9 @@ impl Watch {
         let relay = messages.clone();
         let notify: Notify = Arc::new(move |message| drop(relay.send(console::line(&message).into())));
         let writer = self.writer(pipeline, settings, self.alerts.is_none() && std::io::stderr().is_terminal());
-        let counted =
-            self.run(pipeline, &input, Printer::new(writer, name.clone(), Box::new(rows.clone()), false), &notify);
+        let mut printer = Printer::new(writer, name.clone(), Box::new(rows.clone()), false);
+        let counted = watch.run(pipeline, &input, &mut printer, &notify);
+        let counted = counted.and_then(|summary| printer.finish().and_then(|()| self.conclude(&summary, &notify)));
         if let Some(error) = counted.as_ref().err().filter(|_| !tee.has_ended()) {
             notify(format!("the counting has stopped, and the stream goes on: {error}"));
         }
@@ -121,7 +270,7 @@ impl Watch {
         // With standard error closed there is nobody to tell.
         let _ = messages.clone().flush();
         // A closed pipe ends the program quietly only if it is the main stream's.
-        copied.and(counted.map_err(Error::invalid))
+        copied.and(counted.map_err(Error::invalid)).map(|()| Exit::Done)
     }
 
     fn writer(&self, pipeline: &Pipeline, settings: &Settings, is_terminal: bool) -> AlertWriter {
@@ -130,11 +279,9 @@ impl Watch {
         writer
     }
 
-    fn run(&self, pipeline: &Pipeline, input: &Input, mut printer: Printer, notify: &Notify) -> Result<()> {
-        let summary = pipeline.run(input, &mut printer, notify)?;
-        printer.finish()?;
-        notify(describe(&summary));
-        self.summary.as_ref().map_or(Ok(()), |path| files::write_json(path, &summary))
+    fn conclude(&self, summary: &Summary, notify: &Notify) -> Result<()> {
+        notify(describe(summary));
+        self.summary.as_ref().map_or(Ok(()), |path| files::write_json(path, summary))
     }
 }
 

@@ -12,6 +12,7 @@ use std::f64::consts::E;
 use super::registry::{Algorithm, Slack, TooSmall};
 use super::sketch::{Candidates, Cells, Fitted, Grid, Ring, fit};
 use super::{Counter, Spec, Stats};
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
@@ -113,6 +114,21 @@ impl<const CONSERVATIVE: bool> Counter for CountMin<CONSERVATIVE> {
 
     fn limits_open_ticks(&self) -> bool {
         true
+    }
+
+    fn save(&self, to: &mut Encoder) {
+        self.panes.save(to, Cells::save);
+        self.candidates.save(to);
+    }
+
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        self.panes.restore(from, |pane, from| {
+            pane.restore(from)?;
+            (0..).zip(&mut self.sums).for_each(|(cell, sum)| *sum = sum.saturating_add(pane.get(cell)));
+            self.total = self.total.saturating_add(pane.total);
+            Ok(())
+        })?;
+        self.candidates.restore(from)
     }
 
     fn stats(&self) -> Stats {

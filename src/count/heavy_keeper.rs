@@ -27,6 +27,14 @@ struct HeavyKeeper {
     width: usize,
     /// Made at the first add, so that an old one and a new one are never held together.
     sketch: Option<TopK<u64, FixedState>>,
+    /// The leading words from before a restart, by fingerprint. The crate cannot be given its buckets back.
+    restored: Box<[(u64, u64)]>,
+}
+
+impl HeavyKeeper {
+    fn restored_place(&self, fingerprint: u64) -> Option<usize> {
+        self.restored.binary_search_by_key(&fingerprint, |(held, _)| *held).ok()
+    }
 }
 
 /// The slots of the table of leading words. They take a quarter to a half of the memory.
@@ -48,7 +56,7 @@ impl Summary for HeavyKeeper {
     }
 
     fn new(width: usize) -> Self {
-        Self { width, sketch: None }
+        Self { width, sketch: None, restored: Box::default() }
     }
 
     fn add(&mut self, fingerprint: u64, count: u64) -> u64 {
@@ -62,17 +70,25 @@ impl Summary for HeavyKeeper {
     fn count(&self, fingerprint: u64) -> u64 {
         let holder = self.sketch.as_ref().filter(|sketch| sketch.contains_top_k(&fingerprint));
         holder.map_or(0, |sketch| sketch.count(&fingerprint))
+            + self.restored_place(fingerprint).map_or(0, |place| self.restored[place].1)
     }
 
     fn each(&self, mut visit: impl FnMut(u64, u64)) {
-        self.sketch.iter().flat_map(TopK::list).for_each(|node| visit(node.item, node.count));
+        let new = self.sketch.iter().flat_map(TopK::list).filter(|node| self.restored_place(node.item).is_none());
+        new.for_each(|node| visit(node.item, node.count));
+        self.restored.iter().for_each(|&(fingerprint, _)| visit(fingerprint, self.count(fingerprint)));
     }
 
     fn error_bound(&self) -> u64 {
         0
     }
 
+    fn refill(&mut self, mut counts: Vec<(u64, u64)>, _: u64) {
+        counts.sort_unstable();
+        self.restored = counts.into();
+    }
+
     fn clear(&mut self) {
-        self.sketch = None;
+        *self = Self::new(self.width);
     }
 }

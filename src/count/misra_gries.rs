@@ -22,7 +22,11 @@ pub const ALGORITHM: Algorithm = Algorithm {
 };
 
 /// The crate keeps each key in an `Option`, which costs nothing for a key that is never 0.
-struct MisraGries(FrequentItemsSketch<NonZeroU64>);
+struct MisraGries {
+    sketch: FrequentItemsSketch<NonZeroU64>,
+    /// What had been purged when it was saved, which the crate cannot be told.
+    purged: u64,
+}
 
 fn key(fingerprint: u64) -> NonZeroU64 {
     NonZeroU64::new(fingerprint).unwrap_or(NonZeroU64::MIN)
@@ -45,30 +49,39 @@ impl Summary for MisraGries {
     }
 
     fn new(size: usize) -> Self {
-        Self(FrequentItemsSketch::new(slots(size as u64) as usize).expect("the size is a power of two in range"))
+        let sketch =
+            FrequentItemsSketch::new(slots(size as u64) as usize).expect("the size is a power of two in range");
+        Self { sketch, purged: 0 }
     }
 
     fn add(&mut self, fingerprint: u64, count: u64) -> u64 {
-        self.0.update_with_weight(key(fingerprint), count);
+        self.sketch.update_with_weight(key(fingerprint), count);
         self.count(fingerprint)
     }
 
     fn count(&self, fingerprint: u64) -> u64 {
-        self.0.estimate(&key(fingerprint))
+        let estimate = self.sketch.estimate(&key(fingerprint));
+        estimate + self.purged * u64::from(estimate > 0)
     }
 
     fn each(&self, mut visit: impl FnMut(u64, u64)) {
-        self.0
-            .frequent_items(ErrorType::NoFalseNegatives)
-            .iter()
-            .for_each(|row| visit(row.item().get(), row.estimate()));
+        let rows = self.sketch.frequent_items(ErrorType::NoFalseNegatives);
+        rows.iter().for_each(|row| visit(row.item().get(), row.estimate() + self.purged));
     }
 
     fn error_bound(&self) -> u64 {
-        self.0.maximum_error()
+        self.sketch.maximum_error() + self.purged
+    }
+
+    fn refill(&mut self, counts: Vec<(u64, u64)>, error_bound: u64) {
+        self.purged = error_bound;
+        counts
+            .into_iter()
+            .for_each(|(fingerprint, count)| _ = self.add(fingerprint, count.saturating_sub(error_bound)));
     }
 
     fn clear(&mut self) {
-        self.0.reset();
+        self.sketch.reset();
+        self.purged = 0;
     }
 }

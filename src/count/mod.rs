@@ -14,6 +14,7 @@ mod space_saving;
 
 pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS, Slack};
 
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
@@ -37,6 +38,12 @@ pub trait Counter: Send {
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64));
 
     fn stats(&self) -> Stats;
+
+    /// Writes the window and the open ticks. Users keep these bytes, so they may change only with a migration.
+    fn save(&self, to: &mut Encoder);
+
+    /// Fills a counter that was just built, from the same [`Spec`] as the one that saved.
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged>;
 
     /// Whether `add` takes only the first [`Spec::open_ticks`] open ticks, as fixed memory requires.
     fn limits_open_ticks(&self) -> bool {

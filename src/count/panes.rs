@@ -7,9 +7,10 @@
 
 use std::collections::VecDeque;
 
-use super::exact::{Entry, Id, OpenTicks, extend_to};
+use super::exact::{Entry, Id, OpenTicks, extend_to, listing};
 use super::registry::{Algorithm, Slack, TooSmall};
 use super::{Counter, Spec, Stats, allocated, earliest};
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
@@ -20,6 +21,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     Ok(Box::new(Panes {
         window: spec.window_ticks,
         floor: spec.floor,
+        closed: -1,
         open: OpenTicks::new(),
         panes: VecDeque::new(),
         pane_bytes: 0,
@@ -31,6 +33,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
 struct Panes {
     window: i64,
     floor: u64,
+    closed: Tick,
     open: OpenTicks,
     panes: VecDeque<(Tick, Vec<Entry>)>,
     pane_bytes: usize,
@@ -74,6 +77,7 @@ impl Counter for Panes {
             self.pane_bytes += allocated(&pane);
             self.panes.push_back((first, pane));
         }
+        self.closed = tick;
         self.expire_through(tick - self.window);
         self.heavy.retain(|&id| self.totals[id as usize] >= self.floor);
     }
@@ -88,6 +92,18 @@ impl Counter for Panes {
 
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64)) {
         self.heavy.iter().for_each(|&id| visit(self.open.word(id), self.totals[id as usize]));
+    }
+
+    fn save(&self, to: &mut Encoder) {
+        listing::save(self.closed, &self.open, to, |listing| {
+            for (tick, pane) in &self.panes {
+                pane.iter().for_each(|entry| listing.push(entry.id, *tick, entry.count.into()));
+            }
+        });
+    }
+
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        listing::restore(self, from)
     }
 
     fn stats(&self) -> Stats {

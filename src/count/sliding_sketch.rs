@@ -13,6 +13,7 @@ use std::f64::consts::E;
 use super::registry::{Algorithm, Slack, TooSmall};
 use super::sketch::{Candidates, Cells, Fitted, Grid, fit};
 use super::{Counter, Spec, Stats, earliest};
+use crate::state::{Damaged, Decoder, Encoder, ensure};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
@@ -185,6 +186,29 @@ impl Counter for SlidingSketch {
 
     fn limits_open_ticks(&self) -> bool {
         true
+    }
+
+    fn save(&self, to: &mut Encoder) {
+        let Buckets { tick, empty_from, counts, ahead, .. } = &self.buckets;
+        to.put(&(self.closed, tick, empty_from));
+        counts.save(to);
+        for (tick, pane) in ahead {
+            to.put(&tick.unwrap_or(-1));
+            pane.save(to);
+        }
+        self.candidates.save(to);
+    }
+
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        let Buckets { tick, empty_from, counts, ahead, days, day_ticks, .. } = &mut self.buckets;
+        (self.closed, *tick, *empty_from) = (from.tick()?, from.tick()?, from.tick()?);
+        ensure((self.closed..=self.closed + 1).contains(tick) && *empty_from <= *tick + *days as i64 * *day_ticks)?;
+        counts.restore(from)?;
+        for (held, pane) in ahead {
+            *held = Some(from.tick()?).filter(|held| held > tick);
+            pane.restore(from)?;
+        }
+        self.candidates.restore(from)
     }
 
     fn stats(&self) -> Stats {

@@ -102,6 +102,13 @@ impl Summary for SpaceSaving {
         self.counts[0]
     }
 
+    fn refill(&mut self, counts: Vec<(u64, u64)>, _: u64) {
+        counts
+            .into_iter()
+            .filter(|(_, count)| *count > 0)
+            .for_each(|(fingerprint, count)| _ = self.add(fingerprint, count));
+    }
+
     fn clear(&mut self) {
         self.counts.fill(0);
         self.finder.clear();

@@ -11,7 +11,8 @@ use crate::sync::{self, lock};
 use crate::time::Tick;
 use crate::word::Parcel;
 
-const INBOX_SIZE: usize = 128;
+/// An inbox has room for this many parcels for each of its shards, so a sketch with few shards has small buffers.
+const PARCELS_PER_SHARD: usize = 4;
 
 pub enum Message {
     Parcel {
@@ -34,10 +35,11 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(workers: usize) -> Self {
+    pub fn new(workers: usize, shards: usize) -> Self {
+        let inbox_size = (PARCELS_PER_SHARD * shards / workers).clamp(8, 128);
         let (running, stopped) = bounded(0);
-        let inboxes = (0..workers).map(|_| bounded(INBOX_SIZE)).collect();
-        Self { inboxes, spare_parcels: bounded(workers * INBOX_SIZE), running: Mutex::new(Some(running)), stopped }
+        let inboxes = (0..workers).map(|_| bounded(inbox_size)).collect();
+        Self { inboxes, spare_parcels: bounded(workers * inbox_size), running: Mutex::new(Some(running)), stopped }
     }
 
     pub fn stop(&self, sequencer: &Sequencer) {

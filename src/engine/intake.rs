@@ -34,6 +34,9 @@ impl<'a> Intake<'a> {
     pub fn next_chunk(&mut self, mut take: impl FnMut(Tick, &Words)) -> Result<Poll> {
         let Self { work, chunk, reader, splitter, profile, stopwatch } = self;
         let started = stopwatch.last_lap();
+        if work.brake.map_or(Ok(false), |brake| brake.stops(started, work.feed))? {
+            return Ok(Poll::End);
+        }
         let poll = work.feed.poll(chunk)?;
         if !matches!(poll, Poll::Ready) {
             return Ok(poll);

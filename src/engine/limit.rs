@@ -21,7 +21,7 @@ pub fn run(work: &Work<'_>) -> Result<Outcome> {
             match intake.next_chunk(|_, words| digest ^= hash_all(words))? {
                 Poll::Ready => {}
                 Poll::Pending(due) => {
-                    work.feed.wait(due);
+                    work.feed.wait(work.deadline(due, true));
                     intake.stopwatch.lap(Phase::Wait);
                 }
                 Poll::End => break,

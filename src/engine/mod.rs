@@ -1,15 +1,19 @@
 //! The ways to spread the hot-word job over threads. Each works with any counter.
 
+mod brake;
 mod collect;
 mod combiner;
 mod exchange;
 mod intake;
 mod limit;
+mod meter;
 mod outbox;
 mod profile;
 mod shard;
 mod sharded;
 mod shared;
+
+use std::time::Instant;
 
 use crate::alert::Alert;
 use crate::count::Stats;
@@ -18,8 +22,10 @@ use crate::input::{Feed, Sequencer};
 use crate::text::{Sampling, Splitter};
 use crate::time::Tick;
 use crate::units::choice;
+pub use brake::Brake;
+pub use meter::Meter;
 pub use profile::{Profile, WorkerTimes};
-pub use shard::{Meter, Shard};
+pub use shard::Shard;
 
 pub const MAX_THREADS: usize = 1024;
 
@@ -40,6 +46,21 @@ pub struct Work<'a> {
     pub patience: i64,
     /// Whether records are waiting from the moment that they arrive, so that reading goes before closing.
     pub is_live: bool,
+    /// With one, the run may end before its input, and leaves open the ticks that the watermark has not passed.
+    pub brake: Option<&'a Brake>,
+}
+
+impl Work<'_> {
+    /// Once no more will be read, the tick after the last one to judge.
+    fn end(&self) -> Tick {
+        if self.brake.is_some() { self.sequencer.first_open() } else { self.sequencer.end() }
+    }
+
+    /// When to look again at a feed that has nothing yet. One thread minds the brake, and wakes the others.
+    fn deadline(&self, due: Option<Instant>, minds_brake: bool) -> Option<Instant> {
+        let look = self.brake.filter(|_| minds_brake).map(Brake::next_look);
+        due.or_else(|| self.sequencer.follow_clock()).into_iter().chain(look).min()
+    }
 }
 
 /// Takes rows in their final order, and the first tick that has not been judged yet.
@@ -58,16 +79,22 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    fn note_shard(&mut self, shard: &Shard) {
+    pub fn note_shard(&mut self, shard: &Shard) {
         self.peaks = self.peaks.join(shard.peaks());
         self.shard_loads.push(shard.load());
         self.buffer_bytes += shard.most_held_bytes();
     }
 
+    /// Takes in a later leg of the same run.
+    pub fn extend(&mut self, later: Self) {
+        self.profile.extend(later.profile);
+        self.buffer_bytes = self.buffer_bytes.max(later.buffer_bytes);
+    }
+
+    /// Two workers' parts of one leg.
     fn join(mut self, other: Self) -> Self {
         self.profile.join(other.profile);
-        self.shard_loads.extend(other.shard_loads);
-        Self { peaks: self.peaks.join(other.peaks), buffer_bytes: self.buffer_bytes + other.buffer_bytes, ..self }
+        Self { buffer_bytes: self.buffer_bytes + other.buffer_bytes, ..self }
     }
 }
 
@@ -81,7 +108,7 @@ impl Engine {
         }
     }
 
-    pub fn run(self, work: &Work<'_>, shards: Vec<Shard>, sink: &mut Sink<'_>) -> Result<Outcome> {
+    pub fn run(self, work: &Work<'_>, shards: &mut [Shard], sink: &mut Sink<'_>) -> Result<Outcome> {
         match self {
             Self::Sharded => sharded::run(work, shards, true, sink),
             Self::Routed => sharded::run(work, shards, false, sink),

@@ -40,6 +40,24 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Takes in what the same workers did later.
+    pub fn extend(&mut self, mut later: Self) {
+        for (times, more) in self.workers.iter_mut().zip(&later.workers) {
+            *times = WorkerTimes {
+                reading: times.reading + more.reading,
+                sequencing: times.sequencing + more.sequencing,
+                tokenising: times.tokenising + more.tokenising,
+                combining: times.combining + more.combining,
+                exchanging: times.exchanging + more.exchanging,
+                counting: times.counting + more.counting,
+                waiting: times.waiting + more.waiting,
+                cpu: times.cpu + more.cpu,
+            };
+        }
+        later.workers.drain(..self.workers.len());
+        self.join(later);
+    }
+
     pub fn join(&mut self, other: Self) {
         self.words += other.words;
         self.latency.merge(&other.latency);

@@ -1,60 +1,20 @@
 //! One shard: a counter, the rule over it, and the order in which its ticks close.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::alert::{Alert, Emit, Judge};
+use super::Meter;
+use crate::alert::{Alert, Judge, Rule};
 use crate::count::{Counter, Stats};
+use crate::state::{Damaged, Decoder, Encoder, ensure};
 use crate::time::Tick;
 use crate::word::{Batch, Parcel};
 
 /// How many ticks are judged in one step when each repeats every hot word. It bounds the rows in flight.
 const REPEATED_TICKS_PER_STEP: i64 = 64;
 
-/// Figures over all shards that other threads may read while a run goes on.
-#[derive(Default)]
-pub struct Meter {
-    bytes: AtomicU64,
-    peak_bytes: AtomicU64,
-    overflows: AtomicU64,
-    error_bound: AtomicU64,
-}
-
-impl Meter {
-    pub fn bytes(&self) -> u64 {
-        self.bytes.load(Ordering::Relaxed)
-    }
-
-    pub fn peak_bytes(&self) -> u64 {
-        self.peak_bytes.load(Ordering::Relaxed)
-    }
-
-    pub fn overflows(&self) -> u64 {
-        self.overflows.load(Ordering::Relaxed)
-    }
-
-    /// The largest so far.
-    pub fn error_bound(&self) -> u64 {
-        self.error_bound.load(Ordering::Relaxed)
-    }
-
-    fn update(&self, before: Stats, after: Stats) {
-        if after.bytes != before.bytes {
-            let change = after.bytes.wrapping_sub(before.bytes);
-            self.peak_bytes
-                .fetch_max(self.bytes.fetch_add(change, Ordering::Relaxed).wrapping_add(change), Ordering::Relaxed);
-        }
-        if (after.overflows, after.error_bound) != (before.overflows, before.error_bound) {
-            self.overflows.fetch_add(after.overflows - before.overflows, Ordering::Relaxed);
-            self.error_bound.fetch_max(after.error_bound, Ordering::Relaxed);
-        }
-    }
-}
-
 pub struct Shard {
     counter: Box<dyn Counter>,
     judge: Judge,
-    emit: Emit,
     closed: Tick,
     /// For a counter of fixed size, how many open ticks it takes.
     reach: Option<i64>,
@@ -68,13 +28,12 @@ pub struct Shard {
 }
 
 impl Shard {
-    pub fn new(counter: Box<dyn Counter>, open_ticks: i64, emit: Emit) -> Self {
+    pub fn new(counter: Box<dyn Counter>, open_ticks: i64, rule: Rule) -> Self {
         let reach = counter.limits_open_ticks().then_some(open_ticks);
         let stats = Stats::default();
         Self {
             counter,
-            judge: Judge::new(emit),
-            emit,
+            judge: Judge::new(rule),
             closed: -1,
             reach,
             held: BTreeMap::new(),
@@ -98,7 +57,7 @@ impl Shard {
         self.load
     }
 
-    pub(super) fn add(&mut self, parcel: &Parcel, meter: &Meter) {
+    pub fn add(&mut self, parcel: &Parcel, meter: &Meter) {
         for (tick, batch) in parcel.batches() {
             self.load += batch.entries() as u64;
             self.add_batch(tick, batch);
@@ -126,24 +85,57 @@ impl Shard {
 
     /// The first open tick that could give a row. Those before it are stepped over.
     fn next_event(&self) -> Option<Tick> {
-        let repeat = self.judge.repeats().then_some(self.closed + 1);
-        [repeat, self.counter.next_change(), self.held.keys().next().copied()].into_iter().flatten().min()
+        [self.judge.next_wake(self.closed), self.counter.next_change(), self.held.keys().next().copied()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// The farthest that one call of `close_before` should go.
     pub(super) fn step_limit(&self) -> Tick {
-        self.next_event().filter(|_| self.emit == Emit::Ticks).map_or(Tick::MAX, |next| next + REPEATED_TICKS_PER_STEP)
+        self.next_event().filter(|_| self.judge.may_repeat()).map_or(Tick::MAX, |next| next + REPEATED_TICKS_PER_STEP)
     }
 
-    pub(super) fn close_before(&mut self, end: Tick, rows: &mut Vec<Alert>, meter: &Meter) {
+    /// `first` is the tick of the first event in any shard.
+    pub fn close_before(&mut self, end: Tick, first: Option<Tick>, rows: &mut Vec<Alert>, meter: &Meter) {
+        self.judge.start_at(first);
         while let Some(tick) = self.next_event().filter(|&tick| tick < end) {
             self.skip_to(tick);
-            self.counter.close(tick);
             self.closed = tick;
-            self.judge.judge(tick, self.counter.as_mut(), rows);
+            self.judge.close(tick, self.counter.as_mut(), rows);
             self.measure(meter);
         }
         self.skip_to(end);
+    }
+
+    pub fn save(&self, to: &mut Encoder) {
+        to.put(&self.closed);
+        self.judge.save(to);
+        self.counter.save(to);
+        to.number(self.held.values().flat_map(Parcel::batches).count() as u64);
+        for (tick, batch) in self.held.values().flat_map(Parcel::batches) {
+            to.put(&(tick, batch.entries() as u64));
+            batch.for_each(|word, count| to.put(&(word.to_text().as_str(), count)));
+        }
+    }
+
+    pub fn restore(&mut self, from: &mut Decoder<'_>, meter: &Meter) -> Result<(), Damaged> {
+        self.closed = from.tick()?;
+        self.judge.restore(from)?;
+        self.counter.restore(from)?;
+        let mut held = Parcel::default();
+        from.each(|from| {
+            let tick = from.tick()?;
+            ensure(self.reach.is_some_and(|reach| tick - self.closed > reach))?;
+            from.each(|from| {
+                held.push(from.word()?, from.take::<u32>()?.into());
+                Ok(())
+            })?;
+            held.seal(tick);
+            Ok(())
+        })?;
+        self.add(&held, meter);
+        Ok(())
     }
 
     /// Passes over ticks in which nothing happens, so that `first_open` and what follows it come within reach.

@@ -34,10 +34,10 @@ const MAX_PROMISES_AHEAD: usize = 16;
 /// The promise of a worker that has seen the end of the input.
 const NO_MORE: Tick = Tick::MAX;
 
-pub fn run(work: &Work<'_>, shards: Vec<Shard>, combines: bool, sink: &mut Sink<'_>) -> Result<Outcome> {
-    let (exchange, shard_count) = (&Exchange::new(work.threads), shards.len());
-    let mut owned: Vec<Vec<Shard>> = (0..work.threads).map(|_| Vec::new()).collect();
-    shards.into_iter().enumerate().for_each(|(index, shard)| owned[index % work.threads].push(shard));
+pub fn run(work: &Work<'_>, shards: &mut [Shard], combines: bool, sink: &mut Sink<'_>) -> Result<Outcome> {
+    let (exchange, shard_count) = (&Exchange::new(work.threads, shards.len()), shards.len());
+    let mut owned: Vec<Vec<&mut Shard>> = (0..work.threads).map(|_| Vec::new()).collect();
+    shards.iter_mut().enumerate().for_each(|(index, shard)| owned[index % work.threads].push(shard));
     let stop_all = |_: &Error| exchange.stop(work.sequencer);
 
     std::thread::scope(|scope| {
@@ -62,7 +62,7 @@ pub fn run(work: &Work<'_>, shards: Vec<Shard>, combines: bool, sink: &mut Sink<
 struct Owner<'a> {
     work: &'a Work<'a>,
     exchange: &'a Exchange,
-    shards: Vec<Shard>,
+    shards: Vec<&'a mut Shard>,
     /// The latest promise of each worker, this one too.
     promises: Vec<Tick>,
 }
@@ -112,7 +112,7 @@ impl<'a> Worker<'a> {
         index: usize,
         work: &'a Work<'a>,
         exchange: &'a Exchange,
-        shards: Vec<Shard>,
+        shards: Vec<&'a mut Shard>,
         shard_count: usize,
         combines: bool,
         reports: Sender<Report>,
@@ -156,7 +156,7 @@ impl<'a> Worker<'a> {
                         continue;
                     }
                     Poll::End => self.promise(NO_MORE)?,
-                    Poll::Pending(due) => deadline = due.or_else(|| work.sequencer.follow_clock()),
+                    Poll::Pending(due) => deadline = work.deadline(due, self.index == 0),
                 }
             }
             (self.chunks_to_promise, self.reads_until) = (0, None);
@@ -164,10 +164,7 @@ impl<'a> Worker<'a> {
         }
         let parcels: usize = self.outbox.parcels.iter().map(Parcel::allocated_bytes).sum();
         let buffer_bytes = parcels + self.combiner.as_ref().map_or(0, Combiner::bytes) + exchange.free_spare_parcels();
-        let mut outcome = Outcome { buffer_bytes: buffer_bytes as u64, ..Outcome::default() };
-        self.owner.shards.drain(..).for_each(|shard| outcome.note_shard(&shard));
-        self.intake.stopwatch.lap(Phase::Count);
-        Ok(Outcome { profile: self.intake.finish(), ..outcome })
+        Ok(Outcome { profile: self.intake.finish(), buffer_bytes: buffer_bytes as u64, ..Outcome::default() })
     }
 
     fn promised(&self) -> Tick {
@@ -263,8 +260,8 @@ impl<'a> Worker<'a> {
 
     fn next_step(&mut self) -> Option<Step> {
         let least = Some(self.owner.least_promise()).filter(|&least| least > self.reported)?;
-        let closable = if least == NO_MORE { self.owner.work.sequencer.end() } else { least };
-        let first_open = self.owner.shards.iter().map(Shard::step_limit).fold(closable, Tick::min);
+        let closable = if least == NO_MORE { self.owner.work.end() } else { least };
+        let first_open = self.owner.shards.iter().map(|shard| shard.step_limit()).fold(closable, Tick::min);
         self.is_behind = first_open < closable;
         let report = Report { rows: Vec::new(), first_open, is_last: least == NO_MORE && !self.is_behind };
         Some(Step { report, next_shard: 0 })
@@ -273,10 +270,10 @@ impl<'a> Worker<'a> {
     /// Closes a few more shards, if any are due. Returns whether the last tick of all has been reported.
     fn close_some(&mut self) -> Result<bool> {
         let Some(mut step) = self.step.take().or_else(|| self.next_step()) else { return Ok(false) };
-        let (is_live, started) = (self.owner.work.is_live, self.intake.stopwatch.last_lap());
+        let (&Work { is_live, sequencer, meter, .. }, started) = (self.owner.work, self.intake.stopwatch.last_lap());
         let part = if is_live { 1 } else { self.owner.shards.len().div_ceil(PARTS_PER_STEP) };
         for shard in self.owner.shards.iter_mut().skip(step.next_shard).take(part) {
-            shard.close_before(step.report.first_open, &mut step.report.rows, self.owner.work.meter);
+            shard.close_before(step.report.first_open, sequencer.first_tick(), &mut step.report.rows, meter);
         }
         step.next_shard += part;
         if step.next_shard < self.owner.shards.len() {

@@ -47,7 +47,7 @@ pub fn on_each_thread<T: Send>(
     first_cause(pool.broadcast(|thread| panic_to_error(|| task(thread.index())).inspect_err(|_| work.sequencer.stop())))
 }
 
-pub fn run(work: &Work<'_>, mut shards: Vec<Shard>, sink: &mut Sink<'_>) -> Result<Outcome> {
+pub fn run(work: &Work<'_>, shards: &mut [Shard], sink: &mut Sink<'_>) -> Result<Outcome> {
     let pool = pool(work)?;
     // The map's order is the order of adds, which must repeat when there is one thread.
     let counts = Counts::with_hasher(FixedState::with_seed(if work.threads == 1 { 0 } else { rand::random() }));
@@ -59,15 +59,15 @@ pub fn run(work: &Work<'_>, mut shards: Vec<Shard>, sink: &mut Sink<'_>) -> Resu
         })?;
         let has_ended = polls.iter().any(|poll| matches!(poll, Poll::End));
         let pending = polls.iter().find_map(|poll| if let Poll::Pending(due) = poll { Some(*due) } else { None });
-        let deadline = pending.map(|due| due.or_else(|| work.sequencer.follow_clock()));
+        let deadline = pending.map(|due| work.deadline(due, true));
 
-        let closable = if has_ended { work.sequencer.end() } else { work.sequencer.first_open() };
-        if closable > judged || counts.len() > MAX_ENTRIES {
+        let closable = if has_ended { work.end() } else { work.sequencer.first_open() };
+        if closable > judged || has_ended || counts.len() > MAX_ENTRIES {
             panic_to_error(|| {
-                pool.install(|| empty_into(&counts, &mut shards, work));
+                pool.install(|| empty_into(&counts, shards, work));
                 while judged < closable {
                     judged = shards.iter().map(Shard::step_limit).fold(closable, Tick::min);
-                    sink(&mut pool.install(|| close_before(judged, &mut shards, work)), judged)?;
+                    sink(&mut pool.install(|| close_before(judged, shards, work)), judged)?;
                 }
                 Ok(())
             })?;
@@ -85,7 +85,7 @@ pub fn run(work: &Work<'_>, mut shards: Vec<Shard>, sink: &mut Sink<'_>) -> Resu
     let mut outcome = Outcome { buffer_bytes, ..Outcome::default() };
     let profiles = on_each_thread(&pool, work, |thread| Ok(lock(&intakes[thread]).take().map(Intake::finish)))?;
     profiles.into_iter().flatten().for_each(|profile| outcome.profile.join(profile));
-    shards.iter().for_each(|shard| outcome.note_shard(shard));
+
     Ok(outcome)
 }
 
@@ -127,7 +127,7 @@ fn empty_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
 fn close_before(end: Tick, shards: &mut [Shard], work: &Work<'_>) -> Vec<Alert> {
     let close = |shard: &mut Shard| {
         let mut rows = Vec::new();
-        shard.close_before(end, &mut rows, work.meter);
+        shard.close_before(end, work.sequencer.first_tick(), &mut rows, work.meter);
         rows
     };
     let mut rows: Vec<_> = shards.par_iter_mut().flat_map_iter(close).collect();

@@ -49,6 +49,7 @@ fn stream_of(settings: &Settings) -> String {
         (
             &settings.input,
             &settings.corpus,
+            &settings.regex,
             settings.tweets(),
             settings.shape(),
             settings.input_options().ok().map(|options| (options.text_field, options.format))
@@ -57,10 +58,9 @@ fn stream_of(settings: &Settings) -> String {
 }
 
 fn question_of(settings: &Settings) -> String {
-    let Settings {
-        threshold, window, tick, tokenizer, stop_words, lateness, time_field, time_format, encoding, ..
-    } = settings;
-    json!([threshold, window, tick, tokenizer, stop_words, lateness, time_field, time_format, encoding]).to_string()
+    let keys = settings.keys();
+    let asked = "threshold window tick tokenizer stop_words lateness time_field time_format timezone regex encoding";
+    json!(asked.split(' ').map(|key| keys.get(key)).collect::<Vec<_>>()).to_string()
 }
 
 impl Cell {

@@ -1,9 +1,12 @@
 //! The main job: alerts for words that occur often in a sliding window.
 
+mod checkpoint;
 mod contender;
 mod job;
+mod metrics;
 mod outside;
 mod paced;
+mod pass;
 mod pipeline;
 mod pool;
 mod reference;
@@ -13,11 +16,15 @@ mod settings;
 mod stream;
 mod summary;
 mod truth;
+mod watch;
 
+pub use checkpoint::{Checkpoints, Source};
 pub use job::HotWords;
+pub use metrics::Metrics;
 pub use outside::{Command, Runner};
 pub use pipeline::{Pipeline, Rows};
 pub use reference::PlainTokenizer;
 pub use settings::Settings;
 pub use stream::generator;
 pub use summary::Summary;
+pub use watch::Watch;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use super::contender::judged;
-use super::pipeline::Pass;
+use super::pass::Pass;
 use super::pool::Pools;
 use super::reference::Numbering;
 use super::score::{Score, Scorer, Terms};
@@ -113,9 +113,9 @@ impl Contender for Paced {
         let mut spool = Spool { file, writer, window, pacer: &source.pacer, first_open: 0 };
         let timing = Timing { window, stamps: Stamps::Own, lateness: Lateness::Allow(Span::ZERO), idle: None };
         let (feed, notebook) = (&Feed::Pulled(source.clone()), Notebook::default());
-        let pass = Pass { feed, timing, is_live: true, meter: &meter, started: Started::now() };
-        let summary = pipeline.pass(pass, &mut spool, &notebook.notify())?;
-
+        let (mut pass, started) = (Pass::new(&pipeline, timing, true, meter, notebook.notify())?, Started::now());
+        pass.leg(feed, None, &mut spool)?;
+        let summary = pass.finish(started)?;
         let generating = source.nanos_spent.load(Ordering::Relaxed) as f64 / 1e9;
         let paced = source.pacer.finish(generating / (summary.seconds * settings.threads.0 as f64));
         let score = score(&source, spool.file, &settings, &summary, &pools.numbering)?;

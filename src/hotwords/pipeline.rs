@@ -3,22 +3,22 @@
 use std::sync::Arc;
 
 use super::Settings;
-use super::summary::{Detections, Started, Summary, summarise};
-use crate::alert::{Alert, Emit};
+use super::pass::Pass;
+use super::summary::{Started, Summary};
+use crate::alert::{Alert, Alerting, Rule};
 use crate::count::Spec;
-use crate::engine::{Meter, Shard, Work};
+use crate::engine::Shard;
 use crate::error::{Error, Result};
-use crate::input::{Feed, Input, Lateness, Reader, Sequencer, Stamps, Timing};
+use crate::input::{Input, Lateness, Reader, Sequencer, Stamps, Timing};
 use crate::notice::{Notebook, Notify};
 use crate::simd::Isa;
 use crate::text::{Splitter, StopWords, stop_list};
 use crate::time::{Span, Tick, Window};
+use crate::word::Word;
 
 const LIVE_LATENESS: Span = Span::seconds(5);
 /// Beyond this many, a sketch's open ticks would take memory from its window, so they wait outside it.
 const MAX_OPEN_TICKS: i64 = 16;
-
-const MAX_PATIENCE: i64 = 32;
 
 /// Takes the rows of a run.
 pub trait Rows {
@@ -42,12 +42,11 @@ impl Rows for Vec<Alert> {
 }
 
 pub struct Pipeline {
-    settings: Settings,
+    pub(super) settings: Settings,
+    pub(super) alerting: Alerting,
     pub window: Window,
-    /// The threshold, in the counts that the counters see.
-    floor: u64,
-    emit: Emit,
-    splitter: Splitter,
+    pub(super) rule: Rule,
+    pub(super) splitter: Splitter,
     /// On a live input, the silence after which the watermark moves with the clock.
     pub idle: Option<Span>,
     /// Tell how the records have fared, after every this many.
@@ -55,22 +54,20 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(settings: &Settings, emit: Emit) -> Result<Self> {
+    pub fn new(settings: &Settings, alerting: impl Into<Alerting>) -> Result<Self> {
         settings.check()?;
-        let threshold = settings
-            .threshold
-            .ok_or_else(|| Error::invalid("--threshold is needed: how many times make a word hot?"))?
-            .0;
-        let floor = settings.sampling().map_or(threshold, |sampling| sampling.floor(threshold));
+        let (alerting, window): (Alerting, _) = (alerting.into(), settings.window()?);
+        let threshold = settings.threshold.map(|threshold| threshold.0).or(alerting.top.map(|_| 1));
+        let threshold =
+            threshold.ok_or_else(|| Error::invalid("--threshold is needed: how many times make a word hot?"))?;
         let stop_list = settings.stop_words.as_deref().map(stop_list).transpose()?;
         let stop_words = stop_list.map(|list| Arc::new(StopWords::new(&list, settings.tokenizer)));
-        let splitter = Splitter::new(settings.tokenizer, Isa::choose(settings.isa)?, stop_words);
         Ok(Self {
             settings: settings.clone(),
-            window: settings.window()?,
-            floor,
-            emit,
-            splitter,
+            alerting,
+            window,
+            rule: Rule::new(alerting, threshold, window, settings.sampling())?,
+            splitter: Splitter::new(settings.tokenizer, Isa::choose(settings.isa)?, stop_words),
             idle: None,
             log_every: None,
         })
@@ -82,6 +79,18 @@ impl Pipeline {
     }
 
     pub fn run(&self, input: &Input, rows: &mut dyn Rows, notify: &Notify) -> Result<Summary> {
+        self.in_passes(input, None, rows, notify, |pass, rows| pass.leg(&input.feed()?, None, rows))
+    }
+
+    /// `drive` takes a pass to its end. If that meets disorder, it is given another, which allows for it.
+    pub(super) fn in_passes(
+        &self,
+        input: &Input,
+        known: Option<Lateness>,
+        rows: &mut dyn Rows,
+        notify: &Notify,
+        mut drive: impl FnMut(&mut Pass<'_>, &mut dyn Rows) -> Result<()>,
+    ) -> Result<Summary> {
         let started = Started::now();
         let timing = |lateness| Timing {
             window: self.window,
@@ -89,99 +98,51 @@ impl Pipeline {
             lateness,
             idle: self.idle.filter(|_| input.is_live()),
         };
-        let mut pass = |lateness, notify: &Notify, discard| {
-            if discard {
-                rows.discard()?;
+        let mut lateness = known.unwrap_or(match self.may_restart(input) {
+            true => Lateness::HopeForOrder,
+            false => Lateness::Allow(self.settings.lateness.unwrap_or(LIVE_LATENESS)),
+        });
+        loop {
+            let notebook = Notebook::default();
+            let told = if lateness == Lateness::HopeForOrder { notebook.notify() } else { notify.clone() };
+            let mut pass = Pass::new(self, timing(lateness), input.is_live(), Arc::default(), told)?;
+            match drive(&mut pass, rows).and_then(|()| pass.finish(started)) {
+                Err(Error::Disordered) => {}
+                finished => {
+                    notebook.take().into_iter().for_each(|notice| notify(notice));
+                    return finished;
+                }
             }
-            let (feed, meter) = (&input.feed()?, &Meter::default());
-            self.pass(Pass { feed, timing: timing(lateness), is_live: input.is_live(), meter, started }, rows, notify)
-        };
-        if !self.may_restart(input) {
-            return pass(Lateness::Allow(self.settings.lateness.unwrap_or(LIVE_LATENESS)), notify, false);
+            let survey = Sequencer::new(timing(Lateness::Allow(Span::ZERO)), Arc::new(drop));
+            Reader::new(self.splitter.isa()).read_all(&input.feed()?, &survey, |_| {})?;
+            lateness = Lateness::Surveyed(survey.disorder());
+            rows.discard()?;
         }
-
-        let notebook = Notebook::default();
-        match pass(Lateness::HopeForOrder, &notebook.notify(), false) {
-            Err(Error::Disordered) => {}
-            finished => {
-                notebook.take().into_iter().for_each(|notice| notify(notice));
-                return finished;
-            }
-        }
-        let survey = Sequencer::new(timing(Lateness::Allow(Span::ZERO)), Arc::new(drop));
-        Reader::new(self.splitter.isa()).read_all(&input.feed()?, &survey, |_| {})?;
-        pass(Lateness::Allow(survey.disorder()), notify, true)
     }
 
-    /// Fails if the counters cannot be built in the memory given.
-    pub fn check_size(&self) -> Result<()> {
+    /// Fails if the counters cannot be built in the memory given, or cannot do what is asked.
+    pub fn check_counters(&self) -> Result<()> {
         self.shards(self.settings.lateness.unwrap_or(Span::ZERO)).map(drop)
     }
 
-    fn shards(&self, lateness: Span) -> Result<Vec<Shard>> {
-        let settings = &self.settings;
+    pub(super) fn shards(&self, lateness: Span) -> Result<Vec<Shard>> {
+        let Self { settings, rule, .. } = self;
         let open_ticks = (1 + (lateness.0 + self.window.tick.0 - 1) / self.window.tick.0).min(MAX_OPEN_TICKS);
         let spec = Spec {
-            window_ticks: self.window.ticks,
+            window_ticks: rule.window_ticks + rule.baseline_ticks,
             open_ticks,
-            floor: self.floor,
+            floor: rule.floor,
             sizing: settings.sizing(),
             confidence: settings.confidence.0,
             seed: settings.seed.0,
         };
         let counters = settings.algo.counters(&spec, settings.shards.map(|shards| shards.0 as usize))?;
-        Ok(counters.into_iter().map(|counter| Shard::new(counter, open_ticks, self.emit)).collect())
-    }
-
-    pub(super) fn pass(&self, pass: Pass<'_>, rows: &mut dyn Rows, notify: &Notify) -> Result<Summary> {
-        let Pass { feed, timing, is_live, meter, started } = pass;
-        let shards = self.shards(timing.lateness.span())?;
-        // Nobody sees a hopeful pass's rows before its end. But a sketch has no room for ticks that wait.
-        let is_patient = timing.lateness == Lateness::HopeForOrder && self.settings.algo.is_exact();
-        let patience = if is_patient { (self.window.ticks / 2).min(MAX_PATIENCE) } else { 0 };
-        let sequencer = &Sequencer::new(timing, notify.clone()).logging_every(self.log_every);
-        let work = Work {
-            feed,
-            sequencer,
-            splitter: &self.splitter,
-            sampling: self.settings.sampling(),
-            threads: self.settings.threads.0 as usize,
-            meter,
-            patience,
-            is_live,
-        };
-        let (mut detections, mut warned) = (Detections::new(), [false; 2]);
-        let outcome = self.settings.engine.run(&work, shards, &mut |alerts, first_open| {
-            if let Some(sampling) = work.sampling {
-                alerts.iter_mut().for_each(|alert| alert.count = sampling.estimate(alert.count));
-            }
-            detections.note(alerts);
-            self.warn_of_sketch(meter, &mut warned, notify);
-            rows.take(alerts, first_open)
-        })?;
-        Ok(summarise(outcome, sequencer.finish()?, &detections, meter, started))
-    }
-
-    fn warn_of_sketch(&self, meter: &Meter, [of_overflow, of_bound]: &mut [bool; 2], notify: &Notify) {
-        let algo = self.settings.algo;
-        if meter.overflows() > 0 && !std::mem::replace(of_overflow, true) {
-            notify(format!(
-                "{algo} ran out of room for candidate words, so it may miss hot ones: raise --memory or --threshold"
-            ));
+        if rule.baseline_ticks > 0 && counters[0].range_sum(Word::new(b"any"), 0..=0).is_none() {
+            return Err(Error::invalid(format!(
+                "--spike needs range sums, which {} cannot give: use --algo segtree",
+                settings.algo
+            )));
         }
-        if meter.error_bound() > self.floor && !std::mem::replace(of_bound, true) {
-            notify(format!(
-                "{algo}'s error bound is above the threshold, so any alert may be wrong: raise --memory or lower --epsilon"
-            ));
-        }
+        Ok(counters.into_iter().map(|counter| Shard::new(counter, open_ticks, *rule)).collect())
     }
-}
-
-/// One run of the engine over a feed.
-pub(super) struct Pass<'a> {
-    pub feed: &'a Feed,
-    pub timing: Timing,
-    pub is_live: bool,
-    pub meter: &'a Meter,
-    pub started: Started,
 }

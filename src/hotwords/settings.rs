@@ -9,7 +9,7 @@ use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
 use crate::engine::{Engine, MAX_THREADS};
 use crate::error::{Error, Result};
 use crate::harness::{Arrivals, Budget, Load, SLOT, Slo, Stage};
-use crate::input::{Format, InputOptions, MAX_RECORD};
+use crate::input::{Format, InputOptions, MAX_RECORD, Reading};
 use crate::simd::IsaChoice;
 use crate::text::{Sampling, Tokenizer};
 use crate::time::{END_OF_TIME, SECOND, Span, Window};
@@ -45,6 +45,8 @@ pub struct Settings {
     pub text_field: Option<Field>,
     pub time_field: Option<Field>,
     pub time_format: Option<String>,
+    pub timezone: Option<String>,
+    pub regex: Option<String>,
     pub encoding: Option<String>,
     pub lateness: Option<Span>,
 
@@ -105,7 +107,7 @@ impl std::str::FromStr for Field {
 
 impl Schema for Settings {
     const LISTS: &[&str] = &["corpus", "burst", "command", "stage"];
-    const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "stop_words", "slo"];
+    const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "regex", "stop_words", "slo"];
     const PATHS: &[&str] = &["input", "corpus", "stop_words"];
 }
 
@@ -129,6 +131,8 @@ impl Default for Settings {
             text_field: None,
             time_field: None,
             time_format: None,
+            timezone: None,
+            regex: None,
             encoding: None,
             lateness: None,
             threshold: None,
@@ -178,7 +182,7 @@ impl Settings {
     pub fn shapes_the_stream(key: &str) -> bool {
         let stream =
             "input corpus tweets length rate vocabulary zipf words_per_tweet fresh drift burst seed window tick";
-        stream.split(' ').chain(["format", "text_field", "encoding"]).any(|known| known == key)
+        stream.split(' ').chain(["format", "text_field", "regex", "encoding"]).any(|known| known == key)
     }
 
     /// Every setting that has a value, as a workload would give it.
@@ -197,7 +201,11 @@ impl Settings {
     /// The settings that `watch` needs to do the same on a file of the stream.
     pub fn watch_keys(&self) -> Keys {
         let always = "threshold window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence sample isa read_size seed";
-        let reading = if self.input.is_some() { "rate format text_field time_field time_format encoding" } else { "" };
+        let reading = if self.input.is_some() {
+            "rate format text_field time_field time_format timezone regex encoding"
+        } else {
+            ""
+        };
         let defaults = Self::default().keys();
         let mut keys = self.keys();
         // A default is left unsaid, so that a build with other defaults shows their effect.
@@ -334,20 +342,16 @@ impl Settings {
     }
 
     pub fn input_options(&self) -> Result<InputOptions> {
-        let encoding = |label: &String| {
-            let found = encoding_rs::Encoding::for_label_no_replacement(label.replace("latin-1", "latin1").as_bytes());
-            found.ok_or_else(|| {
-                Error::invalid(format!("--encoding {label:?} is not a name such as utf-16le, latin1 or shift_jis"))
-            })
-        };
-        Ok(InputOptions {
+        let field = |field: &Option<Field>| field.clone().map(|field| field.0);
+        let named = Reading {
             format: self.format,
-            text_field: self.text_field.clone().map(|field| field.0),
-            time_field: self.time_field.clone().map(|field| field.0),
+            text_field: field(&self.text_field),
+            time_field: field(&self.time_field),
             time_format: self.time_format.clone(),
-            encoding: self.encoding.as_ref().map(encoding).transpose()?,
-            ignore_times: self.rate.is_some(),
-            read_size: self.read_size.0 as usize,
-        })
+            timezone: self.timezone.clone(),
+            regex: self.regex.clone(),
+            encoding: self.encoding.clone(),
+        };
+        Ok(InputOptions { ignore_times: self.rate.is_some(), read_size: self.read_size.0 as usize, ..named.options()? })
     }
 }

@@ -85,7 +85,7 @@ impl Detections {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Started {
+pub struct Started {
     wall: Instant,
     cpu: std::time::Duration,
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Select, Sender};
 
-use super::Origin;
+use super::{Origin, Place};
 use crate::error::Result;
 use crate::time::Time;
 
@@ -19,6 +19,7 @@ pub struct Chunk {
     /// Kept at its full length between uses, so that it is not zeroed again.
     pub buffer: Vec<u8>,
     pub range: Range<usize>,
+    pub place: Place,
     /// The lines of a record after `range` that was dropped for its size.
     pub oversized_lines: u64,
     /// The lines just before it that were dropped because the counting had fallen behind.
@@ -65,6 +66,10 @@ pub enum Feed {
 }
 
 impl Feed {
+    pub fn ended() -> Self {
+        Self::Pushed { chunks: crossbeam_channel::bounded(0).1, spare: crossbeam_channel::bounded(0).0 }
+    }
+
     pub fn poll(&self, chunk: &mut Chunk) -> Result<Poll> {
         match self {
             Self::Pulled(source) => source.pull(chunk),

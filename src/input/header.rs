@@ -105,7 +105,7 @@ pub fn find(
     // With columns given by number, the row is data unless it plainly is a header.
     let is_header = column_number(asked_text).is_none()
         || match time {
-            Some(time) => !TimeReader::new(options.time_format.clone()).looks_like_time(row.cells[time].as_bytes()),
+            Some(time) => !TimeReader::new(options.calendar.clone()).looks_like_time(row.cells[time].as_bytes()),
             None => fields::find(&row.cells, None, USUAL_TEXT).is_some(),
         };
     let (names, start) = if is_header { (row.cells.clone(), row.end) } else { (Vec::new(), 0) };

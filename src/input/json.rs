@@ -19,6 +19,9 @@ const HEAD_EVENTS: usize = 1000;
 /// Fields are looked for no deeper than this.
 const MAX_DEPTH: usize = 16;
 
+/// An event that is nested more deeply is malformed.
+const MAX_NESTING: usize = 128;
+
 /// Keys from the top of an object down, spelled as the input spells them.
 pub struct JsonPaths {
     pub text: Vec<String>,
@@ -183,7 +186,27 @@ pub fn parse(input: &str, paths: &JsonPaths, mut times: Option<&mut TimeReader>,
     }
 }
 
+fn is_too_deep(line: &[u8]) -> bool {
+    if line.len() <= MAX_NESTING || memchr::memchr2_iter(b'[', b'{', line).nth(MAX_NESTING).is_none() {
+        return false;
+    }
+    let (mut bytes, mut depth, mut is_quoted) = (line.iter(), 0usize, false);
+    while let Some(byte) = bytes.next().filter(|_| depth <= MAX_NESTING) {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_quoted = !is_quoted,
+            b'[' | b'{' if !is_quoted => depth += 1,
+            b']' | b'}' if !is_quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    depth > MAX_NESTING
+}
+
 fn push_event(line: &str, paths: &JsonPaths, times: Option<&mut TimeReader>, records: &mut Records) {
+    if is_too_deep(line.as_bytes()) {
+        return records.skip(|| format!("it is nested over {MAX_NESTING} deep"));
+    }
     let mut reader = serde_json::Deserializer::from_str(line);
     let picked = Pick([Some(&paths.text), paths.time.as_deref()]).deserialize(&mut reader);
     let [text, time] = match picked.and_then(|found| reader.end().map(|()| found)) {

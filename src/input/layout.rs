@@ -1,6 +1,7 @@
 //! Works out an input's format and fields from its name and first lines.
 
 use super::InputOptions;
+use super::dates::Calendar;
 use super::header::{self, Columns};
 use super::json::{self, JsonPaths};
 use super::timestamp::TimeReader;
@@ -20,6 +21,7 @@ pub enum Layout {
     Native,
     Table(Columns),
     Json(JsonPaths),
+    Log(regex::Regex),
 }
 
 /// One input, as its parsers and messages need it.
@@ -28,7 +30,7 @@ pub struct Origin {
     pub(super) layout: Layout,
     /// The title and header lines before the first record.
     pub(super) skipped_lines: u64,
-    pub(super) time_format: Option<String>,
+    pub(super) calendar: Calendar,
     pub(super) has_times: bool,
     /// What was chosen for the user, if there was a choice.
     pub(super) description: Option<String>,
@@ -61,6 +63,10 @@ impl Origin {
             Layout::Table(columns) => {
                 ("a table", columns.name(columns.text), columns.time.map(|time| columns.name(time)))
             }
+            Layout::Log(regex) => {
+                let has_time = regex.capture_names().any(|name| name == Some("time"));
+                ("a log", "its group".to_owned(), has_time.then(|| "its group".to_owned()))
+            }
             Layout::Json(paths) => ("JSON Lines", json::show(&paths.text), paths.time.as_deref().map(json::show)),
         };
         let has_times = time.is_some() && !options.ignore_times;
@@ -68,7 +74,7 @@ impl Origin {
         let time = match time {
             _ if options.ignore_times => "--rate".to_owned(),
             Some(field) => field,
-            None if matches!(layout, Layout::Text) => "its arrival".to_owned(),
+            None if matches!(layout, Layout::Text | Layout::Log(_)) => "its arrival".to_owned(),
             None => "its arrival (to use a field, name it with --time-field)".to_owned(),
         };
         let description = (!is_obvious).then(|| format!("read as {kind}, the text from {text}, the time from {time}"));
@@ -76,7 +82,7 @@ impl Origin {
             name: name.to_owned(),
             layout,
             skipped_lines,
-            time_format: options.time_format.clone(),
+            calendar: options.calendar.clone(),
             has_times,
             description,
         }
@@ -94,6 +100,9 @@ impl Origin {
             return Ok(is_all.then(|| (Self::native(name, options), 0)));
         };
         refuse_look_alikes(head).map_err(|cause| Error::at_line(name, first.number, cause))?;
+        if let Some(regex) = &options.regex {
+            return Ok(Some((Self::new(name, Layout::Log(regex.clone()), 0, options), 0)));
+        }
         let format = options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| format_of_line(first.bytes));
         let names_fields = options.text_field.is_some() || options.time_field.is_some();
         let found = match format {
@@ -172,7 +181,7 @@ fn format_of_line(line: &[u8]) -> Format {
 
 /// Whether a line that starts with a time and a tab comes before any header.
 fn is_native(head: &[u8], options: &InputOptions) -> bool {
-    let mut times = TimeReader::new(options.time_format.clone());
+    let mut times = TimeReader::new(options.calendar.clone());
     let mut is_record =
         |line: &[u8]| starts_with_number(line) || before_tab(line).is_some_and(|field| times.looks_like_time(field));
     let mut before_header = filled_lines(head).take(HEAD_LINES).take_while(|line| !header::names_a_field(line.bytes));

@@ -9,53 +9,37 @@ mod feed;
 mod fields;
 mod header;
 mod json;
+#[cfg(feature = "kafka")]
+pub mod kafka;
 mod layout;
 mod lines;
+mod logs;
 mod open;
+mod options;
+mod partitions;
+mod position;
 mod ranges;
 mod reader;
 mod records;
+mod remarks;
 mod sequencer;
 mod stream;
 mod table;
 mod tee;
 mod timestamp;
+mod topic;
 mod watermark;
 
 pub use feed::{Chunk, Feed, Poll, Pull};
 pub use layout::{Format, Origin};
 pub use open::Input;
+pub use options::{InputOptions, Reading};
+pub use position::{Place, Position};
 pub use reader::Reader;
 pub use records::Records;
-pub use sequencer::{Fates, Lateness, Sequencer, Stamps, Timing};
+pub use sequencer::{Fates, Lateness, Progress, Sequencer, Stamps, Timing};
 pub use tee::Tee;
+pub use topic::Topic;
 
 /// A longer record is skipped as malformed, without being held whole.
 pub const MAX_RECORD: usize = 16 << 20;
-
-/// How to read the input. What is `None` is worked out from the input itself.
-#[derive(Clone, Debug)]
-pub struct InputOptions {
-    pub format: Option<Format>,
-    pub text_field: Option<String>,
-    pub time_field: Option<String>,
-    pub time_format: Option<String>,
-    pub encoding: Option<&'static encoding_rs::Encoding>,
-    /// Records are stamped by their place in the input, so their own times do not matter.
-    pub ignore_times: bool,
-    pub read_size: usize,
-}
-
-impl Default for InputOptions {
-    fn default() -> Self {
-        Self {
-            format: None,
-            text_field: None,
-            time_field: None,
-            time_format: None,
-            encoding: None,
-            ignore_times: false,
-            read_size: 64 << 10,
-        }
-    }
-}

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::ranges::{Part, Ranges, Store};
 use super::stream::{self, Opened};
-use super::{Feed, InputOptions, Origin, Tee};
+use super::{Feed, InputOptions, Origin, Position, Tee};
 use crate::error::{Context, Error, Result};
 
 enum Sources {
@@ -14,6 +14,8 @@ enum Sources {
     Streams(Vec<PathBuf>),
     /// Already being read, for one pass.
     Started(Mutex<Option<Feed>>),
+    #[cfg(feature = "kafka")]
+    Topic(super::kafka::Subscription),
 }
 
 /// One or more inputs, to be read one after another.
@@ -53,6 +55,11 @@ impl Input {
         Ok(Self { sources: Sources::Started(Mutex::new(Some(feed))), options, live: true, has_times: true })
     }
 
+    #[cfg(feature = "kafka")]
+    pub fn subscribed(topic: super::kafka::Subscription, options: InputOptions) -> Self {
+        Self { sources: Sources::Topic(topic), options, live: true, has_times: true }
+    }
+
     /// Native TSV that is already in memory.
     pub fn in_memory(bytes: Arc<Vec<u8>>, options: InputOptions) -> Self {
         let origin = Arc::new(Origin::native("generated input", &options));
@@ -76,9 +83,17 @@ impl Input {
 
     /// Starts a pass over the input.
     pub fn feed(&self) -> Result<Feed> {
+        self.feed_from(&Position::default())
+    }
+
+    pub fn feed_from(&self, from: &Position) -> Result<Feed> {
         match &self.sources {
-            Sources::Seekable(parts) => Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size)))),
-            Sources::Streams(paths) => stream::spawn(paths.clone(), self.options.clone(), self.live),
+            Sources::Seekable(parts) => {
+                Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size, from))))
+            }
+            Sources::Streams(paths) => stream::spawn(paths.clone(), self.options.clone(), self.live, from),
+            #[cfg(feature = "kafka")]
+            Sources::Topic(topic) => topic.spawn(self.options.clone(), from),
             Sources::Started(feed) => crate::sync::lock(feed).take().ok_or(Error::Stopped),
         }
     }

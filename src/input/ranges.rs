@@ -8,7 +8,7 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::{Chunk, MAX_RECORD, Origin, Poll, Pull};
+use super::{Chunk, MAX_RECORD, Origin, Place, Poll, Position, Pull};
 use crate::error::{Context, Result};
 
 /// How far past its range a chunk reads at first: enough for most lines.
@@ -46,12 +46,12 @@ impl Handle {
     }
 }
 
-#[derive(Default)]
 struct Cursor {
     number: u64,
     part: usize,
-    /// The open part, and its first byte that no chunk has claimed.
-    open: Option<(Handle, u64)>,
+    handle: Option<Handle>,
+    /// No byte of the part from here on has been claimed.
+    offset: u64,
 }
 
 pub struct Ranges {
@@ -61,25 +61,26 @@ pub struct Ranges {
 }
 
 impl Ranges {
-    pub fn new(parts: Vec<Part>, read_size: usize) -> Self {
-        Self { parts, read_size, cursor: Mutex::default() }
+    pub fn new(parts: Vec<Part>, read_size: usize, from: &Position) -> Self {
+        let (part, offset) = from.file.unwrap_or_default();
+        Self { parts, read_size, cursor: Mutex::new(Cursor { number: from.chunk, part, handle: None, offset }) }
     }
 
     fn claim(&self, chunk: &mut Chunk) -> Result<Option<(&Part, Handle, Range<u64>)>> {
         let mut cursor = crate::sync::lock(&self.cursor);
         let Some(part) = self.parts.get(cursor.part) else { return Ok(None) };
-        let (handle, start) = match (cursor.open.take(), &part.store) {
-            (Some(open), _) => open,
-            (None, Store::Memory(bytes)) => (Handle::Memory(bytes.clone()), part.bytes.start),
-            (None, Store::File(path)) => {
-                (Handle::File(File::open(path).context(path.display())?.into()), part.bytes.start)
-            }
+        let handle = match (cursor.handle.take(), &part.store) {
+            (Some(handle), _) => handle,
+            (None, Store::Memory(bytes)) => Handle::Memory(bytes.clone()),
+            (None, Store::File(path)) => Handle::File(File::open(path).context(path.display())?.into()),
         };
+        let start = cursor.offset.max(part.bytes.start);
         let end = part.bytes.end.min(start + self.read_size as u64);
+        chunk.place = Place::File(cursor.part, end);
         if end < part.bytes.end {
-            cursor.open = Some((handle.clone(), end));
+            (cursor.handle, cursor.offset) = (Some(handle.clone()), end);
         } else {
-            cursor.part += 1;
+            (cursor.part, cursor.offset) = (cursor.part + 1, 0);
         }
         chunk.number = cursor.number;
         cursor.number += 1;

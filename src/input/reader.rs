@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::layout::Layout;
 use super::table::RowReader;
 use super::timestamp::TimeReader;
-use super::{Chunk, Feed, MAX_RECORD, Origin, Poll, Records, Sequencer, json, lines, table};
+use super::{Chunk, Feed, MAX_RECORD, Origin, Poll, Records, Sequencer, json, lines, logs, table};
 use crate::error::{Error, Result};
 use crate::simd::Isa;
 use crate::units::Size;
@@ -15,6 +15,8 @@ struct Parsers {
     origin: Arc<Origin>,
     times: TimeReader,
     rows: Option<RowReader>,
+    /// A copy, so that threads do not share its caches.
+    regex: Option<regex::Regex>,
 }
 
 pub struct Reader {
@@ -34,6 +36,7 @@ impl Reader {
     pub fn read_all(&mut self, feed: &Feed, sequencer: &Sequencer, mut take: impl FnMut(&Records)) -> Result<()> {
         let mut chunk = Chunk::default();
         loop {
+            crate::interrupt::check()?;
             match feed.poll(&mut chunk)? {
                 Poll::Ready => {
                     self.parse(&mut chunk)?;
@@ -57,8 +60,9 @@ impl Reader {
         let origin = chunk.origin.clone().ok_or(Error::Stopped)?;
         self.parsers.take_if(|parsers| !Arc::ptr_eq(&parsers.origin, &origin));
         let parsers = self.parsers.get_or_insert_with(|| Parsers {
-            times: TimeReader::new(origin.time_format.clone()),
+            times: TimeReader::new(origin.calendar.clone()),
             rows: None,
+            regex: None,
             origin: origin.clone(),
         });
         let times = origin.has_times.then_some(&mut parsers.times);
@@ -84,6 +88,10 @@ impl Reader {
             Layout::Json(paths) => {
                 records.text.clear();
                 json::parse(input, paths, times, records);
+            }
+            Layout::Log(regex) => {
+                records.text.clear();
+                logs::parse(input, parsers.regex.get_or_insert_with(|| regex.clone()), times, records);
             }
             layout @ (Layout::Native | Layout::Text) => {
                 let range = if records.first_bad_utf8.is_some() {

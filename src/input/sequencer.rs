@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use super::records::FAULTS_SHOWN;
+use super::partitions::Partitions;
+use super::remarks::Remarks;
 use super::watermark::Watermark;
-use super::{Chunk, Origin, Records};
+use super::{Chunk, Origin, Place, Position, Records};
 use crate::error::{Error, Result};
 use crate::notice::Notify;
 use crate::sync::lock;
@@ -23,17 +24,20 @@ pub enum Stamps {
     Rate(Rate),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Lateness {
     Allow(Span),
     /// Allow none, and end with [`Error::Disordered`] at the first late record.
     HopeForOrder,
+    /// As much as a pass over the times found. A file that has grown since may be `Disordered` again.
+    Surveyed(Span),
 }
 
 impl Lateness {
     pub fn span(self) -> Span {
         match self {
-            Self::Allow(span) => span,
+            Self::Allow(span) | Self::Surveyed(span) => span,
             Self::HopeForOrder => Span::ZERO,
         }
     }
@@ -59,62 +63,92 @@ pub struct Fates {
     pub shed: u64,
 }
 
-struct State {
-    next_chunk: u64,
-    is_stopped: bool,
+/// All that a run needs to go on from between two chunks.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Progress {
+    pub position: Position,
+    pub fates: Fates,
     watermark: Watermark,
-    fates: Fates,
+    partitions: Partitions,
     textless: u64,
-    first_fault: Option<Error>,
-    warned_of_utf8: bool,
-    origin: Option<Arc<Origin>>,
     lines_before: u64,
     /// Whether records are stamped on arrival. It is known from the first record.
     by_arrival: Option<bool>,
+    first_tick: Option<Tick>,
     last_tick: Option<Tick>,
+}
+
+struct State {
+    progress: Progress,
+    is_stopped: bool,
+    origin: Option<Arc<Origin>>,
     last_arrival: Instant,
+    remarks: Remarks,
 }
 
 pub struct Sequencer {
     timing: Timing,
-    notify: Notify,
-    log_every: Option<u64>,
     state: Mutex<State>,
     turn_changed: Condvar,
-    // Copies of two parts of the state, to be read without the lock.
+    // Copies of parts of the state, to be read without the lock.
     next_chunk: AtomicU64,
     first_open: AtomicI64,
+    first_tick: AtomicI64,
 }
 
 impl Sequencer {
     pub fn new(timing: Timing, notify: Notify) -> Self {
-        let state = State {
-            next_chunk: 0,
-            is_stopped: false,
-            watermark: Watermark::new(timing.window, timing.lateness.span()),
+        let progress = Progress {
+            position: Position::default(),
             fates: Fates::default(),
+            watermark: Watermark::new(timing.window, timing.lateness.span()),
+            partitions: Partitions::default(),
             textless: 0,
-            first_fault: None,
-            warned_of_utf8: false,
-            origin: None,
             lines_before: 0,
             by_arrival: None,
+            first_tick: None,
             last_tick: None,
+        };
+        let state = State {
+            progress,
+            is_stopped: false,
+            origin: None,
             last_arrival: Instant::now(),
+            remarks: Remarks::new(notify),
         };
         Self {
             timing,
-            notify,
-            log_every: None,
             state: Mutex::new(state),
             turn_changed: Condvar::new(),
             next_chunk: 0.into(),
             first_open: 0.into(),
+            first_tick: (-1).into(),
         }
     }
 
+    pub fn progress(&self) -> Progress {
+        lock(&self.state).progress.clone()
+    }
+
+    pub fn resume(&self, progress: Progress) {
+        self.publish(&progress);
+        lock(&self.state).progress = progress;
+    }
+
+    fn publish(&self, progress: &Progress) {
+        self.first_tick.store(progress.first_tick.unwrap_or(-1), Ordering::Release);
+        self.first_open.store(progress.watermark.first_open(), Ordering::Release);
+        self.next_chunk.store(progress.position.chunk, Ordering::Release);
+    }
+
+    /// The tick of the earliest record so far.
+    pub fn first_tick(&self) -> Option<Tick> {
+        Some(self.first_tick.load(Ordering::Acquire)).filter(|&tick| tick >= 0)
+    }
+
     pub fn logging_every(self, records: Option<u64>) -> Self {
-        Self { log_every: records, ..self }
+        lock(&self.state).remarks.log_every = records;
+        self
     }
 
     /// No record admitted from now on is in an earlier tick.
@@ -124,17 +158,25 @@ impl Sequencer {
 
     /// Once the input has ended, the tick after the last one to judge.
     pub fn end(&self) -> Tick {
-        let state = lock(&self.state);
-        state.watermark.first_open().max(state.last_tick.map_or(0, |last| last + 1))
+        let progress = &lock(&self.state).progress;
+        progress.watermark.first_open().max(progress.last_tick.map_or(0, |last| last + 1))
+    }
+
+    /// Makes any further record for a tick that has had one late.
+    pub fn close_all(&self) {
+        let end = self.timing.window.start_of(self.end());
+        let progress = &mut lock(&self.state).progress;
+        progress.watermark.raise_to(end);
+        self.publish(progress);
     }
 
     pub fn fates(&self) -> Fates {
-        lock(&self.state).fates
+        lock(&self.state).progress.fates
     }
 
     /// The least lateness under which no record would have been late.
     pub fn disorder(&self) -> Span {
-        lock(&self.state).watermark.disorder
+        lock(&self.state).progress.watermark.disorder
     }
 
     /// Makes all who wait for a turn, now or later, give up.
@@ -145,31 +187,29 @@ impl Sequencer {
 
     /// Gives the closing warnings, and fails if no record could be read.
     pub fn finish(&self) -> Result<Fates> {
-        let mut state = lock(&self.state);
-        let fates = state.fates;
-        if let Some(fault) = state.first_fault.take().filter(|_| fates.malformed == fates.read) {
-            return Err(Error::invalid(format!("every record is malformed; the first is {fault}")));
-        }
-        if state.textless > 0 {
-            (self.notify)(format!("{} of {} events have no text field, and so no words", state.textless, fates.read));
-        }
-        Ok(fates)
+        let State { progress, remarks, .. } = &mut *lock(&self.state);
+        remarks.close(progress.fates, progress.textless).map(|()| progress.fates)
     }
 
     /// Lets the clock move the watermark of a silent live input. Returns when to call again.
     pub fn follow_clock(&self) -> Option<Instant> {
         let idle = self.timing.idle?.duration();
-        let mut state = lock(&self.state);
-        let watermark = match (state.by_arrival?, state.last_arrival.elapsed()) {
+        let State { progress, last_arrival, .. } = &mut *lock(&self.state);
+        let watermark = match (progress.by_arrival?, last_arrival.elapsed()) {
             (true, _) => time::now(),
-            (false, silence) if silence < idle => return Some(state.last_arrival + idle),
-            (false, silence) => state.watermark.by_records()? + silence.as_micros() as Time,
+            (false, _) if !progress.partitions.are_silent() => return None,
+            (false, silence) if silence < idle => return Some(*last_arrival + idle),
+            (false, silence) => {
+                progress.watermark.by_records().or(progress.partitions.by_records())? + silence.as_micros() as Time
+            }
         };
-        state.watermark.raise_to(watermark);
-        self.first_open.store(state.watermark.first_open(), Ordering::Release);
+        progress.watermark.raise_to(watermark);
+        progress.partitions.align(&mut progress.watermark, self.timing.window.span().0);
+        self.publish(progress);
         // Once the last record has left the window, no further tick can change anything.
-        let is_spent = state.watermark.first_open() > state.last_tick? + self.timing.window.ticks;
-        (!is_spent).then(|| Instant::now() + Duration::from_micros((state.watermark.next_close() - watermark) as u64))
+        let is_spent = progress.watermark.first_open() > progress.last_tick? + self.timing.window.ticks;
+        (!is_spent)
+            .then(|| Instant::now() + Duration::from_micros((progress.watermark.next_close() - watermark) as u64))
     }
 
     pub(super) fn admit(&self, chunk: &Chunk, records: &mut Records) -> Result<()> {
@@ -178,117 +218,81 @@ impl Sequencer {
         while self.next_chunk.load(Ordering::Acquire) != chunk.number && Instant::now() < patience {
             std::hint::spin_loop();
         }
-        let waiting = |state: &mut State| state.next_chunk != chunk.number && !state.is_stopped;
+        let waiting = |state: &mut State| state.progress.position.chunk != chunk.number && !state.is_stopped;
         let mut state =
             self.turn_changed.wait_while(lock(&self.state), waiting).unwrap_or_else(PoisonError::into_inner);
         let origin = chunk.origin.as_ref().filter(|_| !state.is_stopped).ok_or(Error::Stopped)?;
 
-        self.note_origin(&mut state, origin);
-        self.note_shed(&mut state, chunk.shed_before);
-        self.report_faults(&mut state, origin, records)?;
+        state.enter(chunk, origin, records.lines);
+        let State { progress, remarks, last_arrival, .. } = &mut *state;
+        remarks.on_chunk(origin, chunk.shed_before, records, progress.fates, progress.lines_before)?;
+        progress.fates.shed += chunk.shed_before;
+        progress.fates.malformed += records.malformed;
         if let Some((time, complete_until)) = chunk.paced {
             records.admit(self.timing.window.tick_of(time), 0..records.spans.len());
-            state.watermark.raise_to(complete_until);
+            progress.watermark.raise_to(complete_until);
         } else if !records.spans.is_empty() {
-            self.assign_ticks(&mut state, origin, records)?;
+            *last_arrival = Instant::now();
+            let had_late = progress.fates.late > 0;
+            if let Some(line) = self.assign_ticks(progress, chunk, origin, records)?.filter(|_| !had_late) {
+                remarks.on_late(origin, progress.lines_before + 1 + line, self.timing.lateness.span());
+            }
         }
-        state.last_tick = state.last_tick.max(records.groups.iter().map(|(tick, _)| *tick).max());
-        let read_before = state.fates.read;
-        state.fates.read += records.spans.len() as u64 + records.bare + records.malformed;
-        state.fates.counted = state.fates.read - state.fates.late - state.fates.malformed;
-        self.log_status(read_before, state.fates);
-        state.textless += records.textless;
-        state.lines_before += records.lines;
-        state.next_chunk += 1;
-        self.first_open.store(state.watermark.first_open(), Ordering::Release);
-        self.next_chunk.store(state.next_chunk, Ordering::Release);
+        progress.partitions.align(&mut progress.watermark, self.timing.window.span().0);
+        let ticks = || records.groups.iter().map(|(tick, _)| *tick);
+        (progress.first_tick, progress.last_tick) =
+            (ticks().chain(progress.first_tick).min(), ticks().chain(progress.last_tick).max());
+        let read_before = progress.fates.read;
+        progress.fates.read += records.spans.len() as u64 + records.bare + records.malformed;
+        progress.fates.counted = progress.fates.read - progress.fates.late - progress.fates.malformed;
+        remarks.on_count(read_before, progress.fates);
+        progress.textless += records.textless;
+        progress.lines_before += records.lines;
+        progress.position.pass(&chunk.place);
+        self.publish(progress);
         drop(state);
         self.turn_changed.notify_all();
         Ok(())
     }
 
-    fn log_status(&self, read_before: u64, Fates { read, late, malformed, shed, .. }: Fates) {
-        let Some(every) = self.log_every else { return };
-        for mark in read_before / every + 1..=read / every {
-            (self.notify)(format!(
-                "status: {} records read; {late} late, {malformed} malformed, {shed} lines shed",
-                mark * every
-            ));
-        }
-    }
-
-    fn note_shed(&self, state: &mut State, lines: u64) {
-        if lines > 0 && state.fates.shed == 0 {
-            (self.notify)("the counting has fallen behind, so input is shed and counts will be too low".to_owned());
-        }
-        state.fates.shed += lines;
-        state.lines_before += lines;
-    }
-
-    fn note_origin(&self, state: &mut State, origin: &Arc<Origin>) {
-        if !state.origin.as_ref().is_some_and(|known| Arc::ptr_eq(known, origin)) {
-            let before = state.origin.replace(origin.clone());
-            state.lines_before = origin.skipped_lines;
-            if let Some(description) = origin
-                .description
-                .as_ref()
-                .filter(|_| before.is_none_or(|before| before.description != origin.description))
-            {
-                (self.notify)(format!("{}: {description}", origin.name));
-            }
-        }
-    }
-
-    fn report_faults(&self, state: &mut State, origin: &Origin, records: &Records) -> Result<()> {
-        let first_line = state.lines_before + 1;
-        let at = |line: u64, message: &str| Error::at_line(&origin.name, first_line + line, message);
-        if let Some((line, reason)) = &records.refusal {
-            return Err(at(*line, reason));
-        }
-        if let Some(line) = records.first_bad_utf8.filter(|_| !state.warned_of_utf8) {
-            state.warned_of_utf8 = true;
-            (self.notify)(
-                at(line, "bytes that are not UTF-8 are read as U+FFFD: name the encoding with --encoding").to_string(),
-            );
-        }
-        for (shown, (line, reason)) in (state.fates.malformed as usize..FAULTS_SHOWN).zip(&records.faults) {
-            state.first_fault.get_or_insert_with(|| at(*line, reason));
-            let last = if shown + 1 == FAULTS_SHOWN { " (any more are only counted)" } else { "" };
-            (self.notify)(at(*line, &format!("skipped a malformed record: {reason}{last}")).to_string());
-        }
-        state.fates.malformed += records.malformed;
-        Ok(())
-    }
-
-    fn assign_ticks(&self, state: &mut State, origin: &Origin, records: &mut Records) -> Result<()> {
+    /// Returns the line in the chunk of its first late record.
+    fn assign_ticks(
+        &self,
+        progress: &mut Progress,
+        chunk: &Chunk,
+        origin: &Origin,
+        records: &mut Records,
+    ) -> Result<Option<u64>> {
         if let Stamps::Rate(rate) = self.timing.stamps {
-            return self.stamp(state, rate, records);
+            return self.stamp(progress, rate, records).map(|()| None);
         }
-        if *state.by_arrival.get_or_insert(!origin.has_times) == origin.has_times {
+        if *progress.by_arrival.get_or_insert(!origin.has_times) == origin.has_times {
             return Err(Error::invalid(format!(
                 "{}: inputs with times and inputs without cannot be mixed",
                 origin.name
             )));
         }
-        state.last_arrival = Instant::now();
         if origin.has_times {
-            return self.judge_lateness(state, origin, records);
+            let own =
+                if let Place::Partition { id, .. } = chunk.place { progress.partitions.watermark(id) } else { None };
+            return self.judge_lateness(own.unwrap_or(&mut progress.watermark), &mut progress.fates.late, records);
         }
         // If the system clock steps back, records stay in the open tick.
-        state.watermark.raise_to(time::now());
-        records.admit(state.watermark.first_open(), 0..records.spans.len());
-        Ok(())
+        progress.watermark.raise_to(time::now());
+        records.admit(progress.watermark.first_open(), 0..records.spans.len());
+        Ok(None)
     }
 
-    fn stamp(&self, state: &mut State, rate: Rate, records: &mut Records) -> Result<()> {
-        let (window, base, count) = (self.timing.window, state.fates.counted + state.fates.shed, records.spans.len());
+    fn stamp(&self, progress: &mut Progress, rate: Rate, records: &mut Records) -> Result<()> {
+        let (window, base, count) =
+            (self.timing.window, progress.fates.counted + progress.fates.shed, records.spans.len());
         let mut first = 0;
         while first < count {
             let time = rate.time_of(base + first as u64);
             if time >= END_OF_TIME {
                 return Err(Error::invalid("at this --rate the records run past the year 9999"));
             }
-            state.watermark.raise_to(time);
+            progress.watermark.raise_to(time);
             let tick = window.tick_of(time);
             let end =
                 (rate.count_before(window.start_of(tick + 1)).saturating_sub(base) as usize).clamp(first + 1, count);
@@ -298,13 +302,13 @@ impl Sequencer {
         Ok(())
     }
 
-    fn judge_lateness(&self, state: &mut State, origin: &Origin, records: &mut Records) -> Result<()> {
-        let window = self.timing.window;
+    fn judge_lateness(&self, watermark: &mut Watermark, late: &mut u64, records: &mut Records) -> Result<Option<u64>> {
+        let (window, mut first_late) = (self.timing.window, None);
         let (mut tick, mut tick_times) = (0, 0..0);
         for index in 0..records.runs.len() {
             let run = records.runs[index];
             let members = run.first..records.runs.get(index + 1).map_or(records.spans.len(), |next| next.first);
-            if !state.watermark.observe(run.time, members.len()) {
+            if !watermark.observe(run.time, members.len()) {
                 if !tick_times.contains(&run.time) {
                     tick = window.tick_of(run.time);
                     tick_times = window.start_of(tick)..window.start_of(tick + 1);
@@ -312,15 +316,28 @@ impl Sequencer {
                 records.admit(tick, members);
                 continue;
             }
-            let Lateness::Allow(allowed) = self.timing.lateness else { return Err(Error::Disordered) };
-            if state.fates.late == 0 {
-                let warning = format!(
-                    "left out a late record (any more are only counted): raise --lateness from {allowed} to keep them"
-                );
-                (self.notify)(Error::at_line(&origin.name, state.lines_before + 1 + run.line, warning).to_string());
-            }
-            state.fates.late += members.len() as u64;
+            let Lateness::Allow(_) = self.timing.lateness else { return Err(Error::Disordered) };
+            first_late.get_or_insert(run.line);
+            *late += members.len() as u64;
         }
-        Ok(())
+        Ok(first_late)
+    }
+}
+
+impl State {
+    /// Keeps the line numbers and the partitions in step with the chunk that comes next.
+    fn enter(&mut self, chunk: &Chunk, origin: &Arc<Origin>, lines: u64) {
+        let progress = &mut self.progress;
+        let is_same = self.origin.replace(origin.clone()).is_some_and(|before| Arc::ptr_eq(&before, origin));
+        match &chunk.place {
+            Place::Partition { id, next_offset, is_silent, is_ahead } => {
+                progress.partitions.note(*id, *is_silent, is_ahead, &progress.watermark);
+                progress.lines_before = (next_offset.unwrap_or(0) as u64).saturating_sub(lines);
+            }
+            Place::File(file, _) if progress.position.file.is_some_and(|(before, _)| before == *file) => {}
+            Place::Unknown if is_same => {}
+            _ => progress.lines_before = origin.skipped_lines,
+        }
+        progress.lines_before += chunk.shed_before;
     }
 }

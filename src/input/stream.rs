@@ -1,7 +1,7 @@
 //! Reads inputs that can only go from start to end: pipes, compressed or transcoded files, quoted tables.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,12 +9,12 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use encoding_rs::Encoding;
 
 use super::boundary::Boundaries;
-use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Tee};
+use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Place, Position, Tee};
 use crate::error::{Context, Error, Result};
 use crate::sync::panic_to_error;
 
 /// Chunks that may wait for a worker. When they are full, the reader stops reading.
-const QUEUED_CHUNKS: usize = 8;
+pub(super) const QUEUED_CHUNKS: usize = 8;
 /// How far the counting may fall behind a stream that it must not slow.
 const SIDECAR_QUEUE_BYTES: usize = 128 << 20;
 const HEAD_STEP: usize = 64 << 10;
@@ -55,6 +55,20 @@ impl Opened {
                 return Ok(Self { origin: Arc::new(origin), records_start, head, rest, is_plain, live });
             }
         }
+    }
+
+    /// Passes over the records before `offset`, and returns where the next one starts.
+    fn skip_to(&mut self, offset: u64, path: &Path) -> io::Result<u64> {
+        let (offset, in_head) = (offset.max(self.records_start as u64), self.head.len() as u64);
+        self.records_start = offset.min(in_head) as usize;
+        if offset > in_head && self.is_plain {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(offset))?;
+            self.rest = Box::new(file);
+        } else if offset > in_head {
+            io::copy(&mut self.rest.by_ref().take(offset - in_head), &mut io::sink())?;
+        }
+        Ok(offset)
     }
 
     pub fn is_seekable(&self) -> bool {
@@ -109,16 +123,24 @@ pub fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Resu
 }
 
 /// The thread is never joined: it may be blocked on a pipe when the run ends.
-fn start(queue: usize, read_size: usize, read_all: impl FnOnce(Cutter) + Send + 'static) -> Result<Feed> {
+fn start(queue: usize, read_size: usize, number: u64, read_all: impl FnOnce(Cutter) + Send + 'static) -> Result<Feed> {
     let ((sender, chunks), (spare, spares)) = (bounded(queue), bounded(QUEUED_CHUNKS));
-    let cutter = Cutter { sender, spares, own_spare: None, number: 0, read_size, shed: None };
+    let cutter = Cutter { sender, spares, own_spare: None, number, read_size, shed: None, read_until: None };
     std::thread::Builder::new().name("reader".into()).spawn(|| read_all(cutter)).context("starting the reader")?;
     Ok(Feed::Pushed { chunks, spare })
 }
 
-pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool) -> Result<Feed> {
-    start(QUEUED_CHUNKS, options.read_size, move |mut cutter| {
-        let cut_all = || paths.iter().try_for_each(|path| cutter.cut(Opened::new(path, &options, live)?));
+pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
+    let (first, mut offset) = from.file.unwrap_or_default();
+    start(QUEUED_CHUNKS, options.read_size, from.chunk, move |mut cutter| {
+        let cut_all = || {
+            paths.iter().enumerate().skip(first).try_for_each(|(file, path)| {
+                let mut opened = Opened::new(path, &options, live)?;
+                let start = opened.skip_to(std::mem::take(&mut offset), path).context(path.display())?;
+                cutter.read_until = (!live).then_some((file, start));
+                cutter.cut(opened)
+            })
+        };
         if let Err(error) = panic_to_error(cut_all) {
             // Nobody listens if the run has already ended.
             let _ = cutter.sender.send(Err(error));
@@ -128,7 +150,7 @@ pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool) -> Result<F
 
 /// Like `spawn`, but every byte also goes to `tee`, and chunks that find the queue full are shed.
 pub fn spawn_beside(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
-    start((SIDECAR_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, move |mut cutter| {
+    start((SIDECAR_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, 0, move |mut cutter| {
         let (sender, mut origin) = (cutter.sender.clone(), None);
         cutter.shed = Some(0);
         let detect = |name, raw| {
@@ -137,7 +159,7 @@ pub fn spawn_beside(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -
             panic_to_error(|| cutter.cut(opened))
         };
         // The queue may be full, and this thread must not wait.
-        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)))));
+        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)).is_ok())));
         if let Some((shed_before, origin)) = cutter.shed.take().zip(origin) {
             let _ = cutter.send(Chunk { shed_before, ..Chunk::default() }, &origin);
         }
@@ -153,6 +175,8 @@ struct Cutter {
     read_size: usize,
     /// If it may shed, the lines that it has since the last chunk that it sent.
     shed: Option<u64>,
+    /// The file and the offset in it, if it could be read again.
+    read_until: Option<(usize, u64)>,
 }
 
 impl Cutter {
@@ -169,8 +193,9 @@ impl Cutter {
             let source: &mut dyn Read = if unread_head.is_empty() { &mut rest } else { &mut unread_head };
             let got = read_some(source, space, live).context(&origin.name)?;
             if got == 0 {
-                return self.send(chunk, &origin);
+                return self.send(Chunk { place: self.place_before(0), ..chunk }, &origin);
             }
+            self.read_until.iter_mut().for_each(|(_, offset)| *offset += got as u64);
             chunk.range.end += got;
             let ends =
                 boundaries.scan(&chunk.buffer[held..held + got]).map(|[first, last]| [held + first, held + last]);
@@ -192,13 +217,19 @@ impl Cutter {
                     next.buffer[next.range.clone()].copy_from_slice(&chunk.buffer[last..chunk.range.end]);
                     if is_oversized {
                         let oversized_lines = std::mem::take(&mut chunk.oversized_lines);
-                        self.send(Chunk { oversized_lines, ..Chunk::default() }, &origin)?;
+                        let place = self.place_before(chunk.range.end - first);
+                        self.send(Chunk { oversized_lines, place, ..Chunk::default() }, &origin)?;
                     }
+                    chunk.place = self.place_before(chunk.range.end - last);
                     chunk.range = if is_oversized { first..last } else { 0..last };
                     self.send(std::mem::replace(&mut chunk, next), &origin)?;
                 }
             }
         }
+    }
+
+    fn place_before(&self, unsent: usize) -> Place {
+        self.read_until.map_or(Place::Unknown, |(file, offset)| Place::File(file, offset - unsent as u64))
     }
 
     fn send(&mut self, chunk: Chunk, origin: &Arc<Origin>) -> Result<()> {

@@ -25,13 +25,16 @@ impl Tee {
         Self { open: Mutex::new(Some((output, running))), ended, fault: Mutex::new(None) }
     }
 
+    /// A signal ends it too.
     pub fn has_ended(&self) -> bool {
-        self.ended.try_recv() == Err(TryRecvError::Disconnected)
+        self.ended.try_recv() == Err(TryRecvError::Disconnected) || crate::interrupt::is_requested()
     }
 
     /// Waits for the end of the copy, and tells whether it was whole.
     pub fn wait(&self) -> Result<()> {
-        let _ = self.ended.recv();
+        while !self.has_ended() {
+            let _ = self.ended.recv_timeout(std::time::Duration::from_millis(100));
+        }
         lock(&self.fault).take().map_or(Ok(()), Err)
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::dates::DateReader;
+use super::dates::{Calendar, DateReader};
 use crate::time::{END_OF_TIME, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,9 +30,8 @@ pub struct TimeReader {
 }
 
 impl TimeReader {
-    /// `format` is a strftime pattern, which then replaces all guessing.
-    pub fn new(format: Option<String>) -> Self {
-        Self { dates: DateReader::new(format), last: (Vec::new(), Err(TimeFault::Unreadable)) }
+    pub fn new(calendar: Calendar) -> Self {
+        Self { dates: DateReader::new(calendar), last: (Vec::new(), Err(TimeFault::Unreadable)) }
     }
 
     pub fn read(&mut self, field: &[u8]) -> Result<Time, TimeFault> {
@@ -97,7 +96,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Time, TimeFault> {
-        TimeReader::new(None).read(text.as_bytes())
+        TimeReader::new(Calendar::default()).read(text.as_bytes())
     }
 
     #[test]
@@ -153,8 +152,11 @@ mod tests {
 
     #[test]
     fn a_format_settles_the_order() {
-        let mut times = TimeReader::new(Some("%d/%m/%Y".to_owned()));
+        let mut times = TimeReader::new(Calendar { format: Some("%d/%m/%Y".to_owned()), zone: None });
         assert_eq!(times.read(b"01/02/1970"), Ok(31 * 86_400_000_000));
-        assert_eq!(TimeReader::new(Some("%Y%m%d".to_owned())).read(b"19700102"), Ok(86_400_000_000));
+        assert_eq!(
+            TimeReader::new(Calendar { format: Some("%Y%m%d".to_owned()), zone: None }).read(b"19700102"),
+            Ok(86_400_000_000)
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::time::{Span, Tick, Time, Window};
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Watermark {
     window: Window,
     lateness: Span,
@@ -33,13 +34,17 @@ impl Watermark {
         self.first_open
     }
 
+    pub fn closed_until(&self) -> Time {
+        self.next_close - self.window.tick.0
+    }
+
     pub fn next_close(&self) -> Time {
         self.next_close
     }
 
     /// Takes `count` records in a row that have the same time, and tells whether they are late.
     pub fn observe(&mut self, time: Time, count: usize) -> bool {
-        let is_late = time < self.next_close - self.window.tick.0;
+        let is_late = time < self.closed_until();
         self.disorder = self.disorder.max(Span(self.reached.map_or(0, |reached| reached - time)));
         let pair = if count > 1 { Some(time) } else { self.previous.map(|previous| previous.min(time)) };
         (self.previous, self.reached) = (Some(time), self.reached.max(pair));

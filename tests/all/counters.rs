@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use wordstorm::unstable::{ALGORITHMS, Algorithm, Counter, Parcel, Sizing, Spec, Tick, Word};
+use wordstorm::unstable::{ALGORITHMS, Algorithm, Counter, Decoder, Encoder, Parcel, Sizing, Spec, Tick, Word};
 
 pub fn spec(window_ticks: i64, floor: u64) -> Spec {
     Spec { window_ticks, open_ticks: 3, floor, sizing: Sizing::Memory(1 << 20), confidence: 0.95, seed: 5 }
@@ -98,6 +98,34 @@ proptest! {
                 }
                 assert_eq!(heavy(counter), truth.into_iter().filter(|(_, count)| *count >= floor).collect(), "{algorithm}");
             });
+        }
+    }
+
+    /// Small enough that the sketches evict and err, which the restored one must then do alike.
+    #[test]
+    fn a_restored_counter_answers_as_the_saved_one(rounds in rounds(30), window in windows(), floor in 1..9u64) {
+        let spec = Spec { sizing: Sizing::Epsilon(0.15), ..spec(window, floor) };
+        for algorithm in ALGORITHMS {
+            let (mut kept, mut closed) = (counter(algorithm.name, &spec), -1);
+            for (entries, step) in rounds.iter().take(90) {
+                // HeavyKeeper takes a step for each occurrence.
+                let most = if algorithm.name == "heavykeeper" { 50 } else { u64::MAX };
+                entries.iter().for_each(|&(ahead, word, count)| add(kept.as_mut(), closed + 1 + ahead, [(name(word), count.min(most))]));
+                let (mut saved, mut copy) = (Encoder::default(), counter(algorithm.name, &spec));
+                kept.save(&mut saved);
+                copy.restore(&mut Decoder(&saved.0)).unwrap();
+                prop_assert_eq!(copy.next_change(), kept.next_change(), "{}", algorithm);
+                closed += step;
+                let [before, after] = [&mut kept, &mut copy].map(|counter| {
+                    counter.close(closed);
+                    let estimates: Vec<_> = (0..30).map(|word| counter.estimate(Word::new(name(word).as_bytes()))).collect();
+                    (estimates, heavy(counter.as_mut()), counter.stats().error_bound)
+                });
+                prop_assert_eq!(before, after, "{}", algorithm);
+                if closed % 7 == 0 {
+                    kept = copy;
+                }
+            }
         }
     }
 

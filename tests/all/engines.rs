@@ -89,6 +89,7 @@ fn run_long_stream(
     let window = Window::new(Span::seconds(2), Span::seconds(1))?;
     let timing = Timing { window, stamps: Stamps::Own, lateness: Lateness::HopeForOrder, idle: None };
     let work = Work {
+        brake: None,
         feed: &Feed::Pulled(counted.clone()),
         sequencer: &Sequencer::new(timing, Notebook::default().notify()),
         splitter: &Splitter::new(Tokenizer::Classic, Isa::best(), None),
@@ -98,7 +99,8 @@ fn run_long_stream(
         sampling: None,
         is_live: false,
     };
-    let shards = (0..4).map(|shard| Shard::new(counter(shard), 1, Emit::Ticks)).collect();
+    let rule = Rule::new(Emit::Ticks.into(), 1, window, None).unwrap();
+    let shards = &mut [0, 1, 2, 3].map(|shard| Shard::new(counter(shard), 1, rule));
     engine.run(&work, shards, &mut |_, _| sink(&counted.1)).map(drop)
 }
 
@@ -125,7 +127,13 @@ impl Counter for Faulty {
 
     fn heavy(&mut self, _: &mut dyn FnMut(Word<'_>, u64)) {}
 
-    fn stats(&self) -> Stats {
+    fn save(&self, _: &mut Encoder) {}
+
+fn restore(&mut self, _: &mut Decoder<'_>) -> Result<(), Damaged> {
+Err(Damaged)
+}
+
+fn stats(&self) -> Stats {
         Stats::default()
     }
 }

@@ -8,7 +8,12 @@ mod engines;
 mod gate;
 mod generate;
 mod inputs;
+#[cfg(feature = "kafka")]
+mod kafka;
+mod live;
 mod load;
+mod restarts;
+mod rules;
 mod model;
 mod outside;
 mod pacing;

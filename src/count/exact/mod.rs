@@ -2,6 +2,7 @@
 
 mod dictionary;
 mod index;
+pub mod listing;
 mod open_ticks;
 
 pub use open_ticks::{Entry, OpenTicks};

@@ -82,6 +82,18 @@ impl OpenTicks {
         self.dictionary.word(id)
     }
 
+    pub fn is_used(&self, id: Id) -> bool {
+        self.dictionary.records[id as usize].low != 0
+    }
+
+    /// Visits the counts of all open ticks.
+    pub fn each(&self, mut visit: impl FnMut(Tick, Entry)) {
+        self.logs.iter().for_each(|(&tick, log)| log.entries.iter().for_each(|&entry| visit(tick, entry)));
+        let in_record = |&id: &Id| Entry { id, count: self.dictionary.records[id as usize].count() as u32 };
+        let current = self.touched[..self.touched_len].iter().map(in_record).chain(self.spilled.iter().copied());
+        current.for_each(|entry| visit(self.current, entry));
+    }
+
     pub fn words(&self) -> usize {
         self.dictionary.len()
     }

@@ -233,6 +233,30 @@ impl Histories {
         }
     }
 
+    /// Visits the word's counts in the window, each with its age at `now`.
+    #[inline(always)]
+    pub fn each(&self, word: &History, now: Moment, mut visit: impl FnMut(u32, u64)) {
+        let mut at_leaf = |leaf: usize, count| {
+            let age = now.leaf.checked_sub(leaf as u32).unwrap_or(now.leaf + self.window - leaf as u32);
+            if age >= now.tick.wrapping_sub(word.queue.after) {
+                visit(age, count);
+            }
+        };
+        match word.form {
+            Form::Empty => {}
+            Form::Tree => self.shape.each(self.trees.get(word.block), self.window as usize, &mut at_leaf),
+            Form::WideTree => self.shape.each(self.wide_trees.get(word.block), self.window as usize, &mut at_leaf),
+            Form::Single => visit(now.tick.wrapping_sub(word.last_seen), word.total),
+            Form::Sparse(size) => {
+                let (queue, marks) = (word.queue, self.queues[usize::from(size)].get(word.block));
+                for index in queue.older_than(marks, now.tick, self.window)..queue.len {
+                    let count = queue.sum_from(marks, index) - queue.sum_from(marks, index + 1);
+                    visit(now.tick.wrapping_sub(marks[queue.place(marks, index)].tick), count.into());
+                }
+            }
+        }
+    }
+
     /// The count in the ticks whose age at `now` is in `ages`, which lie within the window.
     pub fn sum(&self, word: &History, now: Moment, ages: Range<u32>) -> u64 {
         // Leaves newer than the last update still hold old ticks, so they are left out.

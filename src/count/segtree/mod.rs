@@ -14,10 +14,11 @@ mod tree;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
-use super::exact::{Entry, Id, LOOKAHEAD, OpenTicks, extend_to};
+use super::exact::{Entry, Id, LOOKAHEAD, OpenTicks, extend_to, listing};
 use super::registry::{Algorithm, Slack, TooSmall};
 use super::{Counter, Spec, Stats, allocated, earliest};
 use crate::simd::prefetch;
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 use history::{Histories, History};
@@ -29,7 +30,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     Ok(Box::new(SegTree {
         window: spec.window_ticks,
         floor: spec.floor,
-        closed: 0,
+        closed: -1,
         open: OpenTicks::new(),
         words: Vec::new(),
         histories: Histories::new(spec.window_ticks as u32),
@@ -156,6 +157,19 @@ impl Counter for SegTree {
         let word = self.open.find(word).and_then(|id| self.words.get(id as usize)).filter(|_| first <= last);
         let ages = || (self.closed - last) as u32..(self.closed - first + 1) as u32;
         Some(word.map_or(0, |word| self.histories.sum(word, self.histories.moment(self.closed), ages())))
+    }
+
+    fn save(&self, to: &mut Encoder) {
+        let now = self.histories.moment(self.closed);
+        listing::save(self.closed, &self.open, to, |listing| {
+            for (id, word) in (0..).zip(&self.words) {
+                self.histories.each(word, now, |age, count| listing.push(id, self.closed - i64::from(age), count));
+            }
+        });
+    }
+
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        listing::restore(self, from)
     }
 
     fn stats(&self) -> Stats {

@@ -85,6 +85,16 @@ impl Shape {
         removed
     }
 
+    /// Visits the first `leaves` leaves, but for some that hold 0.
+    #[inline(always)]
+    pub fn each<S: Sum>(&self, nodes: &[S], leaves: usize, mut visit: impl FnMut(usize, u64)) {
+        for first in (0..leaves).step_by(FAN) {
+            if (1..self.starts.len()).all(|level| nodes[self.above(first, level)] != S::default()) {
+                (first..leaves.min(first + FAN)).for_each(|leaf| visit(leaf, nodes[leaf].into()));
+            }
+        }
+    }
+
     pub fn sum<S: Sum>(&self, nodes: &[S], leaves: Range<usize>) -> u64 {
         self.sum_below(nodes, self.top(), leaves)
     }

@@ -2,6 +2,7 @@
 
 use super::Finder;
 use crate::count::Stats;
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::word::{Packed, Word};
 
 /// Long words share this much room for each word that there is a place for.
@@ -42,6 +43,18 @@ impl Candidates {
     /// The figures of a sketch that takes `bytes` in all.
     pub fn stats(&self, bytes: u64) -> Stats {
         Stats { bytes, words: self.len() as u64, overflows: self.overflows, ..Stats::default() }
+    }
+
+    pub fn save(&self, to: &mut Encoder) {
+        to.number(self.len() as u64);
+        (0..self.len()).for_each(|place| to.word(self.word(place)));
+        to.put(&(self.bar, self.overflows));
+    }
+
+    pub fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        from.each(|from| from.word().map(|word| self.offer(word, self.fingerprint(word), |_| u64::MAX)))?;
+        (self.bar, self.overflows) = (from.take()?, from.count()?);
+        Ok(())
     }
 
     fn len(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use rand::{RngExt, SeedableRng};
 
+use crate::state::{Damaged, Decoder, Encoder, ensure};
+
 /// Enough for a confidence of 1 − 10⁻⁶.
 const MAX_DEPTH: usize = 16;
 
@@ -77,6 +79,17 @@ impl Cells {
     pub fn sum(&self, cells: std::ops::Range<usize>) -> u64 {
         let carried = self.carries.iter().filter(|(cell, _)| cells.contains(cell)).map(|(_, amount)| amount);
         carried.sum::<u64>() + self.low[cells].iter().map(|&low| u64::from(low)).sum::<u64>()
+    }
+
+    pub fn save(&self, to: &mut Encoder) {
+        to.put(&(self.total, self.low.len() as u64));
+        (0..self.low.len()).for_each(|cell| to.number(self.get(cell)));
+    }
+
+    pub fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        self.total = from.count()?;
+        ensure(from.count()? == self.low.len() as u64)?;
+        (0..self.low.len()).try_for_each(|cell| from.count().map(|count| self.add(cell, count)))
     }
 
     /// Empties a cell, and returns what it held.

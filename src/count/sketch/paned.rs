@@ -6,6 +6,7 @@
 use super::{Candidates, Fitted, Ring, fit};
 use crate::count::registry::TooSmall;
 use crate::count::{Counter, Spec, Stats};
+use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;
 use crate::word::{Batch, Word};
 
@@ -36,6 +37,9 @@ pub trait Summary: Send + Sized + 'static {
     fn error_bound(&self) -> u64;
 
     fn clear(&mut self);
+
+    /// Makes an empty one give what `each` and `error_bound` of another gave.
+    fn refill(&mut self, counts: Vec<(u64, u64)>, error_bound: u64);
 }
 
 pub fn paned<S: Summary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
@@ -137,6 +141,29 @@ impl<S: Summary> Counter for Paned<S> {
 
     fn limits_open_ticks(&self) -> bool {
         true
+    }
+
+    fn save(&self, to: &mut Encoder) {
+        self.panes.save(to, |pane, to| {
+            let mut counts = Vec::new();
+            pane.each(|fingerprint, count| counts.push((fingerprint, count)));
+            to.put(&(pane.error_bound(), counts));
+        });
+        self.candidates.save(to);
+    }
+
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        self.panes.restore(from, |pane, from| {
+            let (error_bound, mut counts) = (from.count()?, Vec::new());
+            from.each(|from| {
+                counts.push((from.take()?, from.count()?));
+                Ok(())
+            })?;
+            pane.refill(counts, error_bound);
+            Ok(())
+        })?;
+        self.panes.closed_panes().for_each(|pane| self.closed.apply(pane, u64::wrapping_add));
+        self.candidates.restore(from)
     }
 
     fn stats(&self) -> Stats {

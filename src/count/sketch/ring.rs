@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use crate::count::{Spec, earliest};
+use crate::state::{Damaged, Decoder, Encoder, ensure};
 use crate::time::Tick;
 
 pub struct Ring<P> {
@@ -75,6 +76,28 @@ impl<P> Ring<P> {
             expire(&mut pane);
             self.spare.push(pane);
         }
+    }
+
+    pub fn save(&self, to: &mut Encoder, save_pane: impl Fn(&P, &mut Encoder)) {
+        to.put(&(self.closed, self.owes_change, self.live.len() as u64));
+        for (tick, pane) in &self.live {
+            to.put(tick);
+            save_pane(pane, to);
+        }
+    }
+
+    pub fn restore(
+        &mut self,
+        from: &mut Decoder<'_>,
+        mut restore_pane: impl FnMut(&mut P, &mut Decoder<'_>) -> Result<(), Damaged>,
+    ) -> Result<(), Damaged> {
+        (self.closed, self.owes_change) = (from.tick()?, from.take()?);
+        from.each(|from| {
+            let (tick, mut pane) = (from.tick()?, self.spare.pop().ok_or(Damaged)?);
+            let first = self.live.back().map_or(self.closed + 1 - self.window, |(last, _)| last + 1);
+            ensure((first..self.closed + 2 + self.limit as i64 - self.window).contains(&tick))?;
+            restore_pane(&mut pane, from).map(|()| self.live.push_back((tick, pane)))
+        })
     }
 
     fn first_open(&self) -> usize {

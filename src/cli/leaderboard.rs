@@ -1,0 +1,52 @@
+//! The leading words of the latest tick, as a table that is drawn again in place.
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+
+use crate::alert::{Alert, date, for_terminal};
+use crate::error::Result;
+use crate::hotwords::Rows;
+use crate::time::{Tick, Window};
+
+const BAR_WIDTH: u128 = 30;
+
+pub struct Leaderboard {
+    screen: ProgressBar,
+    window: Window,
+}
+
+impl Leaderboard {
+    pub fn new(window: Window) -> Self {
+        let style = ProgressStyle::with_template("{msg}").expect("the template is valid");
+        let screen = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_style(style);
+        // The last table of a burst may come too soon to be drawn at once.
+        screen.enable_steady_tick(std::time::Duration::from_millis(250));
+        Self { screen, window }
+    }
+
+    pub fn screen(&self) -> ProgressBar {
+        self.screen.clone()
+    }
+}
+
+impl Rows for Leaderboard {
+    fn take(&mut self, rows: &[Alert], first_open: Tick) -> Result<()> {
+        let latest = &rows[rows.partition_point(|row| row.tick < first_open - 1)..];
+        let mut table = format!("The {} until {}", self.window.span(), date(self.window.start_of(first_open)));
+        for (rank, row) in (1..).zip(latest) {
+            let bar = "▇".repeat((BAR_WIDTH * u128::from(row.count)).div_ceil(latest[0].count.into()) as usize);
+            table += &format!("\n{rank:>3}  {:<24.24} {:>9}  {bar}", for_terminal(&row.word), row.count);
+        }
+        self.screen.set_message(table);
+        Ok(())
+    }
+
+    fn discard(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Drop for Leaderboard {
+    fn drop(&mut self) {
+        self.screen.finish();
+    }
+}

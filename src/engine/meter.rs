@@ -1,0 +1,52 @@
+//! Figures over all shards that other threads may read while a run goes on.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::count::Stats;
+
+#[derive(Default)]
+pub struct Meter {
+    bytes: AtomicU64,
+    peak_bytes: AtomicU64,
+    words: AtomicU64,
+    overflows: AtomicU64,
+    error_bound: AtomicU64,
+}
+
+impl Meter {
+    pub fn bytes(&self) -> u64 {
+        self.bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn peak_bytes(&self) -> u64 {
+        self.peak_bytes.load(Ordering::Relaxed)
+    }
+
+    pub fn words(&self) -> u64 {
+        self.words.load(Ordering::Relaxed)
+    }
+
+    pub fn overflows(&self) -> u64 {
+        self.overflows.load(Ordering::Relaxed)
+    }
+
+    /// The largest so far.
+    pub fn error_bound(&self) -> u64 {
+        self.error_bound.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn update(&self, before: Stats, after: Stats) {
+        if after.bytes != before.bytes {
+            let change = after.bytes.wrapping_sub(before.bytes);
+            self.peak_bytes
+                .fetch_max(self.bytes.fetch_add(change, Ordering::Relaxed).wrapping_add(change), Ordering::Relaxed);
+        }
+        if after.words != before.words {
+            self.words.fetch_add(after.words.wrapping_sub(before.words), Ordering::Relaxed);
+        }
+        if (after.overflows, after.error_bound) != (before.overflows, before.error_bound) {
+            self.overflows.fetch_add(after.overflows - before.overflows, Ordering::Relaxed);
+            self.error_bound.fetch_max(after.error_bound, Ordering::Relaxed);
+        }
+    }
+}

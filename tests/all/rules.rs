@@ -1,0 +1,122 @@
+//! Clearing, cooldown, spikes and leaders, against the manual by brute force.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use serde_json::json;
+use wordstorm::unstable::*;
+
+use crate::command::Scratch;
+
+const WORDS: [&str; 5] = ["a", "b", "c", "d", "e-is-too-long-to-be-packed"];
+
+/// In ticks of a second.
+#[derive(Clone, Copy, Debug)]
+struct Asked {
+    window: i64,
+    threshold: u64,
+    clear_below: u64,
+    cooldown: i64,
+    /// The ratio in tenths, and the baseline.
+    spike: Option<(u64, i64)>,
+    top: Option<usize>,
+    emit: Emit,
+}
+
+fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
+    let count = |word, ticks: std::ops::Range<i64>| events.iter().filter(|(at, which)| *which == word && ticks.contains(at)).count() as u64;
+    let (first, last) = (events[0].0, events[events.len() - 1].0);
+    // For each hot word, whether it has had its row.
+    let (mut rows, mut hot, mut last_row) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+    for tick in first..=last {
+        let mut of_tick = Vec::new();
+        for (word, text) in WORDS.iter().enumerate() {
+            let start = tick + 1 - asked.window;
+            let now = count(word, start..tick + 1);
+            let spikes = asked.spike.is_none_or(|(tenths, baseline)| {
+                start - baseline >= first && 10 * now * baseline as u64 >= tenths * count(word, start - baseline..start) * asked.window as u64
+            });
+            let mut row = |state| of_tick.push(Alert { tick, word: (*text).into(), state, count: now });
+            if spikes && now >= if hot.contains_key(&word) { asked.clear_below } else { asked.threshold } {
+                let is_told = hot.entry(word).or_insert(false);
+                if (asked.emit == Emit::Ticks || !*is_told) && last_row.get(&word).is_none_or(|then| tick - then >= asked.cooldown) {
+                    *is_told = true;
+                    last_row.insert(word, tick);
+                    row(State::Hot);
+                }
+            } else if hot.remove(&word) == Some(true) && asked.emit == Emit::Changes {
+                row(State::Cool);
+            }
+        }
+        if let Some(top) = asked.top {
+            of_tick.sort_by_key(|row| std::cmp::Reverse(row.count));
+            of_tick.truncate(top);
+        }
+        rows.extend(of_tick);
+    }
+    rows
+}
+
+fn asked() -> impl Strategy<Value = Asked> {
+    let spike = prop::option::of((prop::sample::select(vec![10, 11, 20, 50]), 1..15i64));
+    (1..9i64, 1..6u64, 0..4u64, prop_oneof![Just(0), 0..12i64], spike, prop::option::weighted(0.25, 1..4usize), prop::sample::select(Emit::ALL)).prop_map(
+        |(window, threshold, slack, cooldown, spike, top, emit)| {
+            let (cooldown, emit) = if top.is_some() { (0, Emit::Ticks) } else { (cooldown, emit) };
+            Asked { window, threshold, clear_below: threshold.saturating_sub(slack).max(1), cooldown, spike, top, emit }
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(400))]
+
+    #[test]
+    fn the_rules_give_the_rows_of_the_model(
+        steps in prop::collection::vec((prop_oneof![8 => Just(0i64), 4 => 1..3i64, 1 => 0..25i64], 0..WORDS.len()), 1..150),
+        asked in asked(),
+        shards in 1..4usize,
+    ) {
+        let events: Vec<_> = steps.iter().scan(1000, |now, (step, word)| { *now += step; Some((*now, *word)) }).collect();
+        let text: String = events.iter().map(|(time, word)| format!("{time}\t{}\n", WORDS[*word])).collect();
+        let settings = json!({ "threshold": asked.threshold, "window": format!("{}s", asked.window), "tokenizer": "key", "shards": shards, "lateness": "0" });
+        let alerting = Alerting {
+            emit: asked.emit,
+            clear_below: asked.clear_below.to_string().parse().ok(),
+            cooldown: (asked.cooldown > 0).then(|| Span::seconds(asked.cooldown)),
+            spike: asked.spike.and_then(|(tenths, _)| (tenths as f64 / 10.0).to_string().parse().ok()),
+            baseline: asked.spike.map(|(_, baseline)| Span::seconds(baseline)),
+            top: asked.top.and_then(|top| top.to_string().parse().ok()),
+        };
+        let (input, mut rows) = (Input::in_memory(Arc::new(text.into()), InputOptions { read_size: 50, ..Default::default() }), Vec::new());
+        Pipeline::new(&serde_json::from_value(settings).unwrap(), alerting).unwrap().run(&input, &mut rows, &Notebook::default().notify()).unwrap();
+        prop_assert_eq!(rows, model(&events, asked));
+    }
+}
+
+#[test]
+fn the_leaders_are_found_among_many_words_without_a_threshold() {
+    let text: String = (1..200).flat_map(|word| vec![format!("5\tw{word}\n"); word % 101]).collect();
+    let found = Scratch::new().pipe("watch --top 3 --shards 1 --output tsv", text).ok().out;
+    assert_eq!(found, "5\thot\tw100\t100\n5\thot\tw99\t99\n5\thot\tw199\t98\n");
+}
+
+#[test]
+fn a_spike_crosses_a_gap_of_centuries_at_once() {
+    let found = Scratch::new().pipe("watch --threshold 1 --spike 2 --baseline 1h --output tsv", "10\ta\n9000000000\tb\n").ok().out;
+    assert_eq!(found, "9000000000\thot\tb\t1\n");
+}
+
+#[test]
+fn rules_that_cannot_work_are_refused() {
+    for (flags, cause) in [
+        ("--clear-below 6", "from 1 to the threshold, 5"),
+        ("--spike 3", "--baseline"),
+        ("--spike 3 --baseline 1500ms", "not a whole number of ticks"),
+        ("--spike 3 --baseline 1m --algo cms", "use --algo segtree"),
+        ("--top 0", "--top must be"),
+        ("--top 3 --cooldown 1m", "cannot go with --cooldown"),
+    ] {
+        Scratch::new().run(&format!("watch --threshold 5 {flags}")).refused(cause);
+    }
+}
