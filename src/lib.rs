@@ -15,6 +15,7 @@ mod interrupt;
 mod latency;
 mod listen;
 mod notice;
+mod pattern;
 mod report;
 mod simd;
 mod state;
@@ -43,6 +44,10 @@ pub mod unstable {
     pub use crate::hotwords::{Pipeline, PlainTokenizer, Rows, Settings, generator};
     pub use crate::input::{Chunk, Feed, Input, InputOptions, Lateness, Poll, Pull, Sequencer, Stamps, Timing};
     pub use crate::notice::{Notebook, Notify};
+    pub use crate::pattern::{
+        Engine as PatternEngine, Event as PatternEvent, Limit, Match, Matches, Search, Source, load as load_events,
+        options as event_options, reference_matches,
+    };
     pub use crate::simd::Isa;
     pub use crate::state::{Damaged, Decoder, Encoder, seal, unseal};
     pub use crate::text::{Splitter, Tokenizer};

@@ -11,6 +11,14 @@ fn number(text: &str) -> Option<f64> {
     spelled.unwrap_or(text).parse().ok().filter(|n: &f64| n.is_finite() && *n >= 0.0)
 }
 
+pub fn require(holds: bool, message: impl std::fmt::Display) -> crate::error::Result<()> {
+    if holds { Ok(()) } else { Err(crate::error::Error::invalid(message)) }
+}
+
+pub fn within(flag: &str, value: u64, least: u64, most: u64) -> crate::error::Result<()> {
+    require((least..=most).contains(&value), format_args!("--{flag} must be from {least} to {most}, not {value}"))
+}
+
 /// Lets a setting be written as a string or as a bare number, and read by its `FromStr` either way.
 macro_rules! deserialize_from_str {
     ($($name:ty),*) => {$(

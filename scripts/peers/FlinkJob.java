@@ -14,7 +14,6 @@ import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple3;
-import org.apache.flink.configuration.Configuration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
@@ -37,16 +36,8 @@ public final class FlinkJob {
 
     public static void main(String[] arguments) throws Exception {
         String input = arguments[0];
-        Configuration settings = new Configuration();
-        for (String key : new String[] {
-            "rest.address", "rest.bind-address", "jobmanager.bind-host", "jobmanager.rpc.address",
-            "taskmanager.bind-host", "taskmanager.host"
-        }) {
-            settings.setString(key, "127.0.0.1");
-        }
-        settings.setString("rest.bind-port", "0");
         StreamExecutionEnvironment flink =
-                StreamExecutionEnvironment.createLocalEnvironment(Runtime.getRuntime().availableProcessors(), settings);
+                StreamExecutionEnvironment.createLocalEnvironment(Runtime.getRuntime().availableProcessors(), Loopback.settings());
         flink.getConfig().enableObjectReuse();
         flink.fromSequence(1, flink.getParallelism())
                 .transform("read", Types.<Tuple3<String, Integer, Integer>>TUPLE(Types.STRING, Types.INT, Types.INT), new Read(input))

@@ -8,7 +8,7 @@ use crate::time::Tick;
 use crate::units::choice;
 use crate::word::Text;
 pub use judge::Judge;
-pub use output::{AlertWriter, Output, date, for_terminal, parse_tsv_row};
+pub use output::{AlertWriter, Output, date, for_terminal, parse_tsv_row, tsv_cell};
 pub use rule::{Alerting, Rule};
 
 choice! {

@@ -86,6 +86,12 @@ impl AlertWriter {
     }
 }
 
+pub fn tsv_cell(text: &str) -> String {
+    let mut cell = Vec::new();
+    push_escaped(text.as_bytes(), &mut cell);
+    String::from_utf8_lossy(&cell).into_owned()
+}
+
 fn push_escaped(word: &[u8], line: &mut Vec<u8>) {
     if word.iter().all(|&byte| byte > b'\r' && byte != b'\\') {
         return line.extend_from_slice(word);

@@ -31,6 +31,11 @@ impl Compare {
     pub fn execute(self) -> Result<Exit> {
         let own = serde_json::json!({ "seeds": self.seeds, "min_f1": self.min_f1 });
         let (mut workload, _) = self.experiment.workload("compare", [own])?;
+        if super::jobs::job_of(&workload.keys)?.name != super::jobs::JOBS[0].name {
+            return Err(crate::error::Error::invalid(
+                "compare is for hot words: for another job, give `run` a list of engines",
+            ));
+        }
         workload.keys.shift_remove("load");
         workload.keys.shift_remove("duration");
         let all = ALGORITHMS.iter().map(|algorithm| algorithm.name).collect();

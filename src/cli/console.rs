@@ -37,6 +37,11 @@ pub fn notify() -> Notify {
     Arc::new(|message| say(&message))
 }
 
+pub fn lines_for_terminal(text: &str) -> String {
+    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    text.lines().map(|line| format!("{}\n", if is_terminal { for_terminal(line) } else { line.into() })).collect()
+}
+
 pub fn print(text: &str) -> Result<()> {
     std::io::stdout().write_all(text.as_bytes()).context("standard output")
 }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::Serialize;
 
-use super::Exit;
 use super::console::{self, Bar};
 use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags, ShapeFlags};
+use super::{Exit, jobs};
 use crate::error::{Error, Result};
 use crate::harness::{self, Experiment, Results, Status};
-use crate::hotwords::{HotWords, Settings};
 use crate::time::Span;
+use crate::units::{Rate, Real};
 use crate::workload::Workload;
 use crate::{files, interrupt, report};
 
@@ -54,7 +54,7 @@ impl ExperimentFlags {
         let source = self.workload.as_deref().unwrap_or(default);
         let (mut workload, repeats) = match source.to_lowercase().ends_with(".json") {
             true => self.stored(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
-            false => (Workload::load::<Settings>(source)?, None),
+            false => (jobs::load(source)?, None),
         };
         if self.input.is_some() {
             // The generator's rate would replace the file's own times, and the default threshold suits no file.
@@ -86,7 +86,7 @@ impl ExperimentFlags {
                 stored.machine.cpu, stored.machine.cores
             ));
         }
-        let workload = Workload::from_keys::<Settings>(stored.workload);
+        let workload = (jobs::job_of(&stored.workload)?.from_keys)(stored.workload);
         Ok((workload.map_err(|fault| Error::invalid(format!("{name}: its workload: {fault}")))?, stored.experiment))
     }
 
@@ -108,17 +108,25 @@ impl ExperimentFlags {
         self.check_outputs([])?;
         interrupt::catch()?;
         let bar = Bar::new();
-        let (job, first) = (HotWords::new(workload, experiment, bar.notify())?, &workload.cells::<Settings>()?[0]);
+        let job = &*(jobs::job_of(&workload.keys)?.build)(workload, experiment, bar.notify())?;
         let results = match experiment {
-            Experiment::Run => harness::measure(&job, &bar)?,
+            Experiment::Run => harness::measure(job, &bar)?,
             Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),
             Experiment::Capacity => {
-                workload.refuse_lists::<Settings>(&["load"])?;
-                harness::search(&job, first.max_time.unwrap_or(DEFAULT_SEARCH_TIME), &bar, &bar.notify())?
+                jobs::setting::<Rate>(workload, "load")?;
+                harness::search(
+                    job,
+                    jobs::setting(workload, "max_time")?.unwrap_or(DEFAULT_SEARCH_TIME),
+                    &bar,
+                    &bar.notify(),
+                )?
             }
             Experiment::Compare => {
-                let results = harness::measure(&job, &bar)?;
-                let advice = report::advice::advise(&results.results, first.min_f1.map_or(DEFAULT_MIN_F1, |f1| f1.0));
+                let results = harness::measure(job, &bar)?;
+                let advice = report::advice::advise(
+                    &results.results,
+                    jobs::setting::<Real>(workload, "min_f1")?.map_or(DEFAULT_MIN_F1, |f1| f1.0),
+                );
                 Results { advice, ..results }
             }
         };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::count::ALGORITHMS;
 use crate::error::{Error, Result};
-use crate::hotwords::Settings;
+use crate::input::{InputOptions, Reading};
 use crate::workload::Workload;
 
 #[derive(Args, Serialize)]
@@ -37,7 +37,7 @@ pub struct QuestionFlags {
 pub struct ContenderFlags {
     #[arg(long, value_name = "A", help = algorithms_help())]
     algo: Option<String>,
-    /// How the work is spread: sharded, routed or shared [default: sharded]
+    /// How the work is spread: sharded, routed or shared; for a pattern, see `wordstorm list` [default: sharded]
     #[arg(long, value_name = "E")]
     engine: Option<String>,
     /// Worker threads [default: one for each core]
@@ -127,6 +127,12 @@ pub struct ShapeFlags {
     /// Draw tweets from this file's texts. Repeat it to draw from several, equally often
     #[arg(long, value_name = "FILE")]
     corpus: Vec<String>,
+    /// For a pattern: how many sensors [default: 1000]
+    #[arg(long, value_name = "N")]
+    sensors: Option<String>,
+    /// For a pattern: the share of events that pass its thresholds
+    #[arg(long, value_name = "P")]
+    selectivity: Option<String>,
     /// Seeds the stream and the sketches' hashes [default: 1]
     #[arg(long, value_name = "N")]
     seed: Option<String>,
@@ -159,6 +165,12 @@ pub struct LoadFlags {
 const ALTERNATIVES: [(&str, &str); 4] =
     [("tweets", "length"), ("length", "tweets"), ("memory", "epsilon"), ("epsilon", "memory")];
 
+impl InputFlags {
+    pub fn options(&self) -> Result<InputOptions> {
+        serde_json::to_value(self).and_then(serde_json::from_value::<Reading>).map_err(Error::invalid)?.options()
+    }
+}
+
 /// Overrides a workload with a tuple of flag groups.
 pub fn apply(workload: &mut Workload, groups: impl Serialize) -> Result<()> {
     let Value::Array(groups) = serde_json::to_value(groups).map_err(Error::invalid)? else { return Ok(()) };
@@ -167,7 +179,7 @@ pub fn apply(workload: &mut Workload, groups: impl Serialize) -> Result<()> {
         for (_, other) in ALTERNATIVES.iter().filter(|(flag, _)| flags.get(*flag).is_some_and(Value::is_string)) {
             workload.keys.shift_remove(*other);
         }
-        workload.apply_flags::<Settings>(flags)?;
+        (super::jobs::job_of(&workload.keys)?.apply_flags)(workload, flags)?;
     }
     Ok(())
 }

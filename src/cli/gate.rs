@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::Exit;
 use super::console::{self, Bar};
 use super::experiment::ExperimentFlags;
 use super::exports::ExportFlags;
+use super::{Exit, jobs};
 use crate::error::{Context, Error, Result};
-use crate::harness::{self, Experiment, Rules, SIDES, Verdict};
-use crate::hotwords::{Command, HotWords, Runner, Settings};
+use crate::harness::{self, Command, Experiment, Rules, Runner, SIDES, Verdict};
 use crate::interrupt;
 use crate::report::{Report, markdown};
 use crate::time::Span;
@@ -69,20 +68,20 @@ impl Gate {
         let (workload, _) = self.experiment.workload("gate", [serde_json::json!({ "max_time": self.max_time })])?;
         self.experiment.check_outputs(self.exports.paths())?;
         interrupt::catch()?;
-        let first = workload.cells::<Settings>()?.swap_remove(0);
-        let job = HotWords::new(&workload, Experiment::Gate, console::notify())?;
+        let commands: Vec<Command> = jobs::setting(&workload, "command")?.unwrap_or_default();
+        let job = (jobs::job_of(&workload.keys)?.build)(&workload, Experiment::Gate, console::notify())?;
         let folder = tempfile::tempdir().context("a temporary folder")?;
         let given = [if self.calibrate { &self.head } else { &self.base }, &self.head].map(Option::as_deref);
-        let runner = |side: usize| self.runner(SIDES[side], given[side], &first.command, folder.path());
+        let runner = |side: usize| self.runner(SIDES[side], given[side], &commands, folder.path());
         let duels = job.duels(&[runner(0)?, runner(1)?], self.timeout)?;
         let rules = Rules {
             names: given.map(|name| name.unwrap_or("this build").to_owned()),
             min_effect: (!self.calibrate).then_some(self.min_effect.0),
             tolerance: self.tolerance.0,
             allow_undecided: self.allow_undecided,
-            max_time: first.max_time.unwrap_or(DEFAULT_TIME),
+            max_time: jobs::setting(&workload, "max_time")?.unwrap_or(DEFAULT_TIME),
         };
-        let results = harness::gate(harness::Job::workload(&job), &duels, rules, &Bar::new())?;
+        let results = harness::gate(job.workload(), &duels, rules, &Bar::new())?;
         let exit = match &results.gate {
             Some(ruling) if ruling.verdict == Verdict::Fail => Exit::CheckFailed,
             Some(ruling) if ruling.verdict == Verdict::Pass || ruling.detectable_change.is_some() => Exit::Done,
@@ -95,7 +94,7 @@ impl Gate {
     }
 
     fn runner(&self, side: &str, given: Option<&str>, commands: &[Command], folder: &Path) -> Result<Runner> {
-        let Some(given) = given else { return Runner::this_program() };
+        let Some(given) = given else { return Runner::of(None) };
         let refuse = |why: String| Error::invalid(format!("the {side} ({given}) {why}"));
         if let Some(command) = commands.iter().find(|command| command.name == given) {
             return Ok(Runner::Command(command.clone()));
@@ -105,7 +104,7 @@ impl Gate {
             return Ok(Runner::Command(Command::new(side, args)));
         }
         if Path::new(given).is_file() {
-            return Ok(Runner::Watch(std::path::absolute(given).context(given)?));
+            return Ok(Runner::Wordstorm(std::path::absolute(given).context(given)?));
         }
         let commit = harness::commit_of(given).map_err(|error| {
             refuse(format!("is not a file, a command with {{input}}, or a revision that has been fetched: {error}"))
@@ -113,7 +112,7 @@ impl Gate {
         console::say(&format!("building {given}, which is commit {commit}"));
         match harness::build(&commit, folder, self.build_cache.as_ref().unwrap_or(&folder.join("target"))) {
             Err(Error::Invalid(why)) => Err(refuse(format!("does not build: {why}"))),
-            built => built.map(Runner::Watch),
+            built => built.map(Runner::Wordstorm),
         }
     }
 }

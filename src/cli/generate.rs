@@ -7,9 +7,10 @@ use clap::Args;
 
 use super::flags::{self, InputFlags, ShapeFlags};
 use super::kafka::{self, KafkaFlags};
-use super::{Exit, console};
+use super::{Exit, console, jobs};
 use crate::error::{Context, Error, Result};
 use crate::hotwords::{Settings, generator};
+use crate::pattern;
 use crate::time::{self, END_OF_TIME};
 use crate::units::Rate;
 use crate::workload::Workload;
@@ -39,8 +40,23 @@ pub struct Generate {
 }
 
 impl Generate {
+    fn sensors(&self, mut workload: Workload) -> Result<Exit> {
+        workload.keys.shift_remove("engine");
+        flags::apply(&mut workload, [&self.shape])?;
+        let settings: pattern::Settings = workload.only_cell()?;
+        settings.check()?;
+        settings.sensors().write(&mut console::standard_output()?).context("standard output").map(|()| Exit::Done)
+    }
+
     pub fn execute(self) -> Result<Exit> {
-        let mut workload = Workload::load::<Settings>(&self.workload)?;
+        let mut workload = jobs::load(&self.workload)?;
+        match jobs::job_of(&workload.keys)?.name {
+            pattern::JOB if !self.live && self.to.is_none() => return self.sensors(workload),
+            name if name != jobs::JOBS[0].name => {
+                return Err(Error::invalid(format!("a workload of the job {name} cannot be generated in this way")));
+            }
+            _ => {}
+        }
         // A workload's contenders may be lists, and have no bearing on its stream.
         workload.keys.retain(|key, _| {
             Settings::shapes_the_stream(key) && !(self.live && ["tweets", "length"].contains(&key.as_str()))

@@ -6,8 +6,8 @@ use super::{Exit, console};
 use crate::count::ALGORITHMS;
 use crate::engine::Engine;
 use crate::error::Result;
-use crate::hotwords::Settings;
-use crate::workload::{Workload, built_in};
+use crate::pattern;
+use crate::workload::{AnyJob, Workload, built_in};
 
 /// Show the algorithms with their guarantees, the engines and the built-in workloads
 #[derive(Args)]
@@ -21,9 +21,11 @@ impl List {
         text.extend(ALGORITHMS.iter().map(|algorithm| line(algorithm.name, algorithm.guarantee)));
         text += "\nEngines (--engine). With an exact algorithm, all but the last give the same rows\n";
         text.extend(Engine::ALL.iter().map(|engine| line(engine.name(), engine.about())));
+        text += "\nEngines for patterns (--engine)\n";
+        text.extend(pattern::Engine::ALL.iter().map(|engine| line(engine.name(), engine.about())));
         text += "\nWorkloads\n";
         for (name, source) in built_in() {
-            let workload = Workload::parse::<Settings>(name, source)?;
+            let workload = Workload::parse::<AnyJob>(name, source)?;
             text += &line(name, workload.keys.get("description").and_then(|text| text.as_str()).unwrap_or_default());
         }
         console::print(&text).map(|()| Exit::Done)

@@ -8,10 +8,12 @@ mod exports;
 mod flags;
 mod gate;
 mod generate;
+mod jobs;
 mod kafka;
 mod launch;
 mod leaderboard;
 mod list;
+mod pattern;
 mod printer;
 mod relay;
 mod report;
@@ -43,6 +45,8 @@ enum Command {
     Gate(Box<gate::Gate>),
     Report(Box<report::Report>),
     List(list::List),
+    #[command(subcommand)]
+    Pattern(pattern::Pattern),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
 }
@@ -70,6 +74,7 @@ pub fn main() -> ExitCode {
             Command::Report(command) => command.execute(),
             Command::Compare(command) => command.execute(),
             Command::List(command) => command.execute(),
+            Command::Pattern(command) => command.execute(),
             Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {

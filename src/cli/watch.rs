@@ -10,7 +10,7 @@ use clap::Args;
 use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
 use super::kafka::{self, KafkaFlags};
 use super::leaderboard::Leaderboard;
-use super::printer::Printer;
+use super::printer::{Outlet, Printer};
 use super::relay::Relay;
 use super::{Exit, console};
 use crate::alert::{AlertWriter, Alerting, Emit, Output};
@@ -235,9 +235,9 @@ impl Watch {
             settings,
             output.is_terminal() || (spool.is_some() && std::io::stdout().is_terminal()),
         );
-        let mut printer = Printer::new(writer, name, Box::new(output), needs_spool);
+        let mut printer = Printer { writer, outlet: Outlet::new(name, Box::new(output), needs_spool) };
         let summary = watch.run(pipeline, input, &mut printer, &console::notify())?;
-        printer.finish()?;
+        printer.outlet.finish()?;
         if let Some(path) = spool.filter(|_| !watch.is_cut_short) {
             let (name, mut output) = self.open_output()?;
             std::io::copy(&mut File::open(&path).context(path.display())?, &mut output).context(name)?;
@@ -257,9 +257,10 @@ impl Watch {
         let relay = messages.clone();
         let notify: Notify = Arc::new(move |message| drop(relay.send(console::line(&message).into())));
         let writer = self.writer(pipeline, settings, self.alerts.is_none() && std::io::stderr().is_terminal());
-        let mut printer = Printer::new(writer, name.clone(), Box::new(rows.clone()), false);
+        let mut printer = Printer { writer, outlet: Outlet::new(name.clone(), Box::new(rows.clone()), false) };
         let counted = watch.run(pipeline, &input, &mut printer, &notify);
-        let counted = counted.and_then(|summary| printer.finish().and_then(|()| self.conclude(&summary, &notify)));
+        let counted =
+            counted.and_then(|summary| printer.outlet.finish().and_then(|()| self.conclude(&summary, &notify)));
         if let Some(error) = counted.as_ref().err().filter(|_| !tee.has_ended()) {
             notify(format!("the counting has stopped, and the stream goes on: {error}"));
         }
@@ -291,13 +292,8 @@ fn describe(summary: &Summary) -> String {
         0 => String::new(),
         trees => format!(", {} with trees", rounded_count(trees as f64)),
     };
-    let shed = if fates.shed > 0 { format!("; {} lines shed", fates.shed) } else { String::new() };
     format!(
-        "{} records read: {} counted, {} late, {} malformed{shed}; {rows} rows in {} s; at most {} for {} words{trees}",
-        fates.read,
-        fates.counted,
-        fates.late,
-        fates.malformed,
+        "{fates}; {rows} rows in {} s; at most {} for {} words{trees}",
         three_digits(summary.seconds),
         rounded_size(summary.memory_bytes),
         rounded_count(summary.words_held as f64),

@@ -27,8 +27,6 @@ pub use meter::Meter;
 pub use profile::{Profile, WorkerTimes};
 pub use shard::Shard;
 
-pub const MAX_THREADS: usize = 1024;
-
 choice! {
     Engine { Sharded = "sharded", Routed = "routed", Shared = "shared", Limit = "limit" }
 }

@@ -6,8 +6,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
 use super::Slo;
+use crate::error::Result;
 use crate::time::{SECOND, Span, Time};
-use crate::units::{Real, choice};
+use crate::units::{Rate, Real, choice, require};
 
 /// Items are released this often. Shorter sleeps would cost more than they gain.
 pub const SLOT: Time = 1000;
@@ -48,6 +49,31 @@ pub struct Load {
 }
 
 impl Load {
+    pub fn new(rate: Rate, duration: Option<Span>, warmup: Option<Span>) -> Self {
+        let duration = duration.unwrap_or(Span::seconds(10));
+        let warmup = warmup.unwrap_or(Span(duration.0 / 5 / SLOT * SLOT));
+        Self {
+            rate: rate.as_f64(),
+            warmup,
+            duration,
+            stages: Vec::new(),
+            arrivals: Arrivals::Even,
+            seed: 1,
+            slo: None,
+            give_up_lag: None,
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        require(self.duration.0 >= 10 * SLOT, "--duration must be at least 10ms")?;
+        require(self.end() <= 7 * 86_400 * SECOND, "--warmup and --duration must be at most 7d together")?;
+        require(
+            self.duration.0 % SLOT == 0 && self.warmup.0 % SLOT == 0,
+            "--duration and --warmup must be whole milliseconds",
+        )?;
+        require(self.stages.iter().all(|stage| stage.factor.0 <= 1000.0), "a stage's factor must be at most 1000")
+    }
+
     pub fn end(&self) -> Time {
         self.warmup.0 + self.duration.0
     }

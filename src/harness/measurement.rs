@@ -29,6 +29,9 @@ pub struct Entrant {
     #[serde(rename = "exact")]
     pub is_exact: bool,
     pub repetitions: u64,
+    /// What `tweets_per_second` counts, if not tweets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// With none, it runs as fast as it can.
     #[serde(skip)]
     pub load: Option<Load>,
@@ -192,6 +195,7 @@ impl Measurement {
         by_time.sort_by(|a, b| a.sample.seconds.total_cmp(&b.sample.seconds));
         let names = trials.iter().flat_map(|trial| trial.details.keys());
         let tweets = per_second(|sample| sample.tweets);
+        let has_words = entrant.unit.is_none();
         let mut measurement = Self {
             over_budget: Vec::new(),
             load: entrant.load.as_ref().and_then(|load| LoadResult::new(load, &trials, &latency)),
@@ -200,7 +204,7 @@ impl Measurement {
             notes,
             tweets_per_second: tweets.map(|(typical, _)| typical),
             tweets_per_second_interval: tweets.and_then(|(_, interval)| interval),
-            words_per_second: per_second(|sample| sample.words).map(|(typical, _)| typical),
+            words_per_second: per_second(|sample| sample.words).map(|(typical, _)| typical).filter(|_| has_words),
             cpu_seconds: median(&each(&|trial| Some(trial.sample.cpu_seconds))),
             latency_p50_ms: latency.milliseconds_at(50.0),
             latency_p99_ms: latency.milliseconds_at(99.0),

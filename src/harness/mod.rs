@@ -2,6 +2,7 @@
 
 mod budget;
 mod capacity;
+mod command;
 mod gate;
 mod load;
 mod measurement;
@@ -19,6 +20,7 @@ mod turns;
 
 pub use budget::Budget;
 pub use capacity::search;
+pub use command::{Command, DEFAULT_TIMEOUT, Runner};
 pub use gate::{Duel, Rules, gate};
 pub use load::{Arrivals, Load, SLOT, Stage};
 pub use measurement::{Accuracy, Entrant, Figures, Measurement, SIDES, Sample, Status, show_setting};
@@ -34,6 +36,7 @@ pub use turns::{Progress, measure};
 
 use crate::error::{Error, Result};
 use crate::latency::Latencies;
+use crate::time::Span;
 use crate::workload::Keys;
 
 /// Entrants that share an input, and so can take turns on it.
@@ -47,6 +50,11 @@ pub trait Job {
 
     /// Makes a heat's input and its right answer, and gives a contender for each of its entrants.
     fn prepare(&self, heat: usize) -> Result<Vec<Box<dyn Contender>>>;
+
+    /// Each of our own contenders, as the two sides of a gate run it.
+    fn duels(&self, _sides: &[Runner; 2], _timeout: Span) -> Result<Vec<Duel>> {
+        Err(Error::invalid("this job cannot be gated"))
+    }
 }
 
 pub trait Contender {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Settings;
 use super::contender::InProcess;
-use super::outside::{Command, DEFAULT_TIMEOUT, Outside, Runner};
+use super::outside::Outside;
 use super::paced::Paced;
 use super::pool::Pools;
 use super::reference::PlainTokenizer;
@@ -17,7 +17,7 @@ use super::truth::{Truth, WORDS_TO_FIND};
 use crate::count::Sizing;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
-use crate::harness::{Contender, Duel, Entrant, Experiment, Heat, Job};
+use crate::harness::{Command, Contender, DEFAULT_TIMEOUT, Duel, Entrant, Experiment, Heat, Job, Runner};
 use crate::notice::Notify;
 use crate::text::stop_list;
 use crate::time::Span;
@@ -97,22 +97,11 @@ impl Cell {
             },
             is_exact: counts && settings.is_exact(),
             repetitions: settings.repetitions.0,
+            unit: None,
             load: settings.load(),
             budget: settings.budget.filter(|_| settings.engine != Engine::Limit),
         };
-        let entrant = match &command {
-            None => ours,
-            Some(command) => Entrant {
-                algo: command.name.clone(),
-                engine: "command".to_owned(),
-                threads: ours.threads.filter(|_| command.mentions("{threads}")),
-                is_exact: command.exact,
-                repetitions: command
-                    .repetitions
-                    .map_or(ours.repetitions, |repetitions| repetitions.0.clamp(1, ours.repetitions)),
-                ..ours
-            },
-        };
+        let entrant = command.as_ref().map_or(ours.clone(), |command| command.entrant(ours));
         Self { entrant, settings, command }
     }
 }
@@ -137,12 +126,11 @@ impl HotWords {
         let (grid, swept) = (workload.cells::<Settings>()?, workload.swept::<Settings>());
         grid.iter().try_for_each(Settings::check)?;
         warn_of_load(&grid, &notify);
-        let mut resolved = grid[0].keys();
+        let mut resolved = workload.resolved::<Settings>(grid[0].keys());
         if swept.contains(&"duration") && !workload.keys.contains_key("warmup") {
             // It follows from each duration.
             resolved.shift_remove("warmup");
         }
-        resolved.extend(swept.iter().map(|&key| (key.to_owned(), workload.keys[key].clone())));
 
         let each_seed = |mut settings: Settings| {
             // A search goes past the limit on purpose, and has its own objective.
@@ -175,8 +163,38 @@ impl HotWords {
         Ok(Self { workload: resolved, heats, notify })
     }
 
-    /// Each of our own contenders, as the two sides run it.
-    pub fn duels(&self, sides: &[Runner; 2], timeout: Span) -> Result<Vec<Duel>> {
+    /// The stream and its right answer, and the settings with the threshold that this is for.
+    fn input(&self, settings: &Settings, made: &mut Inputs) -> Result<(Settings, Rc<Stream>, Rc<Truth>)> {
+        let stream = shared(&mut made.streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
+        let truth =
+            shared(&mut made.truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
+        Ok((Settings { threshold: Some(Count(truth.threshold)), ..settings.clone() }, stream, truth))
+    }
+
+    fn truth(&self, stream: &Stream, settings: &Settings) -> Result<Truth> {
+        let tally = stream.tally(settings, &plain_tokenizer(settings)?, &self.notify)?;
+        let window = settings.window()?;
+        let threshold =
+            settings.threshold.map_or_else(|| tally.threshold_for(window.ticks, WORDS_TO_FIND), |given| Ok(given.0))?;
+        let truth = Truth::new(tally, window, threshold)?;
+        let [tweets, words, pairs] = [truth.tally.tweets, truth.tally.occurrences, truth.hot_pairs() as u64]
+            .map(|count| rounded_count(count as f64));
+        let chosen = if settings.threshold.is_none() { " (chosen; set it with --threshold)" } else { "" };
+        (self.notify)(format!(
+            "{tweets} tweets, {words} words; window {}, threshold {threshold}{chosen}: {pairs} hot (tick, word) pairs",
+            window.span()
+        ));
+        if truth.tally.ticks_spanned() <= window.ticks {
+            (self.notify)(
+                "the stream is no longer than the window, so these figures leave out the cost of expiry".to_owned(),
+            );
+        }
+        Ok(truth)
+    }
+}
+
+impl Job for HotWords {
+    fn duels(&self, sides: &[Runner; 2], timeout: Span) -> Result<Vec<Duel>> {
         let commands =
             || sides.iter().filter_map(|side| if let Runner::Command(command) = side { Some(command) } else { None });
         let (mut inputs, mut duels) = (Inputs::default(), Vec::<Duel>::new());
@@ -213,37 +231,6 @@ impl HotWords {
         Ok(duels)
     }
 
-    /// The stream and its right answer, and the settings with the threshold that this is for.
-    fn input(&self, settings: &Settings, made: &mut Inputs) -> Result<(Settings, Rc<Stream>, Rc<Truth>)> {
-        let stream = shared(&mut made.streams, stream_of(settings), || Stream::new(settings, &self.notify))?;
-        let truth =
-            shared(&mut made.truths, stream_of(settings) + &question_of(settings), || self.truth(&stream, settings))?;
-        Ok((Settings { threshold: Some(Count(truth.threshold)), ..settings.clone() }, stream, truth))
-    }
-
-    fn truth(&self, stream: &Stream, settings: &Settings) -> Result<Truth> {
-        let tally = stream.tally(settings, &plain_tokenizer(settings)?, &self.notify)?;
-        let window = settings.window()?;
-        let threshold =
-            settings.threshold.map_or_else(|| tally.threshold_for(window.ticks, WORDS_TO_FIND), |given| Ok(given.0))?;
-        let truth = Truth::new(tally, window, threshold)?;
-        let [tweets, words, pairs] = [truth.tally.tweets, truth.tally.occurrences, truth.hot_pairs() as u64]
-            .map(|count| rounded_count(count as f64));
-        let chosen = if settings.threshold.is_none() { " (chosen; set it with --threshold)" } else { "" };
-        (self.notify)(format!(
-            "{tweets} tweets, {words} words; window {}, threshold {threshold}{chosen}: {pairs} hot (tick, word) pairs",
-            window.span()
-        ));
-        if truth.tally.ticks_spanned() <= window.ticks {
-            (self.notify)(
-                "the stream is no longer than the window, so these figures leave out the cost of expiry".to_owned(),
-            );
-        }
-        Ok(truth)
-    }
-}
-
-impl Job for HotWords {
     fn workload(&self) -> Keys {
         self.workload.clone()
     }
@@ -270,7 +257,7 @@ impl Job for HotWords {
                 return Ok(Box::new(InProcess { settings, stream, truth }));
             }
             stream.path()?;
-            let runner = command.clone().map_or_else(Runner::this_program, |command| Ok(Runner::Command(command)))?;
+            let runner = Runner::of(command.clone())?;
             Ok(Box::new(Outside { runner, timeout: DEFAULT_TIMEOUT, settings, stream, truth }))
         };
         self.heats[heat].iter().map(contender).collect()

@@ -21,7 +21,6 @@ mod watch;
 pub use checkpoint::{Checkpoints, Source};
 pub use job::HotWords;
 pub use metrics::Metrics;
-pub use outside::{Command, Runner};
 pub use pipeline::{Pipeline, Rows};
 pub use reference::PlainTokenizer;
 pub use settings::Settings;

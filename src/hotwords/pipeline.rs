@@ -9,14 +9,13 @@ use crate::alert::{Alert, Alerting, Rule};
 use crate::count::Spec;
 use crate::engine::Shard;
 use crate::error::{Error, Result};
-use crate::input::{Input, Lateness, Reader, Sequencer, Stamps, Timing};
-use crate::notice::{Notebook, Notify};
+use crate::input::{Input, Lateness, Passes, Stamps};
+use crate::notice::Notify;
 use crate::simd::Isa;
 use crate::text::{Splitter, StopWords, stop_list};
 use crate::time::{Span, Tick, Window};
 use crate::word::Word;
 
-const LIVE_LATENESS: Span = Span::seconds(5);
 /// Beyond this many, a sketch's open ticks would take memory from its window, so they wait outside it.
 const MAX_OPEN_TICKS: i64 = 16;
 
@@ -91,33 +90,19 @@ impl Pipeline {
         notify: &Notify,
         mut drive: impl FnMut(&mut Pass<'_>, &mut dyn Rows) -> Result<()>,
     ) -> Result<Summary> {
-        let started = Started::now();
-        let timing = |lateness| Timing {
-            window: self.window,
-            stamps: self.settings.rate.filter(|_| input.ignores_times()).map_or(Stamps::Own, Stamps::Rate),
-            lateness,
-            idle: self.idle.filter(|_| input.is_live()),
-        };
-        let mut lateness = known.unwrap_or(match self.may_restart(input) {
-            true => Lateness::HopeForOrder,
-            false => Lateness::Allow(self.settings.lateness.unwrap_or(LIVE_LATENESS)),
-        });
-        loop {
-            let notebook = Notebook::default();
-            let told = if lateness == Lateness::HopeForOrder { notebook.notify() } else { notify.clone() };
-            let mut pass = Pass::new(self, timing(lateness), input.is_live(), Arc::default(), told)?;
-            match drive(&mut pass, rows).and_then(|()| pass.finish(started)) {
-                Err(Error::Disordered) => {}
-                finished => {
-                    notebook.take().into_iter().for_each(|notice| notify(notice));
-                    return finished;
+        let (started, Settings { rate, lateness, .. }) = (Started::now(), &self.settings);
+        let stamps = rate.filter(|_| input.ignores_times()).map_or(Stamps::Own, Stamps::Rate);
+        Passes { input, window: self.window, stamps, idle: self.idle, lateness: *lateness }.run(
+            known,
+            notify,
+            |timing, notify, is_again| {
+                if is_again {
+                    rows.discard()?;
                 }
-            }
-            let survey = Sequencer::new(timing(Lateness::Allow(Span::ZERO)), Arc::new(drop));
-            Reader::new(self.splitter.isa()).read_all(&input.feed()?, &survey, |_| {})?;
-            lateness = Lateness::Surveyed(survey.disorder());
-            rows.discard()?;
-        }
+                let mut pass = Pass::new(self, timing, input.is_live(), Arc::default(), notify.clone())?;
+                drive(&mut pass, rows).and_then(|()| pass.finish(started))
+            },
+        )
     }
 
     /// Fails if the counters cannot be built in the memory given, or cannot do what is asked.

@@ -4,26 +4,26 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::outside::Command;
 use crate::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
-use crate::engine::{Engine, MAX_THREADS};
-use crate::error::{Error, Result};
-use crate::harness::{Arrivals, Budget, Load, SLOT, Slo, Stage};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::harness::{Arrivals, Budget, Command, Load, SLOT, Slo, Stage};
 use crate::input::{Format, InputOptions, MAX_RECORD, Reading};
 use crate::simd::IsaChoice;
+use crate::sys::MAX_THREADS;
 use crate::text::{Sampling, Tokenizer};
 use crate::time::{END_OF_TIME, SECOND, Span, Window};
-use crate::units::{Count, Rate, Real, Size};
-use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape};
+use crate::units::{Count, Rate, Real, Size, require, within};
+use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape, keys_of};
 
 const DEFAULT_RATE: Rate = Rate::per_second(25_000);
 const DEFAULT_LENGTH: Span = Span::seconds(90);
-const DEFAULT_DURATION: Span = Span::seconds(10);
 const DEFAULT_MEMORY: u64 = 16 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    pub job: Option<String>,
     pub description: Option<String>,
 
     // The stream.
@@ -114,6 +114,7 @@ impl Schema for Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            job: None,
             description: None,
             input: None,
             corpus: Vec::new(),
@@ -169,14 +170,6 @@ impl Default for Settings {
     }
 }
 
-fn require(holds: bool, message: impl std::fmt::Display) -> Result<()> {
-    if holds { Ok(()) } else { Err(Error::invalid(message)) }
-}
-
-fn within(flag: &str, value: u64, least: u64, most: u64) -> Result<()> {
-    require((least..=most).contains(&value), format_args!("--{flag} must be from {least} to {most}, not {value}"))
-}
-
 impl Settings {
     /// Whether a key bears on the bytes that are generated.
     pub fn shapes_the_stream(key: &str) -> bool {
@@ -187,14 +180,14 @@ impl Settings {
 
     /// Every setting that has a value, as a workload would give it.
     pub fn keys(&self) -> Keys {
-        let Ok(serde_json::Value::Object(mut keys)) = serde_json::to_value(self) else { return Keys::new() };
+        let mut keys = keys_of(self);
         if let Some(load) = self.load() {
             keys.extend(
                 [("duration", load.duration), ("warmup", load.warmup)]
                     .map(|(key, span)| (key.to_owned(), span.to_string().into())),
             );
         }
-        keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+
         keys
     }
 
@@ -271,27 +264,19 @@ impl Settings {
     fn check_load(&self, load: &Load) -> Result<()> {
         require(!self.whole_process, "--load is offered inside this process, so it cannot go with --whole-process")?;
         require(self.seeds.0 == 1, "under --load there is one seed: use --repetitions, or a list for --seed")?;
-        require(load.duration.0 >= 10 * SLOT, "--duration must be at least 10ms")?;
-        require(load.end() <= 7 * 86_400 * SECOND, "--warmup and --duration must be at most 7d together")?;
-        require(
-            [self.tick, load.duration, load.warmup].iter().all(|span| span.0 % SLOT == 0),
-            "under --load, --tick, --duration and --warmup must be whole milliseconds",
-        )?;
-        require(self.stage.iter().all(|stage| stage.factor.0 <= 1000.0), "a stage's factor must be at most 1000")?;
+        load.check()?;
+        require(self.tick.0 % SLOT == 0, "under --load, --tick must be whole milliseconds")?;
         require((1..=2 << 30).contains(&self.pool.0), "--pool must be from 1B to 2GiB")
     }
 
     pub fn load(&self) -> Option<Load> {
-        let duration = self.duration.unwrap_or(DEFAULT_DURATION);
+        let steady = Load::new(self.load?, self.duration, self.warmup);
         Some(Load {
-            rate: self.load?.as_f64(),
-            warmup: self.warmup.unwrap_or(Span(duration.0 / 5 / SLOT * SLOT)),
-            duration,
             stages: self.stage.clone(),
             arrivals: self.arrivals,
             seed: self.seed.0,
             slo: self.slo.clone(),
-            give_up_lag: None,
+            ..steady
         })
     }
 

@@ -35,13 +35,14 @@ pub fn find(names: &[impl AsRef<str>], asked: Option<&str>, usual: &[&str]) -> O
     }
 }
 
+pub fn listed(names: &[String]) -> String {
+    let shown = names.iter().take(24).map(|name| crate::error::excerpt(name.as_bytes()));
+    shown.chain((names.len() > 24).then(|| "…".to_owned())).collect::<Vec<_>>().join(", ")
+}
+
 /// Says that no field for `role` ("text" or "time") is among the `names`.
 pub fn missing(role: &str, asked: Option<&str>, names: &[String]) -> String {
-    let mut listed =
-        names.iter().take(24).map(|name| crate::error::excerpt(name.as_bytes())).collect::<Vec<_>>().join(", ");
-    if names.len() > 24 {
-        listed.push_str(", …");
-    }
+    let listed = listed(names);
     match asked {
         Some(asked) => format!("--{role}-field {asked:?} is not among the fields {listed}"),
         None => format!("no {role} field found among {listed}: name it with --{role}-field"),

@@ -1,18 +1,27 @@
 //! Finds a table's header, which may sit under a title, and with it the delimiter and the columns.
 
-use super::InputOptions;
 use super::fields::{self, USUAL_TEXT, USUAL_TIME};
 use super::layout::{HEAD_LINES, Line, filled_lines};
 use super::table::RowReader;
 use super::timestamp::TimeReader;
+use super::{InputOptions, WHOLE_RECORD};
 use crate::error::{Error, Result, excerpt};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cell {
+    At(usize),
+    WholeRow,
+    Absent,
+}
 
 pub struct Columns {
     pub delimiter: u8,
     pub text: usize,
     pub time: Option<usize>,
+    /// Where each of the further fields is.
+    pub fields: Vec<Cell>,
     /// Empty if the table has no header.
     pub names: Vec<String>,
 }
@@ -109,5 +118,12 @@ pub fn find(
             None => fields::find(&row.cells, None, USUAL_TEXT).is_some(),
         };
     let (names, start) = if is_header { (row.cells.clone(), row.end) } else { (Vec::new(), 0) };
-    Ok(Some((Columns { delimiter: row.delimiter, text, time, names }, start)))
+    let cell = |name: &String| match fields::find(&names, Some(name), &[]) {
+        _ if name == WHOLE_RECORD => Cell::WholeRow,
+        found => found.map_or(Cell::Absent, Cell::At),
+    };
+    Ok(Some((
+        Columns { delimiter: row.delimiter, text, time, fields: options.fields.iter().map(cell).collect(), names },
+        start,
+    )))
 }

@@ -4,14 +4,15 @@ use std::borrow::Cow;
 use std::fmt;
 
 use indexmap::IndexMap;
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
 use super::fields::{self, USUAL_TEXT, USUAL_TIME};
 use super::layout::filled_lines;
 use super::timestamp::TimeReader;
-use super::{InputOptions, Records};
+use super::{InputOptions, Records, WHOLE_RECORD};
 use crate::error::{Error, Result};
+use crate::simd::set_bits;
 
 /// How many events are searched for one that has a text. Captures hold many that have none.
 const HEAD_EVENTS: usize = 1000;
@@ -22,10 +23,22 @@ const MAX_DEPTH: usize = 16;
 /// An event that is nested more deeply is malformed.
 const MAX_NESTING: usize = 128;
 
-/// Keys from the top of an object down, spelled as the input spells them.
-pub struct JsonPaths {
-    pub text: Vec<String>,
-    pub time: Option<Vec<String>>,
+/// The keys from the top of an object down: to the text, to the time, and to each further field. A path may be empty.
+pub struct JsonPaths(Vec<Vec<String>>);
+
+impl JsonPaths {
+    fn new(text: Vec<String>, time: Option<Vec<String>>, options: &InputOptions) -> Self {
+        let further = options.fields.iter().map(|name| name.split('.').map(str::to_owned).collect());
+        Self([text, time.unwrap_or_default()].into_iter().chain(further).collect())
+    }
+
+    pub fn text(&self) -> &[String] {
+        &self.0[0]
+    }
+
+    pub fn time(&self) -> Option<&[String]> {
+        Some(&self.0[1][..]).filter(|path| !path.is_empty())
+    }
 }
 
 pub fn show(path: &[String]) -> String {
@@ -82,7 +95,7 @@ pub fn find_paths(name: &str, head: &[u8], is_all: bool, options: &InputOptions)
         let Some(levels) = leaves(line.bytes) else { continue };
         let (role, asked) =
             match (find_path(&levels, asked_text, USUAL_TEXT), find_path(&levels, asked_time, USUAL_TIME)) {
-                (Some(text), time @ Some(_)) => return Ok(Some(JsonPaths { text, time })),
+                (Some(text), time @ Some(_)) => return Ok(Some(JsonPaths::new(text, time, options))),
                 (Some(text), None) if asked_time.is_none() => {
                     untimed.get_or_insert(text);
                     continue;
@@ -94,7 +107,7 @@ pub fn find_paths(name: &str, head: &[u8], is_all: bool, options: &InputOptions)
         fault.get_or_insert_with(|| Error::at_line(name, line.number, fields::missing(role, asked, &names())));
     }
     match untimed {
-        Some(text) => Ok(Some(JsonPaths { text, time: None })),
+        Some(text) => Ok(Some(JsonPaths::new(text, None, options))),
         None if !is_all && events < HEAD_EVENTS => Ok(None),
         None => Err(fault.unwrap_or_else(|| Error::at_line(name, 1, "no line is a JSON object: is --format right?"))),
     }
@@ -104,49 +117,41 @@ pub fn find_paths(name: &str, head: &[u8], is_all: bool, options: &InputOptions)
 #[derive(serde::Deserialize)]
 struct Borrowed<'a>(#[serde(borrow)] Cow<'a, str>);
 
-/// Picks the values at two paths out of an object, and builds nothing else.
-struct Pick<'p>([Option<&'p [String]>; 2]);
-
-impl<'de> DeserializeSeed<'de> for Pick<'_> {
-    type Value = [Option<&'de RawValue>; 2];
-
-    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Self::Value, D::Error> {
-        from.deserialize_map(self)
-    }
+/// Picks the values at some paths out of an object, and builds nothing else.
+struct Pick<'p, 'de> {
+    paths: &'p [Vec<String>],
+    /// A bit for each path that leads through this object, which is this many keys down.
+    wanted: u64,
+    depth: usize,
+    found: &'p mut [Option<&'de RawValue>],
 }
 
-impl<'de> Visitor<'de> for Pick<'_> {
-    type Value = [Option<&'de RawValue>; 2];
+impl<'de> Visitor<'de> for Pick<'_, 'de> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-        let mut found = [None; 2];
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<(), M::Error> {
+        let Self { paths, wanted, depth, found } = self;
         while let Some(Borrowed(key)) = map.next_key()? {
-            let below = self.0.map(|path| {
-                path?.split_first().filter(|(first, _)| first.eq_ignore_ascii_case(&key)).map(|(_, rest)| rest)
-            });
-            if below == [None; 2] {
+            let goes_on = |&path: &usize| paths[path].get(depth).is_some_and(|next| next.eq_ignore_ascii_case(&key));
+            let wanted = set_bits(wanted).filter(goes_on).fold(0, |all, path| all | 1 << path);
+            if wanted == 0 {
                 map.next_value::<IgnoredAny>()?;
                 continue;
             }
             let value: &RawValue = map.next_value()?;
-            let inner = if value.get().starts_with('{') {
-                Pick(below).deserialize(value).unwrap_or_default()
-            } else {
-                [None; 2]
-            };
-            for (index, below) in below.iter().enumerate() {
-                match below {
-                    Some([]) => found[index] = Some(value).filter(|value| value.get() != "null"),
-                    Some(_) => found[index] = inner[index],
-                    None => {}
-                }
+            if value.get().starts_with('{') {
+                // It has been read once already, so this cannot fail.
+                let _ = value.deserialize_map(Pick { paths, wanted, depth: depth + 1, found });
+            }
+            for path in set_bits(wanted).filter(|&path| paths[path].len() == depth + 1) {
+                found[path] = Some(value).filter(|value| value.get() != "null");
             }
         }
-        Ok(found)
+        Ok(())
     }
 }
 
@@ -178,9 +183,10 @@ fn scalar(value: &RawValue) -> Option<Cow<'_, [u8]>> {
 }
 
 pub fn parse(input: &str, paths: &JsonPaths, mut times: Option<&mut TimeReader>, records: &mut Records) {
+    let mut found = vec![None; paths.0.len()];
     for line in input.split_terminator('\n') {
         if !line.trim_ascii().is_empty() {
-            push_event(line, paths, times.as_deref_mut(), records);
+            push_event(line, paths, &mut found, times.as_deref_mut(), records);
         }
         records.lines += 1;
     }
@@ -203,24 +209,40 @@ fn is_too_deep(line: &[u8]) -> bool {
     depth > MAX_NESTING
 }
 
-fn push_event(line: &str, paths: &JsonPaths, times: Option<&mut TimeReader>, records: &mut Records) {
+fn push_event<'a>(
+    line: &'a str,
+    paths: &JsonPaths,
+    found: &mut [Option<&'a RawValue>],
+    times: Option<&mut TimeReader>,
+    records: &mut Records,
+) {
     if is_too_deep(line.as_bytes()) {
         return records.skip(|| format!("it is nested over {MAX_NESTING} deep"));
     }
     let mut reader = serde_json::Deserializer::from_str(line);
-    let picked = Pick([Some(&paths.text), paths.time.as_deref()]).deserialize(&mut reader);
-    let [text, time] = match picked.and_then(|found| reader.end().map(|()| found)) {
-        Ok(found) => found,
-        Err(error) => return records.skip(|| format!("not a JSON object (see column {})", error.column())),
-    };
+    found.fill(None);
+    let picked = reader.deserialize_map(Pick { paths: &paths.0, wanted: (1 << paths.0.len()) - 1, depth: 0, found });
+    if let Err(error) = picked.and_then(|()| reader.end()) {
+        return records.skip(|| format!("not a JSON object (see column {})", error.column()));
+    }
+    let (text, time) = (found[0], found[1]);
     let time = time.and_then(scalar);
     match text.map(scalar) {
-        Some(None) => records.skip(|| format!("{} is an object or a list, not a text", show(&paths.text))),
+        Some(None) => records.skip(|| format!("{} is an object or a list, not a text", show(paths.text()))),
         None if times.is_some() && time.is_none() => records.push_bare(),
         text => {
             if let Some(time) = records.read_time(times, &time.unwrap_or_default()) {
                 records.textless += u64::from(text.is_none());
-                records.push_copy(time, &text.flatten().unwrap_or_default());
+                let text = text.flatten().unwrap_or_default();
+                if found.len() == 2 {
+                    return records.push_copy(time, &text);
+                }
+                records.push_row(time, &text);
+                for (path, value) in paths.0.iter().zip(found).skip(2) {
+                    let cell =
+                        if path[0] == WHOLE_RECORD { Some(line.as_bytes().into()) } else { value.and_then(scalar) };
+                    records.push_cell(&cell.unwrap_or_default());
+                }
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use super::InputOptions;
 use super::dates::Calendar;
-use super::header::{self, Columns};
+use super::header::{self, Cell, Columns};
 use super::json::{self, JsonPaths};
 use super::timestamp::TimeReader;
 use crate::error::{Error, Result};
@@ -67,7 +67,7 @@ impl Origin {
                 let has_time = regex.capture_names().any(|name| name == Some("time"));
                 ("a log", "its group".to_owned(), has_time.then(|| "its group".to_owned()))
             }
-            Layout::Json(paths) => ("JSON Lines", json::show(&paths.text), paths.time.as_deref().map(json::show)),
+            Layout::Json(paths) => ("JSON Lines", json::show(paths.text()), paths.time().map(json::show)),
         };
         let has_times = time.is_some() && !options.ignore_times;
         let is_obvious = has_times && matches!(layout, Layout::Native);
@@ -77,7 +77,10 @@ impl Origin {
             None if matches!(layout, Layout::Text | Layout::Log(_)) => "its arrival".to_owned(),
             None => "its arrival (to use a field, name it with --time-field)".to_owned(),
         };
-        let description = (!is_obvious).then(|| format!("read as {kind}, the text from {text}, the time from {time}"));
+        let description = (!is_obvious).then(|| match options.fields.is_empty() {
+            true => format!("read as {kind}, the text from {text}, the time from {time}"),
+            false => format!("read as {kind}, with the time from {time}"),
+        });
         Self {
             name: name.to_owned(),
             layout,
@@ -103,8 +106,12 @@ impl Origin {
         if let Some(regex) = &options.regex {
             return Ok(Some((Self::new(name, Layout::Log(regex.clone()), 0, options), 0)));
         }
-        let format = options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| format_of_line(first.bytes));
-        let names_fields = options.text_field.is_some() || options.time_field.is_some();
+        let format =
+            options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| match format_of_line(first.bytes) {
+                Format::Text if !options.fields.is_empty() => Format::Csv,
+                format => format,
+            });
+        let names_fields = options.text_field.is_some() || options.time_field.is_some() || !options.fields.is_empty();
         let found = match format {
             Format::Text if names_fields => {
                 return Err(Error::invalid(format!(
@@ -123,6 +130,20 @@ impl Origin {
             let skipped_lines = memchr::memchr_iter(b'\n', &head[..start]).count() as u64;
             (Self::new(name, layout, skipped_lines, options), start)
         }))
+    }
+
+    pub fn has_times(&self) -> bool {
+        self.has_times
+    }
+
+    /// If this is a table without one of the further fields, the names that it does have.
+    pub fn lacks(&self, field: usize) -> Option<String> {
+        match &self.layout {
+            Layout::Table(columns) if columns.fields[field] == Cell::Absent => {
+                Some(super::fields::listed(&columns.names))
+            }
+            _ => None,
+        }
     }
 
     /// The delimiter, if records may be quoted.

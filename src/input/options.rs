@@ -6,12 +6,18 @@ use super::Format;
 use super::dates::{Calendar, zone_named};
 use crate::error::{Error, Result};
 
+/// As one of the fields, it gives the whole record as a JSON object.
+pub const WHOLE_RECORD: &str = "*";
+pub const MAX_FIELDS: usize = 60;
+
 /// How to read the input. What is `None` is worked out from the input itself.
 #[derive(Clone, Debug)]
 pub struct InputOptions {
     pub format: Option<Format>,
     pub text_field: Option<String>,
     pub time_field: Option<String>,
+    /// More fields to read beside the text, for [`Records::rows`](super::Records::rows). Any of them may be absent.
+    pub fields: Vec<String>,
     pub calendar: Calendar,
     /// With the groups `text` and, if it has one, `time`.
     pub regex: Option<Regex>,
@@ -27,6 +33,7 @@ impl Default for InputOptions {
             format: None,
             text_field: None,
             time_field: None,
+            fields: Vec::new(),
             calendar: Calendar::default(),
             regex: None,
             encoding: None,

@@ -9,6 +9,17 @@ use crate::time::{Tick, Time};
 /// How many malformed records are named one by one.
 pub const FAULTS_SHOWN: usize = 10;
 
+/// It is never part of UTF-8.
+const BETWEEN_CELLS: u8 = 0xFF;
+
+/// A record that was read with more fields than its text.
+pub struct Row<Cells> {
+    pub tick: Tick,
+    pub line: u64,
+    /// The text, and then each field. An absent one is empty.
+    pub cells: Cells,
+}
+
 /// Records in a row that have the same time. It lasts until the next run starts.
 #[derive(Clone, Copy)]
 pub(super) struct Run {
@@ -36,12 +47,43 @@ pub struct Records {
     pub(super) bare: u64,
     /// The records that were admitted, by tick.
     pub(super) groups: Vec<(Tick, Range<usize>)>,
+    /// Once it is admitted: the number of its first line, and the first tick that it left open.
+    pub(super) admitted: (u64, Tick),
 }
 
 impl Records {
     /// Each tick, with the text and the spans of its admitted records.
     pub fn by_tick(&self) -> impl Iterator<Item = (Tick, &[u8], &[[u32; 2]])> {
         self.groups.iter().map(|(tick, records)| (*tick, &self.text[..], &self.spans[records.clone()]))
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<impl Iterator<Item = &[u8]>>> {
+        let records = self.by_tick().flat_map(|(tick, text, spans)| {
+            spans.iter().map(move |&[start, end]| (tick, &text[start as usize..end as usize]))
+        });
+        records.filter_map(|(tick, record)| {
+            let (line, cells) = record.split_first_chunk()?;
+            Some(Row {
+                tick,
+                line: self.admitted.0 + u64::from(u32::from_le_bytes(*line)),
+                cells: cells.split(|&byte| byte == BETWEEN_CELLS),
+            })
+        })
+    }
+
+    /// `push_cell` then adds each further field.
+    pub(super) fn push_row(&mut self, time: Time, text: &[u8]) {
+        let start = self.text.len() as u32;
+        self.text.extend_from_slice(&(self.lines as u32).to_le_bytes());
+        self.text.extend_from_slice(text);
+        self.push_span(time, [start, self.text.len() as u32]);
+    }
+
+    #[inline]
+    pub(super) fn push_cell(&mut self, cell: &[u8]) {
+        self.text.push(BETWEEN_CELLS);
+        self.text.extend_from_slice(cell);
+        self.spans.last_mut().into_iter().for_each(|span| span[1] = self.text.len() as u32);
     }
 
     pub(super) fn reset(&mut self) {
@@ -114,6 +156,7 @@ impl Records {
             spans.iter().for_each(|&[start, end]| spare.push_copy(0, &text[start as usize..end as usize]));
             spare.admit(tick, first..spare.spans.len());
         }
+        spare.admitted = self.admitted;
         std::mem::swap(self, spare);
     }
 }

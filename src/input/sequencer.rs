@@ -63,6 +63,14 @@ pub struct Fates {
     pub shed: u64,
 }
 
+impl std::fmt::Display for Fates {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { read, counted, late, malformed, shed } = self;
+        write!(f, "{read} records read: {counted} counted, {late} late, {malformed} malformed")?;
+        if *shed > 0 { write!(f, "; {shed} lines shed") } else { Ok(()) }
+    }
+}
+
 /// All that a run needs to go on from between two chunks.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Progress {
@@ -162,12 +170,12 @@ impl Sequencer {
         progress.watermark.first_open().max(progress.last_tick.map_or(0, |last| last + 1))
     }
 
-    /// Makes any further record for a tick that has had one late.
-    pub fn close_all(&self) {
-        let end = self.timing.window.start_of(self.end());
+    /// Closes every tick that has had a record. Returns how many chunks had been admitted, and the first open tick.
+    pub fn close_all(&self) -> (u64, Tick) {
         let progress = &mut lock(&self.state).progress;
-        progress.watermark.raise_to(end);
+        progress.watermark.raise_to(self.timing.window.start_of(progress.last_tick.map_or(0, |last| last + 1)));
         self.publish(progress);
+        (progress.position.chunk, progress.watermark.first_open())
     }
 
     pub fn fates(&self) -> Fates {
@@ -247,6 +255,7 @@ impl Sequencer {
         progress.fates.counted = progress.fates.read - progress.fates.late - progress.fates.malformed;
         remarks.on_count(read_before, progress.fates);
         progress.textless += records.textless;
+        records.admitted = (progress.lines_before + 1, progress.watermark.first_open());
         progress.lines_before += records.lines;
         progress.position.pass(&chunk.place);
         self.publish(progress);

@@ -4,7 +4,7 @@ use csv_core::ReadRecordResult;
 
 use super::Records;
 use super::boundary::Boundaries;
-use super::header::Columns;
+use super::header::{Cell, Columns};
 use super::timestamp::TimeReader;
 
 pub struct RowReader {
@@ -100,9 +100,32 @@ fn push_row(row: &RowReader, columns: &Columns, times: Option<&mut TimeReader>, 
     match (cell(columns.text), time) {
         (Err(column), _) | (_, Err(column)) => records.skip(|| format!("the row ends before {}", columns.name(column))),
         (Ok(text), Ok(time)) => {
-            if let Some(time) = records.read_time(times, time.unwrap_or_default()) {
-                records.push_copy(time, text);
+            let Some(time) = records.read_time(times, time.unwrap_or_default()) else { return };
+            if columns.fields.is_empty() {
+                return records.push_copy(time, text);
+            }
+            records.push_row(time, text);
+            for field in &columns.fields {
+                match *field {
+                    Cell::At(column) => records.push_cell(row.cell(column).unwrap_or_default()),
+                    Cell::WholeRow => records.push_cell(as_object(row, columns).as_bytes()),
+                    Cell::Absent => records.push_cell(b""),
+                }
             }
         }
     }
+}
+
+/// Empty cells are left out, and a cell that is a number in JSON too is not quoted.
+fn as_object(row: &RowReader, columns: &Columns) -> String {
+    let member = |(column, name): (usize, &String)| {
+        let cell = String::from_utf8_lossy(row.cell(column)?.trim_ascii());
+        let value = if cell.parse::<serde_json::Number>().is_ok() {
+            cell.to_string()
+        } else {
+            serde_json::Value::from(&*cell).to_string()
+        };
+        (!cell.is_empty()).then(|| format!("{}:{value}", serde_json::Value::from(name.as_str())))
+    };
+    format!("{{{}}}", columns.names.iter().enumerate().filter_map(member).collect::<Vec<_>>().join(","))
 }

@@ -31,10 +31,11 @@ fn table(title: &'static str, results: &[&Measurement], figures: &[Column<'_>]) 
     let results: Vec<_> =
         results.iter().filter(|result| figures.iter().any(|(_, cell)| cell(result).is_some())).collect();
     let is_used = |(_, cell): &&Column<'_>| results.iter().any(|result| cell(result).is_some());
+    let unit = results.iter().map(|result| result.entrant.unit.as_deref()).all_equal_value().ok().flatten();
     let columns: Vec<_> = names.iter().chain(figures).filter(is_used).collect();
     Table {
         title,
-        headings: columns.iter().map(|(heading, _)| (*heading).to_owned()).collect(),
+        headings: columns.iter().map(|(heading, _)| heading.replace("tweets", unit.unwrap_or("tweets"))).collect(),
         text_columns: names[..3].iter().filter(is_used).count(),
         rows: results
             .iter()
@@ -77,6 +78,8 @@ fn overview(results: &[&Measurement]) -> Table {
             ("tweets/s", &speed),
             ("95%", &spread),
             ("words/s", &|result| result.words_per_second.map(rounded_count)),
+            ("matches", &|result| result.details.get("matches").copied().map(rounded_count)),
+            ("held", &|result| result.details.get("held").copied().map(rounded_count)),
             ("holds", &|result| Some(if result.load.as_ref()?.holds { "yes" } else { "no" }.to_owned())),
             ("peak backlog", &|result| Some(rounded_count(result.load.as_ref()?.peak_backlog as f64))),
             ("CPU s", &|result| result.resident_bytes.and(result.cpu_seconds).map(three_digits)),

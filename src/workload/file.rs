@@ -34,8 +34,26 @@ pub struct Workload {
 /// The name and the text of each workload in the binary.
 pub fn built_in() -> impl Iterator<Item = (&'static str, &'static str)> {
     let is_workload = |path: &Path| path.extension().is_some_and(|extension| extension == "toml");
-    let files = BUILT_IN.files().filter(move |file| is_workload(file.path()));
+    let files =
+        BUILT_IN.files().chain(BUILT_IN.dirs().flat_map(Dir::files)).filter(move |file| is_workload(file.path()));
     files.filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
+}
+
+/// Every setting that has a value, as a workload would give it.
+pub fn keys_of(settings: &impl serde::Serialize) -> Keys {
+    let Ok(Value::Object(mut keys)) = serde_json::to_value(settings) else { return Keys::new() };
+    keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+    keys
+}
+
+/// Takes any key, so that a workload can be asked which job it is for.
+#[derive(serde::Deserialize)]
+pub struct AnyJob {}
+
+impl Schema for AnyJob {
+    const LISTS: &[&str] = &["corpus", "burst", "command", "stage", "fault"];
+    const TEXTS: &[&str] = &[];
+    const PATHS: &[&str] = &[];
 }
 
 impl Workload {
@@ -45,8 +63,14 @@ impl Workload {
         match built_in().find(|(name, _)| *name == source) {
             Some((name, text)) if !path.is_file() => Self::parse::<S>(name, text),
             None if !path.exists() => {
-                let names = built_in().map(|(name, _)| name).collect::<Vec<_>>().join(", ");
-                Err(Error::invalid(format!("{source} is neither a file nor one of the workloads {names}")))
+                let names = BUILT_IN
+                    .files()
+                    .filter_map(|file| file.path().file_stem()?.to_str())
+                    .collect::<Vec<_>>()
+                    .join(", ");
+                Err(Error::invalid(format!(
+                    "{source} is neither a file nor one of the workloads {names}, or the others that `wordstorm list` shows"
+                )))
             }
             _ => {
                 let mut workload = Self::parse::<S>(source, &crate::files::read_text(path)?)?;
@@ -141,6 +165,12 @@ impl Workload {
             .filter(|(key, value)| choices::<S>(key, value).len() > 1)
             .map(|(key, _)| key.as_str())
             .collect()
+    }
+
+    /// `all` are one cell's settings, with their defaults. The lists are put back in.
+    pub fn resolved<S: Schema>(&self, mut all: Keys) -> Keys {
+        all.extend(self.swept::<S>().into_iter().map(|key| (key.to_owned(), self.keys[key].clone())));
+        all
     }
 
     /// Every combination of the swept values.

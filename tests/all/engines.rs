@@ -129,11 +129,11 @@ impl Counter for Faulty {
 
     fn save(&self, _: &mut Encoder) {}
 
-fn restore(&mut self, _: &mut Decoder<'_>) -> Result<(), Damaged> {
-Err(Damaged)
-}
+    fn restore(&mut self, _: &mut Decoder<'_>) -> Result<(), Damaged> {
+        Err(Damaged)
+    }
 
-fn stats(&self) -> Stats {
+    fn stats(&self) -> Stats {
         Stats::default()
     }
 }

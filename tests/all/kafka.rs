@@ -19,7 +19,8 @@ fn mock(partitions: i32) -> MockCluster<'static, DefaultProducerContext> {
 
 /// One message a batch, because the real broker cannot start in the middle of one.
 fn send<'a>(brokers: &str, topic: &str, messages: impl IntoIterator<Item = (i32, &'a str)>) {
-    let producer: BaseProducer = ClientConfig::new().set("bootstrap.servers", brokers).set("batch.num.messages", "1").create().unwrap();
+    let producer: BaseProducer =
+        ClientConfig::new().set("bootstrap.servers", brokers).set("batch.num.messages", "1").create().unwrap();
     for (partition, value) in messages {
         producer.send(BaseRecord::<(), _>::to(topic).partition(partition).payload(value)).unwrap();
     }
@@ -42,7 +43,10 @@ fn carries_what_generate_sends(brokers: &str, topic: &str) {
     let (scratch, generate) = (Scratch::new(), "generate --rate 500 --length 20s --vocabulary 300");
     scratch.run(&format!("{generate} --to kafka://{brokers}/{topic}")).ok();
     let expected = scratch.pipe(&format!("watch {QUESTION}"), scratch.run(generate).out).ok().out;
-    assert!(!expected.is_empty() && scratch.run(&format!("watch kafka://{brokers}/{topic} {QUESTION} --until-end")).ok().out == expected);
+    assert!(
+        !expected.is_empty()
+            && scratch.run(&format!("watch kafka://{brokers}/{topic} {QUESTION} --until-end")).ok().out == expected
+    );
 }
 
 fn goes_on_without_a_silent_partition(brokers: &str, topic: &str) {
@@ -53,7 +57,11 @@ fn goes_on_without_a_silent_partition(brokers: &str, topic: &str) {
     let mut child = start(&scratch, &format!("watch kafka://{brokers}/{topic} {flags}"));
     let has = |rows: &str| std::fs::read_to_string(scratch.path("rows")).is_ok_and(|found| found == rows);
     eventually("the first row comes", || has("10\thot\ta\t2\n"));
-    send(brokers, topic, [(1, &*event(11, "late late")), (1, &event(900, "d d")), (1, &event(901, "e")), (1, &event(901, "f"))]);
+    send(
+        brokers,
+        topic,
+        [(1, &*event(11, "late late")), (1, &event(900, "d d")), (1, &event(901, "e")), (1, &event(901, "f"))],
+    );
     eventually("the second row comes", || has("10\thot\ta\t2\n900\thot\td\t2\n"));
     signal("TERM", child.id());
     assert_eq!((child.wait().unwrap().code(), scratch.fates()), (Some(0), [7, 6, 1, 0]));
@@ -76,7 +84,8 @@ fn a_silent_partition_holds_nothing_up() {
 
 #[test]
 fn a_run_resumes_in_the_middle_of_a_batch() {
-    let (cluster, scratch, generate) = (mock(1), Scratch::new(), "generate --rate 500 --length 30s --vocabulary 300 --drift 5");
+    let (cluster, scratch, generate) =
+        (mock(1), Scratch::new(), "generate --rate 500 --length 30s --vocabulary 300 --drift 5");
     let url = format!("kafka://{}/tweets", cluster.bootstrap_servers());
     scratch.run(&format!("{generate} --to {url}")).ok();
     let expected = scratch.pipe(&format!("watch {QUESTION}"), scratch.run(generate).out).ok().out;
@@ -89,7 +98,10 @@ fn faults_name_their_cause_and_no_secret() {
     let line = format!("watch kafka://{}/tweets --threshold 1", cluster.bootstrap_servers());
     let refused = scratch.run(&format!("{line} --kafka sasl.pasword=hunter2")).refused("--kafka sasl.pasword: No such");
     assert!(!refused.err.contains("hunter2"));
-    scratch.write("k.conf", "# a comment\nnonsense\n").run(&format!("{line} --kafka-config k.conf")).refused("k.conf:2:");
+    scratch
+        .write("k.conf", "# a comment\nnonsense\n")
+        .run(&format!("{line} --kafka-config k.conf"))
+        .refused("k.conf:2:");
     scratch.run(&format!("{line} other.tsv")).refused("the only input");
     scratch.run("watch kafka://tweets --threshold 1").refused("kafka://HOST:PORT/TOPIC");
 }

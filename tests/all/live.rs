@@ -16,7 +16,8 @@ pub fn get(address: &str, path: &str) -> String {
 #[test]
 fn metrics_follow_the_stream_and_a_signal_ends_it_as_its_end_would() {
     let scratch = Scratch::new();
-    let mut command = scratch.command("watch --threshold 2 --lateness 0 --idle 1h --output tsv --metrics 0 --summary summary.json");
+    let mut command =
+        scratch.command("watch --threshold 2 --lateness 0 --idle 1h --output tsv --metrics 0 --summary summary.json");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut messages = BufReader::new(child.stderr.take().unwrap()).lines();
     let first = messages.next().unwrap().unwrap();
@@ -46,14 +47,19 @@ fn metrics_follow_the_stream_and_a_signal_ends_it_as_its_end_would() {
 fn too_much_memory_ends_the_run_with_advice() {
     let scratch = Scratch::new();
     scratch.write("in.tsv", scratch.run("generate --tweets 20k --words-per-tweet 0 --fresh 150").ok().out);
-    scratch.run("watch in.tsv --threshold 5 --threads 2 --max-memory 80MiB").refused("--max-memory 80MiB: count in fixed memory");
+    scratch
+        .run("watch in.tsv --threshold 5 --threads 2 --max-memory 80MiB")
+        .refused("--max-memory 80MiB: count in fixed memory");
     scratch.run("watch in.tsv --threshold 5 --threads 2 --max-memory 80MiB --algo cms --memory 1MiB --window 1s").ok();
 }
 
 #[test]
 fn logs_are_read_by_a_pattern_in_their_zone() {
     let times = |flags: &str, log: &str| {
-        let found = Scratch::new().write("log", log).run(&format!("watch log --threshold 1 --tokenizer key --output tsv {flags}")).ok();
+        let found = Scratch::new()
+            .write("log", log)
+            .run(&format!("watch log --threshold 1 --tokenizer key --output tsv {flags}"))
+            .ok();
         (found.out, found.err)
     };
     let access = "10.0.0.1 - - [24/Feb/2015:11:35:52 -0800] \"GET / HTTP/1.1\" 200\r\nnonsense\n";
@@ -67,22 +73,31 @@ fn logs_are_read_by_a_pattern_in_their_zone() {
         ("-08:00", "2015-02-24 19:35:52 UTC", 1_424_806_552),
         ("-08:00", "2015-02-24T19:35:52Z", 1_424_806_552),
     ] {
-        assert_eq!(times(&format!(r"--regex (?<time>.*)=(?<text>.*) --timezone {zone}"), &format!("{date}=a")).0, format!("{time}\thot\ta\t1\n"));
+        assert_eq!(
+            times(&format!(r"--regex (?<time>.*)=(?<text>.*) --timezone {zone}"), &format!("{date}=a")).0,
+            format!("{time}\thot\ta\t1\n")
+        );
     }
     // Syslog has no year, and a date 300 days ago has not come yet in this one, or has.
     let then = jiff::Timestamp::now().as_second() - 300 * 86_400;
     let line = format!("{} host sshd", jiff::Timestamp::from_second(then).unwrap().strftime("%b %e %H:%M:%S"));
     assert_eq!(times(r"--regex ^(?<time>.{15}).\S+.(?<text>.*)", &line).0, format!("{then}\thot\tsshd\t1\n"));
-    for (flags, cause) in [("--regex (.*)", "a group named text"), ("--regex (", "unclosed group"), ("--timezone Mars", "not a zone")] {
+    for (flags, cause) in
+        [("--regex (.*)", "a group named text"), ("--regex (", "unclosed group"), ("--timezone Mars", "not a zone")]
+    {
         Scratch::new().run(&format!("watch --threshold 1 {flags}")).refused(cause);
     }
 }
 
 #[test]
 fn an_event_that_is_nested_absurdly_is_malformed() {
-    let event = |text: &str, depth| format!("{{\"time\":1,\"text\":\"{text}\",\"x\":{}{}}}\n", "[".repeat(depth), "]".repeat(depth));
+    let event = |text: &str, depth| {
+        format!("{{\"time\":1,\"text\":\"{text}\",\"x\":{}{}}}\n", "[".repeat(depth), "]".repeat(depth))
+    };
     let scratch = Scratch::new();
-    let found = scratch.pipe("watch --threshold 1 --summary summary.json", event(&"[".repeat(500), 127) + &event("b", 100_000)).ok();
+    let found = scratch
+        .pipe("watch --threshold 1 --summary summary.json", event(&"[".repeat(500), 127) + &event("b", 100_000))
+        .ok();
     assert!(found.err.contains(":2: skipped a malformed record: it is nested over 128 deep"), "{}", found.err);
     assert_eq!(scratch.fates(), [2, 1, 0, 1]);
 }

@@ -30,11 +30,15 @@ fn checkpoint(scratch: &Scratch) -> Vec<u8> {
 /// A run that gets to its end must have the unbroken run's rows, and the next one starts afresh.
 pub fn kill_again_and_again(scratch: &Scratch, line: &str, expected: &str, kills: usize) {
     let (mut random, mut killed) = (rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1), 0);
-    let line = |threads, engine| format!("{line} {STATE} --checkpoint-every 2ms --read-size 4KiB --threads {threads} --engine {engine}");
+    let line = |threads, engine| {
+        format!("{line} {STATE} --checkpoint-every 2ms --read-size 4KiB --threads {threads} --engine {engine}")
+    };
     while killed < kills {
         let before = checkpoint(scratch);
         let mut child = start(scratch, &line(random.random_range(1..4), ["sharded", "routed", "shared"][killed % 3]));
-        eventually("there is a new checkpoint", || checkpoint(scratch) != before || child.try_wait().unwrap().is_some());
+        eventually("there is a new checkpoint", || {
+            checkpoint(scratch) != before || child.try_wait().unwrap().is_some()
+        });
         std::thread::sleep(Duration::from_micros(random.random_range(0..20_000)));
         child.kill().unwrap();
         match child.wait().unwrap().code() {
@@ -62,7 +66,8 @@ fn fifty_kills_leave_the_rows_of_an_unbroken_run() {
 #[test]
 fn so_do_kills_on_tables_out_of_order_with_spikes_or_a_sketch() {
     let (scratch, tweets) = with_tweets("90s");
-    let rows: Vec<_> = tweets.lines().map(|line| line.replacen('\t', ",\"", 1).replacen(' ', "\n", 1) + "\"\n").collect();
+    let rows: Vec<_> =
+        tweets.lines().map(|line| line.replacen('\t', ",\"", 1).replacen(' ', "\n", 1) + "\"\n").collect();
     let table = |rows: &[String]| format!("time,text\n{}", rows.concat());
     scratch.write("a.csv", table(&rows[..5000])).write("c.csv", table(&rows[5000..9000]));
     scratch.write("b.csv.zst", zstd::encode_all(table(&rows[9000..]).as_bytes(), 0).unwrap());
@@ -83,24 +88,34 @@ fn a_file_that_has_grown_is_read_on_with_its_line_numbers() {
     let line = format!("watch in.tsv {QUESTION} --state state");
     assert!(scratch.run(&line).ok().out.len() < expected.len());
     let resumed = scratch.write("in.tsv", tweets + "broken\n").run(&line).ok();
-    assert!(resumed.err.contains("resuming after 3050 records") && resumed.err.contains("in.tsv:6001:"), "{}", resumed.err);
+    assert!(
+        resumed.err.contains("resuming after 3050 records") && resumed.err.contains("in.tsv:6001:"),
+        "{}",
+        resumed.err
+    );
     assert_eq!(resumed.out, expected);
 }
 
 #[test]
 fn on_a_pipe_a_signal_keeps_the_window_for_the_next_run() {
     for name in ["INT", "TERM"] {
-        let (scratch, line) = (Scratch::new(), format!("watch --threshold 3 --lateness 0 --idle 1h --output tsv {STATE}"));
+        let (scratch, line) =
+            (Scratch::new(), format!("watch --threshold 3 --lateness 0 --idle 1h --output tsv {STATE}"));
         let mut child = start(&scratch, &line);
         child.stdin.as_mut().unwrap().write_all(b"1\tx x x a\n2\ta\n2\tb\n").unwrap();
-        eventually("the first row is written", || scratch.path("rows.tsv").exists() && !scratch.read("rows.tsv").is_empty());
+        eventually("the first row is written", || {
+            scratch.path("rows.tsv").exists() && !scratch.read("rows.tsv").is_empty()
+        });
         scratch.run(&line).refused("in use by another process");
         signal(name, child.id());
         let _open = child.stdin.take();
         assert_eq!(child.wait().unwrap().code(), Some(0));
         scratch.pipe(&line, "2\ta x\n").ok();
         scratch.pipe(&line, "2\tb b\n3\tc\n").ok();
-        assert_eq!((scratch.read("rows.tsv").as_str(), scratch.fates()), ("1\thot\tx\t3\n2\thot\ta\t3\n", [6, 5, 1, 0]));
+        assert_eq!(
+            (scratch.read("rows.tsv").as_str(), scratch.fates()),
+            ("1\thot\tx\t3\n2\thot\ta\t3\n", [6, 5, 1, 0])
+        );
     }
 }
 
@@ -138,7 +153,8 @@ fn state_that_does_not_fit_is_refused_and_left_as_it_is() {
 #[test]
 fn a_full_disk_is_an_error_that_keeps_the_last_checkpoint() {
     let (scratch, tweets) = with_tweets("20s");
-    let (expected, line) = (scratch.run(&format!("watch in.tsv {QUESTION}")).ok().out, format!("watch in.tsv {QUESTION} {STATE}"));
+    let (expected, line) =
+        (scratch.run(&format!("watch in.tsv {QUESTION}")).ok().out, format!("watch in.tsv {QUESTION} {STATE}"));
     scratch.write("in.tsv", tweets.split_inclusive('\n').take(2000).collect::<String>()).run(&line).ok();
     let good = checkpoint(&scratch);
     std::os::unix::fs::symlink("/dev/full", scratch.path("state/checkpoint.draft")).unwrap();

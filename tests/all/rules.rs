@@ -25,7 +25,9 @@ struct Asked {
 }
 
 fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
-    let count = |word, ticks: std::ops::Range<i64>| events.iter().filter(|(at, which)| *which == word && ticks.contains(at)).count() as u64;
+    let count = |word, ticks: std::ops::Range<i64>| {
+        events.iter().filter(|(at, which)| *which == word && ticks.contains(at)).count() as u64
+    };
     let (first, last) = (events[0].0, events[events.len() - 1].0);
     // For each hot word, whether it has had its row.
     let (mut rows, mut hot, mut last_row) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
@@ -35,12 +37,15 @@ fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
             let start = tick + 1 - asked.window;
             let now = count(word, start..tick + 1);
             let spikes = asked.spike.is_none_or(|(tenths, baseline)| {
-                start - baseline >= first && 10 * now * baseline as u64 >= tenths * count(word, start - baseline..start) * asked.window as u64
+                start - baseline >= first
+                    && 10 * now * baseline as u64 >= tenths * count(word, start - baseline..start) * asked.window as u64
             });
             let mut row = |state| of_tick.push(Alert { tick, word: (*text).into(), state, count: now });
             if spikes && now >= if hot.contains_key(&word) { asked.clear_below } else { asked.threshold } {
                 let is_told = hot.entry(word).or_insert(false);
-                if (asked.emit == Emit::Ticks || !*is_told) && last_row.get(&word).is_none_or(|then| tick - then >= asked.cooldown) {
+                if (asked.emit == Emit::Ticks || !*is_told)
+                    && last_row.get(&word).is_none_or(|then| tick - then >= asked.cooldown)
+                {
                     *is_told = true;
                     last_row.insert(word, tick);
                     row(State::Hot);
@@ -60,12 +65,19 @@ fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
 
 fn asked() -> impl Strategy<Value = Asked> {
     let spike = prop::option::of((prop::sample::select(vec![10, 11, 20, 50]), 1..15i64));
-    (1..9i64, 1..6u64, 0..4u64, prop_oneof![Just(0), 0..12i64], spike, prop::option::weighted(0.25, 1..4usize), prop::sample::select(Emit::ALL)).prop_map(
-        |(window, threshold, slack, cooldown, spike, top, emit)| {
+    (
+        1..9i64,
+        1..6u64,
+        0..4u64,
+        prop_oneof![Just(0), 0..12i64],
+        spike,
+        prop::option::weighted(0.25, 1..4usize),
+        prop::sample::select(Emit::ALL),
+    )
+        .prop_map(|(window, threshold, slack, cooldown, spike, top, emit)| {
             let (cooldown, emit) = if top.is_some() { (0, Emit::Ticks) } else { (cooldown, emit) };
             Asked { window, threshold, clear_below: threshold.saturating_sub(slack).max(1), cooldown, spike, top, emit }
-        },
-    )
+        })
 }
 
 proptest! {
@@ -103,7 +115,10 @@ fn the_leaders_are_found_among_many_words_without_a_threshold() {
 
 #[test]
 fn a_spike_crosses_a_gap_of_centuries_at_once() {
-    let found = Scratch::new().pipe("watch --threshold 1 --spike 2 --baseline 1h --output tsv", "10\ta\n9000000000\tb\n").ok().out;
+    let found = Scratch::new()
+        .pipe("watch --threshold 1 --spike 2 --baseline 1h --output tsv", "10\ta\n9000000000\tb\n")
+        .ok()
+        .out;
     assert_eq!(found, "9000000000\thot\tb\t1\n");
 }
 

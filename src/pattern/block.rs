@@ -1,0 +1,62 @@
+//! Events in bulk, with only the columns that a query reads, and the filters that are pushed down to them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::event::Event;
+use super::expression::{Condition, Slots};
+use super::{Query, Value};
+use crate::time::Time;
+
+/// Of an event whose type the query does not name.
+pub const OTHER: u8 = u8::MAX;
+
+#[derive(Default)]
+pub struct Block {
+    pub times: Vec<Time>,
+    pub kinds: Vec<u8>,
+    /// Each event's columns, one event after another.
+    pub values: Vec<Value>,
+}
+
+pub struct Filters {
+    width: usize,
+    /// By kind. Slots that have the same filters are tested once.
+    tests: Vec<Vec<(Slots, Vec<Condition>)>>,
+}
+
+impl Filters {
+    pub fn new(query: &Query) -> Self {
+        let mut tests = vec![Vec::<(Slots, Vec<Condition>)>::new(); query.kinds.len()];
+        for (slot, kind) in query.slots.iter().map(|slot| slot.kind).enumerate() {
+            let mut filters: Vec<_> = query.filters(slot).cloned().collect();
+            filters.iter_mut().for_each(|filter| filter.each_field(&mut |field| field.slot = 0));
+            match tests[kind].iter_mut().find(|(_, known)| *known == filters) {
+                Some((slots, _)) => *slots |= 1 << slot,
+                None => tests[kind].push((1 << slot, filters)),
+            }
+        }
+        Self { width: query.columns.len(), tests }
+    }
+
+    /// The events that fit some slot. Ids are `first_id` plus their place in the block, and times are `delay` later.
+    pub fn select(&self, block: &Block, places: Range<usize>, first_id: u64, delay: Time) -> Vec<Arc<Event>> {
+        let select = |place: usize| {
+            let (tests, values) =
+                (self.tests.get(usize::from(block.kinds[place]))?, &block.values[place * self.width..][..self.width]);
+            let passed = tests
+                .iter()
+                .filter(|(_, filters)| filters.iter().all(|filter| filter.holds(&|field| &values[field.column])));
+            let slots = passed.fold(0, |all, (slots, _)| all | slots);
+            (slots != 0).then(|| {
+                Arc::new(Event {
+                    time: block.times[place] + delay,
+                    id: first_id + place as u64,
+                    slots,
+                    values: values.into(),
+                })
+            })
+        };
+        places.filter_map(select).collect()
+    }
+}

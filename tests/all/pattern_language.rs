@@ -1,0 +1,146 @@
+//! What queries mean on small files, and what is said of those that mean nothing.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use crate::command::{Finished, Scratch};
+
+const EVENTS: &str = "type,time,id,value,lat,lon,note
+Q,0,a,80,52.52,13.405,
+V,30,b,5,,,it's
+PM2,60.5,a,40,48.857,2.352,\"x\ty\"
+V,90,a,5,,,007
+PM2,120,a,50,52.52,13.5,
+PM2,900,a,60,,,
+";
+
+fn run(query: &str, name: &str, events: &str, flags: &str) -> Finished {
+    Scratch::new().write("q.sase", query).write(name, events).run(&format!("pattern run q.sase {name} {flags}"))
+}
+
+#[test]
+fn queries_mean_what_the_manual_says() {
+    for (query, rows) in [
+        (
+            "PATTERN SEQ(Q q, NOT V v, PM2 p)\nWHERE q.value > 71 AND v.id = q.id AND q.id = p.id\nWITHIN 15 minutes\nRETURN q.id, p.time",
+            "a\t60.5\n",
+        ),
+        ("pattern seq(Q q, ¬V v, PM2 p) where v.value > 9 within Minutes(15) return p.value;", "40\n50\n"),
+        (
+            "PATTERN SEQ(Q q, PM2 p) WITHIN 15m1s WHERE distance(q, p) > 877 && distance(q, p) < 878 RETURN p.note",
+            "x\\ty\n",
+        ),
+        (
+            "PATTERN PM2 p[2] WHERE p[i].value > p[i-1].value + 15 WITHIN 1h RETURN p[i].value, p[2].time - p[1].time",
+            "40\t60\t839.5\n",
+        ),
+        ("PATTERN OR(Q q, V v) WHERE v.note = \"007\" # a code, not 7\nWITHIN 1s RETURN q.id, v.type", "a\t\n\tV\n"),
+        (
+            "PATTERN PM2 p WHERE !(p.lat > 50) || p.value / (p.value - 60) > 0 WITHIN 1s RETURN -p.value * 2 + 1",
+            "-79\n",
+        ),
+        (
+            "PATTERN V v WHERE v.id = 'b' WITHIN 1s",
+            "{\"type\":\"V\",\"time\":30,\"id\":\"b\",\"value\":5,\"note\":\"it's\"}\n",
+        ),
+    ] {
+        assert_eq!(run(query, "in.csv", EVENTS, "").ok().out, rows, "{query}");
+    }
+    let named = run(
+        "PATTERN SEQ(Q q, V v) WHERE v.id = q.id WITHIN 1h RETURN q.id, v.lat, v.value + 1 AS more",
+        "in.csv",
+        EVENTS,
+        "--output jsonl",
+    );
+    assert_eq!(named.ok().out, "{\"q.id\":\"a\",\"v.lat\":null,\"more\":6}\n");
+}
+
+#[test]
+fn events_may_be_saved_in_any_way() {
+    let query = "PATTERN SEQ(A a, B b) WHERE a.value > 1.2 AND a.id = b.id WITHIN 1m RETURN a.value, b.id";
+    for (name, events) in [
+        (
+            "a.csv",
+            "Export\n\nType;Time;ID;Value\r\nB;2024-01-01 00:00:09;901656910939770881;\r\nA;2024-01-01 00:00:01;901656910939770881;1,5\r\nA;2024-01-01 00:00:02;901656910939770882;2\r\n",
+        ),
+        (
+            "a",
+            "time\ttype\tid\tvalue\n1\tA\t901656910939770881\t 1.50\n1\tA\t901656910939770881\tN/A\n2\tB\t901656910939770881\t0\n",
+        ),
+        (
+            "a.jsonl",
+            "{\"type\":\"A\",\"time\":1,\"id\":901656910939770881,\"Value\":\"1.5\"}\n{\"time\":2,\"id\":\"901656910939770881\",\"type\":\"B\"}\n",
+        ),
+    ] {
+        assert_eq!(run(query, name, events, "").ok().out, "1.5\t901656910939770881\n", "{events}");
+    }
+    let warned = run(query, "a.csv", "type;time;id;value\nb;1;1;1\nA;1;1;1,234\n", "").ok().err;
+    assert!(warned.contains("a.csv:3: value is \"1,234\""), "{warned}");
+    assert!(warned.contains("q.sase:1:18: warning: no event has the type \"B\"; other types are \"b\""), "{warned}");
+    run(query, "a.jsonl", "{\"type\":\"A\",\"time\":1,\"id\":1,\"valeu\":1}", "").refused("q.sase:1:31: unknown field");
+    run(query, "a.csv", "type,id,value\nA,1,1\n", "").refused("--time-field");
+}
+
+#[test]
+fn faults_point_at_their_place() {
+    let deep = format!("PATTERN V v WHERE {}1", "(".repeat(40));
+    for (query, cause) in [
+        ("", "1:1: expected \"PATTERN\", but the query ends"),
+        ("PATTERN SEQ(Q q V v) WITHIN 1s", "1:17: expected \")\", not \"V\""),
+        ("PATTERN V v\nWHERE v.value > 1\n", "2:18: add WITHIN"),
+        ("PATTERN V v WITHIN 15", "1:20: expected a duration"),
+        ("PATTERN V v\nWHERE é.value > 1 WITHIN 1s", "2:7: unknown variable \"é\": the variables are v"),
+        ("PATTERN V v WHERE v.speed > 1 WITHIN 1s", "1:21: unknown field \"speed\": in.csv has \"type\""),
+        ("PATTERN SEQ(NOT V v, Q q) WITHIN 1s", "1:13: NOT must stand between"),
+        ("PATTERN SEQ(Q q, !V v, Q r) WITHIN 1s RETURN v.id", "1:46: v is negated"),
+        ("PATTERN SEQ(Q q, !V v, !V w, Q r) WHERE v.id = w.id WITHIN 1s", "1:41: a condition may name only one"),
+        ("PATTERN AND(V v, Q v) WITHIN 1s", "1:20: the variable v is declared twice"),
+        ("PATTERN V v[3] WHERE v[0].id = 1 WITHIN 1s", "1:22: v's events are numbered from 1 to 3"),
+        ("PATTERN V v[65] WITHIN 1s", "may have 64 in all"),
+        ("PATTERN V v WHERE v.value WITHIN 1s", "1:19: expected a condition"),
+        ("PATTERN V v WHERE 1 < v.value < 5 WITHIN 1s", "1:21: expected a value"),
+        ("PATTERN V v WHERE v.id = 'a WITHIN 1s", "1:26: this quote is not closed"),
+        (&deep, "1:52: this is nested over 32 deep"),
+    ] {
+        run(query, "in.csv", EVENTS, "").refused(cause);
+    }
+    run("PATTERN SEQ(Q q, V v) WITHIN 1s", "in.csv", EVENTS, "--engine count")
+        .refused("count takes only one iteration");
+}
+
+#[test]
+fn the_plan_is_explained() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "q",
+        "PATTERN SEQ(Q q, NOT V v, PM2 p) WHERE q.value > 71 AND v.value < 99 AND q.id = p.id WITHIN 15m RETURN q.id",
+    );
+    let plan = "return q.id
+join within 15m, sharded by q.id = p.id
+  for each PM2 p
+    interval join Q q where q.value > 71
+      by hash on q.id = p.id
+      before p
+    anti-join V v where v.value < 99
+      after q and before p
+";
+    assert_eq!(scratch.run("pattern explain q").ok().out, plan);
+    assert!(
+        scratch
+            .run("pattern sql q --dialect flink")
+            .ok()
+            .out
+            .contains("NOT EXISTS (\n    SELECT 1 FROM events AS e2\n    WHERE e2.`type` = 'V'")
+    );
+}
+
+#[test]
+fn a_match_on_a_pipe_comes_before_the_pipe_ends() {
+    let scratch = Scratch::new();
+    let mut command =
+        scratch.write("q", "PATTERN SEQ(A a, B b) WITHIN 1m RETURN b.time").command("pattern run q --idle 100ms");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"type,time\nA,1\nB,2\n").unwrap();
+    assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "2");
+    assert!(child.wait().unwrap().success());
+}

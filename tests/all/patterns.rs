@@ -1,0 +1,289 @@
+//! Every evaluator and the reference against a model that tries each assignment of events to variables.
+
+use proptest::prelude::*;
+use wordstorm::unstable::*;
+
+use crate::command::Scratch;
+
+const KINDS: [&str; 3] = ["A", "B", "C"];
+
+/// A type, a time, a key and a value.
+type Event = (usize, i64, i64, i64);
+
+#[derive(Clone, Debug)]
+enum Shape {
+    /// A type, and how many times.
+    Leaf(usize, usize),
+    /// With the type that must not come before each part.
+    Seq(Vec<(Option<usize>, Shape)>),
+    And(Vec<Shape>),
+    Or(Vec<Shape>),
+}
+
+/// Over the slots with these numbers, modulo how many there are.
+#[derive(Clone, Copy, Debug)]
+enum Test {
+    Above(usize, i64),
+    SameKey(usize, usize),
+    Less(usize, usize),
+    KeyIsValue(usize, usize),
+}
+
+/// The event in each slot that is bound, and each negated slot with the times that it lies between.
+type Way = (Vec<(usize, usize)>, Vec<(usize, i64, i64)>);
+
+struct Model<'a> {
+    events: &'a [Event],
+    window: i64,
+    /// Each slot's name and type, and whether it is negated.
+    slots: Vec<(String, usize, bool)>,
+}
+
+impl Model<'_> {
+    fn times(&self, way: &Way) -> (i64, i64) {
+        way.0
+            .iter()
+            .map(|&(_, event)| self.events[event].1)
+            .fold((i64::MAX, i64::MIN), |(first, last), time| (first.min(time), last.max(time)))
+    }
+
+    fn join(&self, lefts: &[Way], rights: &[Way], in_order: bool, negated: Option<usize>) -> Vec<Way> {
+        let pair = |(left, right): (&Way, &Way)| {
+            let ((_, end), (start, _)) = (self.times(left), self.times(right));
+            let way: Way = (
+                [&left.0[..], &right.0].concat(),
+                left.1.iter().chain(&right.1).copied().chain(negated.map(|slot| (slot, end, start))).collect(),
+            );
+            let is_apart = left.0.iter().all(|a| right.0.iter().all(|b| a.1 != b.1));
+            (is_apart && (!in_order || end < start) && self.times(&way).1 - self.times(&way).0 < self.window)
+                .then_some(way)
+        };
+        itertools::iproduct!(lefts, rights).filter_map(pair).collect()
+    }
+
+    /// The pattern's text, and every way to bind it.
+    fn ways(&mut self, shape: &Shape) -> (String, Vec<Way>) {
+        let name = format!("x{}", self.slots.len());
+        let (word, parts): (_, Vec<_>) = match shape {
+            &Shape::Leaf(kind, times) => {
+                let mut ways: Option<Vec<Way>> = None;
+                for index in 1..=times {
+                    let fitting = (0..self.events.len()).filter(|&event| self.events[event].0 == kind);
+                    let own: Vec<Way> = fitting.map(|event| (vec![(self.slots.len(), event)], Vec::new())).collect();
+                    self.slots.push((if times > 1 { format!("{name}[{index}]") } else { name.clone() }, kind, false));
+                    ways = Some(ways.map_or(own.clone(), |before| self.join(&before, &own, true, None)));
+                }
+                return (
+                    format!("{} {name}{}", KINDS[kind], if times > 1 { format!("[{times}]") } else { String::new() }),
+                    ways.unwrap(),
+                );
+            }
+            Shape::Seq(parts) => ("SEQ", parts.iter().map(|(negated, part)| (*negated, part)).collect()),
+            Shape::And(parts) => ("AND", parts.iter().map(|part| (None, part)).collect()),
+            Shape::Or(parts) => ("OR", parts.iter().map(|part| (None, part)).collect()),
+        };
+        let (first, mut ways) = self.ways(parts[0].1);
+        let mut texts = vec![first];
+        for (negated, part) in &parts[1..] {
+            let slot = negated.map(|kind| {
+                texts.push(format!("NOT {} x{}", KINDS[kind], self.slots.len()));
+                self.slots.push((format!("x{}", self.slots.len()), kind, true));
+                self.slots.len() - 1
+            });
+            let (text, own) = self.ways(part);
+            texts.push(text);
+            ways = if word == "OR" { [ways, own].concat() } else { self.join(&ways, &own, word == "SEQ", slot) };
+        }
+        (format!("{word}({})", texts.join(", ")), ways)
+    }
+
+    /// A test that names a slot with no event does not apply.
+    fn passes(&self, tests: &[Test], bound: &[(usize, usize)]) -> bool {
+        let at = |slot: usize| {
+            bound.iter().find(|(held, _)| *held == slot % self.slots.len()).map(|&(_, event)| self.events[event])
+        };
+        let judge = |test: &Test| match *test {
+            Test::Above(a, least) => Some(at(a)?.3 > least),
+            Test::SameKey(a, b) => Some(at(a)?.2 == at(b)?.2),
+            Test::Less(a, b) => Some(at(a)?.3 < at(b)?.3 + 1),
+            Test::KeyIsValue(a, b) => Some(at(a)?.2 == at(b)?.3),
+        };
+        tests.iter().filter_map(judge).all(|holds| holds)
+    }
+
+    fn spell(&self, test: Test) -> Option<String> {
+        let slot = |slot: usize| &self.slots[slot % self.slots.len()];
+        let between = |a, b, left, right| {
+            (!slot(a).2 || !slot(b).2).then(|| format!("{}.{left} {}.{right}", slot(a).0, slot(b).0))
+        };
+        match test {
+            Test::Above(a, least) => Some(format!("{}.value > {least}", slot(a).0)),
+            Test::SameKey(a, b) => between(a, b, "key =", "key"),
+            Test::Less(a, b) => between(a, b, "value <", "value + 1"),
+            Test::KeyIsValue(a, b) => between(a, b, "key ==", "value"),
+        }
+    }
+}
+
+fn shapes() -> impl Strategy<Value = Shape> {
+    (0..3usize, prop_oneof![5 => Just(1usize), 1 => 2..4usize]).prop_map(|(kind, times)| Shape::Leaf(kind, times)).prop_recursive(2, 5, 3, |inner| {
+        prop_oneof![
+            3 => prop::collection::vec((prop::option::weighted(0.4, 0..3usize), inner.clone()), 2..4).prop_map(Shape::Seq),
+            1 => prop::collection::vec(inner.clone(), 2..3).prop_map(Shape::And),
+            1 => prop::collection::vec(inner, 2..4).prop_map(Shape::Or),
+        ]
+    })
+}
+
+fn tests() -> impl Strategy<Value = Vec<Test>> {
+    let test = (0..7, 0..60usize, 0..60usize).prop_map(|(which, a, b)| match which {
+        0 | 1 => Test::Above(a, b as i64 % 2),
+        2 => Test::Less(a, b),
+        3 => Test::KeyIsValue(a, b),
+        _ => Test::SameKey(a, b),
+    });
+    // The second kind ties all slots together, so that the events are split over threads by key.
+    prop_oneof![2 => prop::collection::vec(test.clone(), 0..4), 1 => test.prop_map(|one| (0..12).map(|slot| Test::SameKey(0, slot)).chain([one]).collect())]
+}
+
+/// For each match, the event in each slot.
+#[derive(Default)]
+struct Found(Vec<Vec<Option<f64>>>);
+
+impl Matches for Found {
+    fn take(&mut self, found: &[Match]) -> Result<()> {
+        let number = |event: &Option<std::sync::Arc<_>>| {
+            event.as_ref().and_then(|event: &std::sync::Arc<PatternEvent>| event.values.last()?.number())
+        };
+        self.0.extend(found.iter().map(|found| found.events.iter().map(number).collect()));
+        Ok(())
+    }
+
+    fn discard(&mut self) -> Result<()> {
+        self.0.clear();
+        Ok(())
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(500))]
+
+    #[test]
+    fn all_evaluators_give_the_matches_of_the_model(
+        shape in shapes(),
+        mut tests in tests(),
+        raw in prop::collection::vec((0..3usize, prop_oneof![4 => Just(0i64), 6 => Just(1), 1 => 2..9i64], 0..2i64, 0..4i64), 1..36),
+        window in 1..9i64,
+        turn in 0..12usize,
+    ) {
+        let events: Vec<Event> = raw.iter().scan(100, |now, &(kind, step, key, value)| { *now += step; Some((kind, *now, key, value)) }).collect();
+        let mut model = Model { events: &events, window, slots: Vec::new() };
+        let (pattern, mut ways) = model.ways(&shape);
+        tests.retain(|&test| model.spell(test).is_some());
+        let forbids = |bound: &[(usize, usize)], &(slot, after, before): &(usize, i64, i64)| {
+            let mut between = (0..events.len()).filter(|&event| events[event].0 == model.slots[slot].1 && after < events[event].1 && events[event].1 < before);
+            between.any(|event| model.passes(&tests, &[bound, &[(slot, event)]].concat()))
+        };
+        ways.retain(|(bound, gaps)| model.passes(&tests, bound) && !gaps.iter().any(|gap| forbids(bound, gap)));
+        let row = |(bound, _): &Way| (0..model.slots.len()).map(|slot| bound.iter().find(|held| held.0 == slot).map(|held| held.1 as f64)).collect::<Vec<_>>();
+        let sorted = |mut rows: Vec<Vec<Option<f64>>>| { rows.sort_by(|a, b| a.partial_cmp(b).unwrap()); rows };
+        let expected = sorted(ways.iter().map(row).collect());
+
+        let conditions: Vec<_> = ["1 < 2".to_owned()].into_iter().chain(tests.iter().filter_map(|&test| model.spell(test))).collect();
+        let returns: Vec<_> = model.slots.iter().filter(|slot| !slot.2).map(|slot| format!("{}.number", slot.0)).collect();
+        let text = format!("PATTERN {pattern} WHERE {} WITHIN {window}s RETURN {}", conditions.join(" AND "), returns.join(", "));
+        let query = &Source { name: "query".to_owned(), text: text.clone() }.parse().unwrap();
+        let mut lines: Vec<_> = events.iter().enumerate().map(|(number, (kind, time, key, value))| format!("{},{time},{key},{value},{number}\n", KINDS[*kind])).collect();
+        if turn % 4 == 0 {
+            lines.reverse();
+        }
+        let (scratch, notify) = (Scratch::new(), Notebook::default().notify());
+        scratch.write("in.csv", format!("type,time,key,value,number\n{}", lines.concat()));
+        let input = Input::open(&[scratch.path("in.csv")], event_options(query, InputOptions { read_size: 40, ..Default::default() })).unwrap();
+        let mut of_reference = Found::default();
+        of_reference.take(&reference_matches(query, &load_events(query, &input, &notify).unwrap()).unwrap()).unwrap();
+        prop_assert_eq!(&sorted(of_reference.0), &expected, "the reference on {}", text);
+        for &engine in PatternEngine::ALL {
+            let (search, mut found) = (Search { query, engine, threads: 1 + turn % 3, limit: Limit(1 << 20), lateness: None, idle: Span::ZERO }, Found::default());
+            let outcome = search.run(&input, &mut found, &notify).map(drop);
+            if engine != PatternEngine::Count {
+                outcome.unwrap();
+                prop_assert_eq!(&sorted(found.0), &expected, "{} on {}", engine, text);
+            } else if outcome.is_ok() {
+                prop_assert!(found.0.is_empty() == expected.is_empty() && found.0.iter().all(|row| expected.contains(row)), "count on {}", text);
+            }
+        }
+    }
+}
+
+/// Every contender is checked against the reference by `run` itself.
+#[test]
+fn the_catalogue_has_the_matches_that_it_records() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workloads/patterns")).unwrap();
+    for name in files.map(|file| file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()) {
+        let scratch = Scratch::new();
+        scratch.run(&format!("run {name} --repetitions 1 --json r.json")).ok();
+        let (file, results) = (scratch.json("r.json"), crate::run::results(&scratch, "r.json"));
+        assert!(results.iter().all(|result| result["status"] == "ok"), "{name}");
+        let matches = results[0]["details"]["matches"].as_f64().unwrap();
+        assert_eq!(Some(matches), file["workload"]["matches"].as_f64(), "{name}");
+        assert!((0.001..=0.01).contains(&(matches / results[0]["samples"][0]["tweets"].as_f64().unwrap())), "{name}");
+    }
+}
+
+#[test]
+fn the_harness_paces_gates_and_reports_a_pattern() {
+    let (scratch, small) = (Scratch::new(), "q7 --sensors 20 --selectivity 2% --length 2h");
+    scratch.run(&format!("run {small} --load 50k --duration 300ms --repetitions 1 --json paced.json")).ok();
+    assert!(
+        crate::run::results(&scratch, "paced.json")
+            .iter()
+            .all(|result| result["details"]["matches"].as_f64() > Some(0.0))
+    );
+    scratch.run(&format!("capacity {small} --engine nfa --load 1k --duration 100ms --max-time 1s")).ok();
+    let gated = scratch
+        .run(&format!(
+            "gate {small} --base {} --min-effect 99% --max-time 1s --allow-undecided",
+            crate::command::BINARY
+        ))
+        .ok();
+    assert!(gated.out.contains("pattern/count"), "{}", gated.out);
+    assert!(scratch.run("report paced.json").ok().out.contains("events/s"));
+    scratch.run("run paced.json --engine nfa").ok();
+    let wrong =
+        scratch.run(&format!("gate {small} --engine nfa --base {} --head head·-1·{{input}}", crate::command::BINARY));
+    assert!(wrong.code == Some(1) && wrong.out.contains("is not a match"), "{wrong:?}");
+}
+
+#[test]
+fn state_is_freed_as_time_passes() {
+    for engine in PatternEngine::ALL {
+        let held = |events: i64| {
+            let (scratch, lines) =
+                (Scratch::new(), (0..events).map(|time| format!("A,{time},{}\n", time / 3)).collect::<String>());
+            scratch
+                .write("q", "PATTERN A a[3] WHERE a[i].key = a[1].key WITHIN 20s RETURN a[1].key")
+                .write("in.csv", format!("type,time,key\n{lines}"));
+            let rows = scratch.run(&format!("pattern run q in.csv --engine {engine} --summary s.json")).ok().out;
+            assert_eq!(rows, (0..events / 3).map(|key| format!("{key}\n")).collect::<String>());
+            scratch.json("s.json")["held"].as_u64().unwrap()
+        };
+        assert!((1..150).contains(&held(60_000)), "{engine}");
+    }
+}
+
+#[test]
+fn many_matches_stream_out_and_an_explosion_stops() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "type,time\n".to_owned() + &(0..400).map(|time| format!("A,{time}\n")).collect::<String>());
+    scratch
+        .write("pairs", "PATTERN A a[2] WITHIN 1h RETURN a.time")
+        .write("explodes", "PATTERN A a[9] WITHIN 1h RETURN 1");
+    let pairs: String = (0..400).flat_map(|last| (0..last).map(move |first| format!("{first}\t{last}\n"))).collect();
+    for engine in ["interval-join", "window-join", "nfa"] {
+        assert!(scratch.run(&format!("pattern run pairs in.csv --engine {engine} --threads 3")).ok().out == pairs);
+        scratch
+            .run(&format!("pattern run explodes in.csv --engine {engine} --max-partial 5k"))
+            .refused("over 5000 partial matches: filter");
+    }
+}
