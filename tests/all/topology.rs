@@ -1,0 +1,166 @@
+//! Configurations, operators and commands.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::command::{Finished, Scratch};
+
+const POSTS: &str =
+    "% a comment\r\n1, ann, \"a.org\"\r\n\r\n2,bob , b.org\r\n10, ann, \"say \"\"hi\"\", ok\"\r\n9, cy, a.org";
+
+fn run(config: &str) -> (Scratch, Finished) {
+    let scratch = Scratch::new();
+    std::fs::create_dir(scratch.path("data")).unwrap();
+    scratch.write("data/posts.dat", POSTS).write("followers.dat", "ann, x, y\nbob, y\nann, z, x\n").write("c", config);
+    let finished = scratch.run("topology run c --out out");
+    (scratch, finished)
+}
+
+pub fn with_examples() -> Scratch {
+    let scratch = Scratch::new();
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples/topology")).unwrap().flatten() {
+        std::fs::copy(file.path(), scratch.path(&file.file_name().to_string_lossy())).unwrap();
+    }
+    scratch
+}
+
+fn sorted(text: &str) -> String {
+    itertools::sorted(text.lines()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn operators_do_what_the_manual_says() {
+    for (config, tuples) in [
+        ("A input ops data\\posts.dat operator spec FILTER 1,>,2", r#"10,ann,"say ""hi"", ok" 9,cy,a.org"#),
+        ("A INPUT_OPS data/posts.dat Operator Spec filter 2, <, b", r#"1,ann,a.org 10,ann,"say ""hi"", ok""#),
+        (
+            "1 input ops data/posts.dat rep fact 3\r\n routing hashing 2\r\n operator spec UNIQ 2\r\n2 input ops 1 operator spec COUNT",
+            "1 2 3",
+        ),
+        (
+            "B input ops a, data/posts.dat operator spec COUNT % both\nA input ops data/posts.dat routing hashing operator spec FILTER 3,=,\"a.org\"",
+            "1 2 3 4 5 6",
+        ),
+        ("A input ops data/posts.dat operator spec CUSTOM lib.dll, Lib.QueryFollowersFile, get", "x x y y y z z"),
+        (
+            "A input ops data/posts.dat rep fact 2 operator spec DUP\nB input ops A rep fact 2 operator spec COUNT\nC input ops A operator spec FILTER 1,=,2.0",
+            "1 2 2,bob,b.org 3 4",
+        ),
+        (
+            "A input ops data/posts.dat rep fact 2 routing random operator spec HOTWORDS 2,20s",
+            "10,hot,ann,2 2,hot,org,2 9,hot,a,2",
+        ),
+    ] {
+        let (scratch, finished) = run(config);
+        finished.ok();
+        assert_eq!(sorted(&scratch.read("out")), tuples, "{config}");
+    }
+}
+
+#[test]
+fn the_output_operator_appends_and_tuples_are_logged() {
+    let (scratch, finished) = run(
+        "Logging Level full\nA input ops data/posts.dat operator spec FILTER 1,<,2\nB input ops A operator spec CUSTOM x,OutputOperator,y",
+    );
+    assert!(finished.ok().err.contains("tuple B 0, <1, ann, a.org>"));
+    scratch.run("topology run c --out out").ok();
+    assert_eq!(
+        (scratch.read("out").as_str(), scratch.read("output.txt").as_str()),
+        ("1,ann,a.org\n", "1,ann,a.org\n1,ann,a.org\n")
+    );
+}
+
+#[test]
+fn the_example_is_drawn_and_survives_its_crash() {
+    let scratch = with_examples();
+    let drawn = scratch.run("topology check reach.config").ok().out;
+    assert!(
+        drawn.starts_with(
+            "exactly-once, 7 processes\nposts.dat\n└─▶ OP1 ×2, hashing(1): FILTER 3 = \"example.org\"\n    └─▶ OP2"
+        ),
+        "{drawn}"
+    );
+    assert_eq!(scratch.run("topology run reach.config").ok().out, "1\n2\n3\n4\n");
+}
+
+#[test]
+fn input_waits_at_a_replica_that_is_held() {
+    let head = "A input ops data/posts.dat address tcp://never-dialled.invalid:1/op operator spec DUP\nB input ops A operator spec COUNT\n";
+    for (commands, state) in
+        [("Freeze B 0\nWait 300\nStatus\nUnfreeze B 0", "frozen"), ("Start A\nWait 300\nStatus", "not started")]
+    {
+        let (scratch, finished) = run(&format!("{head}{commands}"));
+        let messages = finished.ok().err;
+        assert!(
+            messages.lines().any(|line| line.contains(&format!("B 0 is {state}")) && line.contains("; 0 tuples taken")),
+            "{messages}"
+        );
+        assert_eq!(scratch.read("out"), "1\n2\n3\n4\n");
+    }
+    let (scratch, _) = run(&format!("{head}Freeze B 0"));
+    let typed = scratch.pipe("topology run c", "nonsense\nstatus\nunfreeze b 0\n").ok();
+    assert!(
+        typed.err.contains("the commands are") && typed.err.contains("B 0 is frozen") && typed.out == "1\n2\n3\n4\n",
+        "{typed:?}"
+    );
+}
+
+#[test]
+fn a_bad_configuration_is_refused_with_its_line() {
+    let first = "% first\nA input ops data/posts.dat";
+    for (rest, cause) in [
+        (
+            ", C operator spec DUP\nB input ops A operator spec DUP\nC input ops B operator spec DUP",
+            "c:2: there is a cycle: A reads C, which reads B, which reads A",
+        ),
+        (" operator spec DUP\nB input ops Z operator spec DUP", "c:3: unknown input Z"),
+        (" rep fact 2\naddress tcp://localhost:1/op operator spec DUP", "c:3: A has 2 replica(s) and 1 address(es)"),
+        ("\n\noperator spec UNIQ 0", "c:4: a field is a number from 1"),
+        (" routing hashing(4) operator spec DUP", "c:2: there is no field 4"),
+        (
+            " operator spec COUNT\nB input ops A operator spec UNIQ 2",
+            "c:3: there is no field 2: the tuples of A have 1",
+        ),
+        (" operator spec FILTER 1,~,2", "c:2: \"~\" is not one of"),
+        (" operator spec CUSTOM no.dll,Unknown,x", "c:2: there is no program no.dll"),
+        (" operator spec HOTWORDS 5,tik=1s", "did you mean \"tick\""),
+        (" routin random operator spec DUP", "expected the OPERATOR_SPEC of A, not \"routin\""),
+        (" operator spec DUP\nCrash A 1", "c:3: A's replicas are numbered from 0 to 0"),
+        (" operator spec DUP\nSemantics twice", "c:3: \"twice\" is not one of"),
+    ] {
+        let (scratch, finished) = run(&format!("{first}{rest}"));
+        assert!(!finished.refused(cause).err.contains("process") && !scratch.path("out").exists());
+    }
+}
+
+#[test]
+fn a_program_that_keeps_failing_ends_the_run() {
+    for semantics in ["at-most-once", "exactly-once"] {
+        let (scratch, _) = run("");
+        scratch.write("bad", "#!/bin/sh\nread line; echo null; read line; echo 'no such table' >&2; exit 1\n");
+        std::fs::set_permissions(scratch.path("bad"), PermissionsExt::from_mode(0o755)).unwrap();
+        scratch.write("c", format!("Semantics {semantics}\nA input ops data/posts.dat operator spec CUSTOM bad,a,b"));
+        scratch.run("topology run c").refused("bad ended: no such table");
+    }
+}
+
+#[test]
+fn the_harness_counts_what_a_crash_costs() {
+    let scratch = Scratch::new();
+    scratch.run("run crash --tweets 200k --repetitions 1 --json r.json").ok();
+    let details: Vec<_> =
+        crate::run::results(&scratch, "r.json").into_iter().map(|result| result["details"].clone()).collect();
+    assert!(details.iter().all(|found| found["recoveries"].as_f64() >= Some(1.0)), "{details:?}");
+    assert!(
+        details[0]["lost"].as_f64() > Some(0.0) && details[2]["lost"] == 0.0 && details[2]["recovery_seconds"].is_f64(),
+        "{details:?}"
+    );
+    scratch.run("report r.json --html r.html").ok();
+    assert!(scratch.read("r.html").contains("Output over time"));
+    assert!(
+        scratch
+            .run(&format!("run {} --algo segtree --processes 1,2 --repetitions 1", crate::run::SMALL))
+            .ok()
+            .out
+            .contains("processes=2")
+    );
+}

@@ -1,0 +1,229 @@
+//! The guarantees, under real kills, stops and freezes.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use rand::{RngExt, SeedableRng};
+
+use crate::command::{Scratch, assert_ends, eventually};
+
+const TUPLES: usize = 3000;
+const KEYS: usize = 700;
+const FLAGS: &str = "--out out --read-size 2KiB --checkpoint-every 5ms --timeout 500ms";
+
+struct Running {
+    child: Child,
+    messages: Arc<Mutex<String>>,
+}
+
+impl Running {
+    fn start(scratch: &Scratch, line: &str) -> Self {
+        let mut child =
+            scratch.command(line).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let (lines, messages) = (BufReader::new(child.stderr.take().unwrap()).lines(), Arc::<Mutex<String>>::default());
+        let all = messages.clone();
+        std::thread::spawn(move || lines.map_while(Result::ok).for_each(|line| *all.lock().unwrap() += &(line + "\n")));
+        Self { child, messages }
+    }
+
+    /// Those that were started and are not known to be lost.
+    fn workers(&self) -> Vec<i32> {
+        let messages = self.messages.lock().unwrap();
+        let started =
+            messages.split("starts as process ").skip(1).filter_map(|rest| rest.split(',').next()?.parse().ok());
+        started.filter(|pid| !messages.contains(&format!("process {pid} is lost"))).collect()
+    }
+
+    fn command(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
+    fn finish(mut self) -> String {
+        drop(self.child.stdin.take());
+        eventually("the run ends", || self.child.try_wait().unwrap().is_some());
+        eventually("its messages are read", || Arc::strong_count(&self.messages) == 1);
+        let messages = self.messages.lock().unwrap().clone();
+        assert!(self.child.wait().unwrap().success(), "{messages}");
+        messages
+    }
+}
+
+fn has_output(scratch: &Scratch, name: &str) -> bool {
+    scratch.path(name).metadata().is_ok_and(|found| found.len() > 0)
+}
+
+/// The run cannot end while `HOLD` is frozen, so every fault hits it. The other operators are slowed, to be at work then.
+fn with_graph(semantics: &str, sink: &str) -> Scratch {
+    let scratch = crate::topology::with_examples();
+    scratch.write(
+        "in.dat",
+        (0..TUPLES).map(|number| format!("t{number}, key{}\n", number * 7 % KEYS)).collect::<String>(),
+    );
+    scratch.write("hold.dat", "held\n").write(
+        "c",
+        format!(
+            "Semantics {semantics}
+            A input ops in.dat rep fact 2 routing random operator spec DUP
+            U input ops A rep fact 2 routing hashing(2) operator spec UNIQ 2
+            N input ops U operator spec COUNT
+            S input ops A operator spec {sink}
+            HOLD input ops hold.dat operator spec FILTER 1,=,nothing
+            Freeze HOLD 0
+            Interval A 1"
+        ),
+    );
+    scratch
+}
+
+fn check(semantics: &str, text: &str, expected: impl Iterator<Item = String>, context: &str) {
+    let mut times: HashMap<String, u32> = expected.map(|line| (line, 0)).collect();
+    text.lines().for_each(|line| *times.get_mut(line).unwrap_or_else(|| panic!("{line:?} is foreign: {context}")) += 1);
+    let (lost, repeated) =
+        (times.values().filter(|&&times| times == 0).count(), times.values().filter(|&&times| times > 1).count());
+    assert!(
+        (lost == 0 || semantics == "at-most-once") && (repeated == 0 || semantics == "at-least-once"),
+        "{semantics}: {lost} lost, {repeated} repeated: {context}"
+    );
+}
+
+fn tuples() -> impl Iterator<Item = String> {
+    (0..TUPLES).map(|number| format!("t{number},key{}", number * 7 % KEYS))
+}
+
+fn check_output(scratch: &Scratch, semantics: &str, context: &str) {
+    check(semantics, &scratch.read("out"), tuples().chain((1..=KEYS / 7).map(|count| count.to_string())), context);
+}
+
+/// Pauses of a few milliseconds put faults into recoveries, and checkpoints are under way nearly all the time.
+fn survive_schedule(seed: u64) {
+    let (mut random, semantics) = (
+        rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed),
+        ["exactly-once", "at-least-once", "at-most-once"][seed as usize % 3],
+    );
+    let scratch = with_graph(semantics, "CUSTOM x,OutputOperator,y");
+    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
+    eventually("there is output", || has_output(&scratch, "out"));
+    for fault in 0..4 {
+        std::thread::sleep(Duration::from_millis(if random.random_bool(0.5) {
+            random.random_range(0..15)
+        } else {
+            random.random_range(0..250)
+        }));
+        let workers = run.workers();
+        let worker = Pid::from_raw(workers[random.random_range(0..100) % workers.len()]);
+        match random.random_range(0..if fault == 0 { 5 } else { 8 }) {
+            0..5 => drop(kill(worker, Signal::SIGKILL)),
+            5 => drop(kill(worker, Signal::SIGSTOP)),
+            _ => run.command(["Freeze U 1", "Freeze A 0", "Freeze S 0"][random.random_range(0..3)]),
+        }
+    }
+    run.command("Interval A 0");
+    let messages = run.finish();
+    assert!(messages.contains("is lost"), "{messages}");
+    check_output(&scratch, semantics, &format!("seed {seed}\n{messages}"));
+    check(semantics, &scratch.read("output.txt"), tuples(), &format!("output.txt with seed {seed}"));
+}
+
+/// `SCHEDULES=100` runs more.
+#[test]
+fn each_guarantee_holds_under_seeded_faults() {
+    (0..std::env::var("SCHEDULES").map_or(6, |count| count.parse().unwrap())).for_each(survive_schedule);
+}
+
+#[test]
+fn a_killed_supervisor_leaves_no_orphans_and_is_resumed() {
+    for semantics in ["exactly-once", "at-least-once", "at-most-once"] {
+        let (scratch, line) = (with_graph(semantics, "DUP"), format!("topology run c {FLAGS} --state state"));
+        let mut run = Running::start(&scratch, &line);
+        eventually("a checkpoint holds output", || {
+            std::fs::read(scratch.path("out")).is_ok_and(|out| out.len() > 3000)
+        });
+        let workers = run.workers();
+        kill(Pid::from_raw(workers[0]), Signal::SIGSTOP).unwrap();
+        run.child.kill().and_then(|()| run.child.wait()).unwrap();
+        workers.iter().for_each(|pid| assert_ends(&pid.to_string()));
+        let resumed = scratch.pipe(&line, "Interval A 0\n").ok().err;
+        assert!(resumed.contains("resuming from checkpoint"), "{resumed}");
+        check_output(&scratch, semantics, &resumed);
+        scratch.write("in.dat", "other, input\n").run(&line).refused("on other input");
+    }
+}
+
+#[test]
+fn the_sqlite_sink_writes_each_tuple_once() {
+    let scratch = with_graph("exactly-once", "CUSTOM sqlite_sink.py,posts.db,posts");
+    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
+    for replica in ["S 0", "A 1", "S 0"] {
+        let before = std::fs::read(scratch.path("out")).unwrap_or_default().len();
+        eventually("there is more output", || {
+            std::fs::read(scratch.path("out")).is_ok_and(|out| out.len() > before || out.len() > 30_000)
+        });
+        run.command(&format!("Crash {replica}"));
+    }
+    run.command("Interval A 0");
+    check_output(&scratch, "exactly-once", &run.finish());
+    let dump = "import sqlite3, json\nfor (row,) in sqlite3.connect('posts.db').execute('SELECT tuple FROM posts'): print(*json.loads(row), sep=',')";
+    let rows =
+        std::process::Command::new("python3").args(["-c", dump]).current_dir(scratch.path("")).output().unwrap().stdout;
+    check("exactly-once", &String::from_utf8(rows).unwrap(), tuples(), "the database");
+}
+
+#[test]
+fn hot_words_over_processes_are_the_bytes_of_watch_also_across_a_crash() {
+    let scratch = Scratch::new();
+    let tweets = scratch.run("generate --rate 300 --length 300s --vocabulary 5000 --drift 9").ok().out;
+    let mut lines: Vec<_> = tweets.split_inclusive('\n').collect();
+    lines.chunks_mut(1000).for_each(<[_]>::reverse);
+    scratch.write("in.tsv", lines.concat());
+    for (processes, flags) in
+        [(1, "--output jsonl"), (2, "--spike 1.5 --baseline 20s"), (3, "--emit ticks --output tsv")]
+    {
+        let line = format!("watch in.tsv --threshold 40 --window 5s --read-size 1KiB {flags}");
+        let expected = scratch.run(&line).ok().out;
+        assert!(
+            expected.lines().count() > 500
+                && scratch.run(&format!("{line} --processes {processes}")).ok().out == expected,
+            "{processes}"
+        );
+        // Its output is a pipe that is too small for it, so the run lasts until the kill.
+        let mut child = scratch
+            .command(&format!("{line} --processes {processes} --checkpoint-every 1ms"))
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let (mut rows, mut messages) =
+            (BufReader::new(child.stdout.take().unwrap()), BufReader::new(child.stderr.take().unwrap()));
+        let (mut found, mut said) = (String::new(), String::new());
+        rows.read_line(&mut found).and_then(|_| messages.read_line(&mut said)).unwrap();
+        kill(Pid::from_raw(said.split([' ', ',']).nth(6).unwrap().parse().unwrap()), Signal::SIGKILL).unwrap();
+        found += &std::io::read_to_string(rows).unwrap();
+        said += &std::io::read_to_string(messages).unwrap();
+        assert!(
+            child.wait().unwrap().success()
+                && found == expected
+                && (expected.len() < 1 << 18 || said.contains("is lost")),
+            "{said}"
+        );
+    }
+}
+
+#[test]
+fn a_node_starts_replicas_only_for_its_token() {
+    let scratch = Scratch::new();
+    scratch.write("token", "0123456789abcdef\n").write("wrong", "0123456789abcdeX").write("in.dat", "a\nb\na\n");
+    scratch.write("c", "Semantics exactly-once\nA input ops in.dat rep fact 2 routing hashing address 127.0.0.1:0, 127.0.0.1:0 operator spec UNIQ 1\nCrash A 0");
+    let mut node = Running::start(&scratch, "topology node --listen 0 --token-file token");
+    eventually("the node listens", || node.messages.lock().unwrap().contains("127.0.0.1:"));
+    let port = node.messages.lock().unwrap().trim().rsplit(':').next().unwrap().to_owned();
+    let [refused, accepted] = ["wrong", "token"]
+        .map(|token| scratch.run(&format!("topology run c --remote --node-port {port} --token-file {token}")));
+    node.child.kill().and_then(|()| node.child.wait()).unwrap();
+    refused.refused("the token is wrong");
+    assert_eq!(itertools::sorted(accepted.ok().out.lines()).collect::<String>(), "ab");
+}
