@@ -7,9 +7,15 @@ use std::path::Path;
 
 use crate::error::{Context, Error, Result};
 
+pub fn open_text(path: &Path) -> Result<impl std::io::BufRead + use<>> {
+    let file = File::open(path).context(path.display())?;
+    Ok(std::io::BufReader::new(
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file),
+    ))
+}
+
 pub fn read_text(path: &Path) -> Result<String> {
-    let decode = |file| std::io::read_to_string(encoding_rs_io::DecodeReaderBytes::new(file));
-    File::open(path).and_then(decode).context(path.display())
+    std::io::read_to_string(open_text(path)?).context(path.display())
 }
 
 /// Something other than a regular file, such as `/dev/stdout`, cannot be replaced by renaming.

@@ -2,6 +2,9 @@
 //!
 //! The supported interface is the `wordstorm` command, which the README describes.
 
+// Some shared parts are used only by the optional jobs.
+#![cfg_attr(not(all(feature = "topology", feature = "trends", feature = "kafka")), allow(dead_code, unused_imports))]
+
 mod alert;
 mod cli;
 mod count;
@@ -23,6 +26,10 @@ mod sync;
 mod sys;
 mod text;
 mod time;
+#[cfg(feature = "topology")]
+mod topology;
+#[cfg(feature = "trends")]
+mod trends;
 mod units;
 mod word;
 mod workload;

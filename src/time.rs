@@ -96,6 +96,9 @@ pub struct Window {
 }
 
 impl Window {
+    /// With ticks this short, a record's tick is its time.
+    pub const INSTANTS: Self = Self { tick: Span(1), ticks: 1 };
+
     pub fn new(window: Span, tick: Span) -> Result<Self> {
         if tick.0 == 0 || window.0 == 0 {
             return Err(Error::invalid("--window and --tick must be longer than 0"));

@@ -1,6 +1,6 @@
 //! What makes a word hot, as a user asks for it and in ticks and counts.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Emit;
 use crate::error::{Error, Result};
@@ -13,7 +13,8 @@ const MAX_TOP: u64 = 1_000_000;
 const MILLION: u128 = 1_000_000;
 
 /// All that a user may ask for beside the threshold.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Alerting {
     pub emit: Emit,
     pub clear_below: Option<Count>,

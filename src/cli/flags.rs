@@ -43,6 +43,9 @@ pub struct ContenderFlags {
     /// Worker threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<String>,
+    /// Run over this many processes, on timely dataflow, in place of threads
+    #[arg(long, value_name = "N")]
+    processes: Option<String>,
     /// Parts that the words are split into [default: 64; for a sketch, one for each 2MiB]
     #[arg(long, value_name = "N")]
     shards: Option<String>,

@@ -36,6 +36,14 @@ pub const JOBS: &[JobKind] = &[
     kind::<pattern::Settings>(pattern::JOB, |workload, _, notify| {
         Ok(Box::new(pattern::Patterns::new(workload, notify)?))
     }),
+    #[cfg(feature = "topology")]
+    kind::<crate::topology::Settings>(crate::topology::JOB, |workload, _, _| {
+        Ok(Box::new(crate::topology::Faults::new(workload)?))
+    }),
+    #[cfg(feature = "trends")]
+    kind::<crate::trends::Settings>(crate::trends::JOB, |workload, _, _| {
+        Ok(Box::new(crate::trends::Trends::new(workload)?))
+    }),
 ];
 
 pub fn job_of(keys: &Keys) -> Result<&'static JobKind> {

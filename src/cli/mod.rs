@@ -18,6 +18,10 @@ mod printer;
 mod relay;
 mod report;
 mod run;
+#[cfg(feature = "topology")]
+mod topology;
+#[cfg(feature = "trends")]
+mod trends;
 mod watch;
 
 use std::process::ExitCode;
@@ -47,6 +51,12 @@ enum Command {
     List(list::List),
     #[command(subcommand)]
     Pattern(pattern::Pattern),
+    #[cfg(feature = "topology")]
+    #[command(subcommand)]
+    Topology(topology::Topology),
+    #[cfg(feature = "trends")]
+    #[command(subcommand)]
+    Trends(trends::Trends),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
 }
@@ -75,6 +85,10 @@ pub fn main() -> ExitCode {
             Command::Compare(command) => command.execute(),
             Command::List(command) => command.execute(),
             Command::Pattern(command) => command.execute(),
+            #[cfg(feature = "topology")]
+            Command::Topology(command) => command.execute(),
+            #[cfg(feature = "trends")]
+            Command::Trends(command) => command.execute(),
             Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {

@@ -66,7 +66,7 @@ pub struct Watch {
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
     /// How often a checkpoint is taken
-    #[arg(long, value_name = "D", default_value = "10s", requires = "state")]
+    #[arg(long, value_name = "D", default_value = "10s")]
     checkpoint_every: Span,
     /// Stop, with advice, once the process takes this much
     #[arg(long, value_name = "SIZE")]
@@ -116,14 +116,17 @@ impl Watch {
             console::say("--engine limit gives no alerts: it only shows how fast words can be found");
         }
         let RuleFlags { clear_below, cooldown, spike, baseline, top } = self.rules;
-        let mut pipeline =
-            Pipeline::new(&settings, Alerting { emit: self.emit, clear_below, cooldown, spike, baseline, top })?;
+        let alerting = Alerting { emit: self.emit, clear_below, cooldown, spike, baseline, top };
+        let mut pipeline = Pipeline::new(&settings, alerting)?;
         pipeline.idle = Some(self.idle);
         pipeline.log_every = self.log_every.map(|every| every.0).filter(|&every| every > 0);
         pipeline.check_counters()?;
         for output in self.summary.iter().chain(&self.alerts) {
             files::check_writable(output)?;
             files::check_apart(output, &self.files)?;
+        }
+        if let Some(processes) = settings.processes.filter(|processes| processes.0 > 0) {
+            return self.run_apart(workload.keys, alerting, processes.0 as usize);
         }
         let topic = self.kafka.topic_among(&self.files)?;
         if self.tee && (topic.is_some() || self.state.is_some()) {
@@ -174,6 +177,35 @@ impl Watch {
             return Ok(if self.state.is_some() { Exit::Done } else { Exit::Interrupted });
         }
         Ok(Exit::Done)
+    }
+
+    #[cfg(feature = "topology")]
+    fn run_apart(&self, mut keys: Keys, alerting: Alerting, processes: usize) -> Result<Exit> {
+        if self.tee || self.metrics.is_some() || self.max_memory.is_some() {
+            return Err(Error::invalid("--processes goes with none of --tee, --metrics and --max-memory"));
+        }
+        keys.append(&mut crate::workload::keys_of(&alerting));
+        let is_terminal = self.alerts.is_none() && std::io::stdout().is_terminal();
+        keys.append(&mut crate::workload::keys_of(
+            &serde_json::json!({ "output": self.output, "is_terminal": is_terminal }),
+        ));
+        keys.insert("files".to_owned(), serde_json::to_value(&self.files).map_err(Error::invalid)?);
+        interrupt::catch()?;
+        match super::topology::watch(
+            keys,
+            processes,
+            self.alerts.as_deref(),
+            self.state.clone(),
+            self.checkpoint_every.duration(),
+        )? {
+            Some(summary) => self.conclude(&summary, &console::notify()).map(|()| Exit::Done),
+            None => Ok(if self.state.is_some() { Exit::Done } else { Exit::Interrupted }),
+        }
+    }
+
+    #[cfg(not(feature = "topology"))]
+    fn run_apart(&self, _: Keys, _: Alerting, _: usize) -> Result<Exit> {
+        Err(Error::invalid("--processes needs a build with the feature topology"))
     }
 
     fn is_for_a_screen(&self) -> bool {
@@ -288,14 +320,14 @@ impl Watch {
 
 fn describe(summary: &Summary) -> String {
     let Summary { fates, rows, .. } = summary;
-    let trees = match summary.words_with_trees {
-        0 => String::new(),
-        trees => format!(", {} with trees", rounded_count(trees as f64)),
+    let held = match (summary.words_held as f64, summary.words_with_trees as f64) {
+        (0.0, _) => String::new(),
+        (words, 0.0) => format!(" for {} words", rounded_count(words)),
+        (words, trees) => format!(" for {} words, {} with trees", rounded_count(words), rounded_count(trees)),
     };
     format!(
-        "{fates}; {rows} rows in {} s; at most {} for {} words{trees}",
+        "{fates}; {rows} rows in {} s; at most {}{held}",
         three_digits(summary.seconds),
-        rounded_size(summary.memory_bytes),
-        rounded_count(summary.words_held as f64),
+        rounded_size(summary.memory_bytes)
     )
 }

@@ -8,6 +8,7 @@ mod intake;
 mod limit;
 mod meter;
 mod outbox;
+mod parts;
 mod profile;
 mod shard;
 mod sharded;
@@ -23,7 +24,10 @@ use crate::text::{Sampling, Splitter};
 use crate::time::Tick;
 use crate::units::choice;
 pub use brake::Brake;
+pub use combiner::Combiner;
 pub use meter::Meter;
+pub use outbox::Outbox;
+pub use parts::{MakeParts, Parts};
 pub use profile::{Profile, WorkerTimes};
 pub use shard::Shard;
 

@@ -109,6 +109,9 @@ pub struct Sample {
     pub accuracy: Option<Accuracy>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<LoadSample>,
+    /// Seconds from the start, and the rows written by then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub progress: Vec<[f64; 2]>,
 }
 
 /// One contender's result. Unless its status is `ok`, it has no figures.

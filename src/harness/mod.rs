@@ -26,7 +26,7 @@ pub use load::{Arrivals, Load, SLOT, Stage};
 pub use measurement::{Accuracy, Entrant, Figures, Measurement, SIDES, Sample, Status, show_setting};
 pub use pacer::{Pacer, Turn};
 pub use paired::Verdict;
-pub use process::{Finished, LAUNCHER, launch, run_measured, try_arguments};
+pub use process::{Finished, LAUNCHER, last_words, launch, run_measured, try_arguments};
 pub use results::{Capacity, Experiment, Results};
 pub use revision::{build, commit_of};
 pub use ruling::{Check, Ruling};

@@ -40,6 +40,8 @@ struct Inputs {
 pub struct HotWords {
     workload: Keys,
     heats: Vec<Vec<Cell>>,
+    /// If one contender needs a process to itself, all get one.
+    times_processes: bool,
     notify: Notify,
 }
 
@@ -74,10 +76,10 @@ impl Cell {
                 "algo" | "engine" | "threads" => false,
                 "memory" | "epsilon" | "confidence" => is_sketch,
                 "shards" | "sample" => counts,
-                "isa" | "read_size" => command.is_none(),
+                "isa" | "read_size" | "processes" => command.is_none(),
                 _ => true,
             };
-            has_effect && swept.contains(&key.as_str())
+            has_effect && (swept.contains(&key.as_str()) || key == "processes")
         });
         if let Some((load, rate)) = params.get_mut("load").zip(settings.load) {
             let rounded = rounded_count(rate.as_f64());
@@ -87,8 +89,8 @@ impl Cell {
         }
         let ours = Entrant {
             algo: if counts { settings.algo.name } else { "none" }.to_owned(),
-            engine: settings.engine.name().to_owned(),
-            threads: Some(settings.threads.0),
+            engine: if settings.processes.is_some() { "timely" } else { settings.engine.name() }.to_owned(),
+            threads: settings.processes.is_none().then_some(settings.threads.0),
             params,
             budget_bytes: if let (true, Sizing::Memory(bytes)) = (is_sketch, settings.sizing()) {
                 Some(bytes)
@@ -133,6 +135,7 @@ impl HotWords {
         }
 
         let each_seed = |mut settings: Settings| {
+            settings.processes = settings.processes.filter(|processes| processes.0 > 0);
             // A search goes past the limit on purpose, and has its own objective.
             settings.budget = settings.budget.filter(|_| experiment != Experiment::Capacity);
             (0..settings.seeds.0)
@@ -147,7 +150,7 @@ impl HotWords {
         let limits = grid
             .iter()
             .filter(|settings| settings.load.is_none() && experiment == Experiment::Run)
-            .map(|settings| (Settings { engine: Engine::Limit, ..settings.clone() }, None));
+            .map(|settings| (Settings { engine: Engine::Limit, processes: None, ..settings.clone() }, None));
         let mut heats: Vec<Vec<Cell>> = Vec::new();
         for cell in ours.chain(commands).chain(limits).map(|(settings, command)| Cell::new(settings, command, &swept)) {
             let stream = stream_of(&cell.settings);
@@ -160,7 +163,10 @@ impl HotWords {
                 None => heats.push(vec![cell]),
             }
         }
-        Ok(Self { workload: resolved, heats, notify })
+        let times_processes = grid
+            .iter()
+            .any(|settings| settings.whole_process || !settings.command.is_empty() || settings.processes.is_some());
+        Ok(Self { workload: resolved, heats, times_processes, notify })
     }
 
     /// The stream and its right answer, and the settings with the threshold that this is for.
@@ -253,7 +259,7 @@ impl Job for HotWords {
                 return Ok(Box::new(Paced { settings: settings.clone(), pools }));
             }
             let (settings, stream, truth) = self.input(settings, &mut inputs)?;
-            if !settings.whole_process && settings.command.is_empty() {
+            if !self.times_processes {
                 return Ok(Box::new(InProcess { settings, stream, truth }));
             }
             stream.path()?;

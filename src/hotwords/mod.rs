@@ -1,5 +1,7 @@
 //! The main job: alerts for words that occur often in a sliding window.
 
+#[cfg(feature = "topology")]
+pub mod apart;
 mod checkpoint;
 mod contender;
 mod job;

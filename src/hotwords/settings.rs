@@ -61,6 +61,8 @@ pub struct Settings {
     pub algo: Algorithm,
     pub engine: Engine,
     pub threads: Count,
+    /// In place of threads. 0 means threads, so that a list can hold both.
+    pub processes: Option<Count>,
     pub shards: Option<Count>,
     pub memory: Option<Size>,
     pub epsilon: Option<Real>,
@@ -144,6 +146,7 @@ impl Default for Settings {
             algo: ALGORITHMS[0],
             engine: Engine::Sharded,
             threads: Count(crate::sys::cores().min(MAX_THREADS) as u64),
+            processes: None,
             shards: None,
             memory: None,
             epsilon: None,
@@ -193,7 +196,7 @@ impl Settings {
 
     /// The settings that `watch` needs to do the same on a file of the stream.
     pub fn watch_keys(&self) -> Keys {
-        let always = "threshold window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence sample isa read_size seed";
+        let always = "threshold window tick lateness tokenizer stop_words algo engine threads processes shards memory epsilon confidence sample isa read_size seed";
         let reading = if self.input.is_some() {
             "rate format text_field time_field time_format timezone regex encoding"
         } else {
@@ -214,6 +217,7 @@ impl Settings {
         self.input_options()?;
         require(self.threshold != Some(Count(0)), "--threshold must be 1 or more")?;
         within("threads", self.threads.0, 1, MAX_THREADS as u64)?;
+        within("processes", self.processes.map_or(1, |processes| processes.0), 0, 64)?;
         within("shards", self.shards.map_or(1, |shards| shards.0), 1, MAX_SHARDS as u64)?;
         within("read-size", self.read_size.0, 1, MAX_RECORD as u64)?;
         within("repetitions", self.repetitions.0, 1, 10_000)?;
@@ -262,7 +266,10 @@ impl Settings {
     }
 
     fn check_load(&self, load: &Load) -> Result<()> {
-        require(!self.whole_process, "--load is offered inside this process, so it cannot go with --whole-process")?;
+        require(
+            !self.whole_process && self.processes.is_none(),
+            "--load is offered inside this process, so it cannot go with --whole-process or --processes",
+        )?;
         require(self.seeds.0 == 1, "under --load there is one seed: use --repetitions, or a list for --seed")?;
         load.check()?;
         require(self.tick.0 % SLOT == 0, "under --load, --tick must be whole milliseconds")?;

@@ -108,10 +108,10 @@ impl Origin {
         }
         let format =
             options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| match format_of_line(first.bytes) {
-                Format::Text if !options.fields.is_empty() => Format::Csv,
+                Format::Text if !options.fields.is_empty() && options.text_field.is_some() => Format::Csv,
                 format => format,
             });
-        let names_fields = options.text_field.is_some() || options.time_field.is_some() || !options.fields.is_empty();
+        let names_fields = options.text_field.is_some() || options.time_field.is_some();
         let found = match format {
             Format::Text if names_fields => {
                 return Err(Error::invalid(format!(
@@ -134,6 +134,10 @@ impl Origin {
 
     pub fn has_times(&self) -> bool {
         self.has_times
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.delimiter().is_some()
     }
 
     /// If this is a table without one of the further fields, the names that it does have.
@@ -169,7 +173,7 @@ fn refuse_look_alikes(head: &[u8]) -> Result<(), &'static str> {
     }
 }
 
-fn format_of_name(name: &str) -> Option<Format> {
+pub fn format_of_name(name: &str) -> Option<Format> {
     let name = name.to_ascii_lowercase();
     match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
         "tsv" => Some(Format::Tsv),

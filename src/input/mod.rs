@@ -32,17 +32,19 @@ mod timestamp;
 mod topic;
 mod watermark;
 
+pub use dates::Calendar;
 pub use feed::{Chunk, Feed, Poll, Pull};
-pub use layout::{Format, Origin};
+pub use layout::{Format, Origin, format_of_name};
 pub use open::Input;
 pub use options::{InputOptions, MAX_FIELDS, Reading, WHOLE_RECORD};
 pub use ordered::read_in_order;
-pub use passes::Passes;
+pub use passes::{LIVE_LATENESS, Passes};
 pub use position::{Place, Position};
 pub use reader::Reader;
 pub use records::Records;
 pub use sequencer::{Fates, Lateness, Progress, Sequencer, Stamps, Timing};
 pub use tee::Tee;
+pub use timestamp::TimeReader;
 pub use topic::Topic;
 
 /// A longer record is skipped as malformed, without being held whole.

@@ -8,7 +8,7 @@ use crate::notice::{Notebook, Notify};
 use crate::simd::Isa;
 use crate::time::{Span, Window};
 
-const LIVE_LATENESS: Span = Span::seconds(5);
+pub const LIVE_LATENESS: Span = Span::seconds(5);
 
 pub struct Passes<'a> {
     pub input: &'a Input,

@@ -16,7 +16,7 @@ const BETWEEN_CELLS: u8 = 0xFF;
 pub struct Row<Cells> {
     pub tick: Tick,
     pub line: u64,
-    /// The text, and then each field. An absent one is empty.
+    /// The text, and then each field. An absent one is empty, or left off the end.
     pub cells: Cells,
 }
 
@@ -49,6 +49,8 @@ pub struct Records {
     pub(super) groups: Vec<(Tick, Range<usize>)>,
     /// Once it is admitted: the number of its first line, and the first tick that it left open.
     pub(super) admitted: (u64, Tick),
+    /// Each record is then its line in the chunk, and its cells.
+    has_cells: bool,
 }
 
 impl Records {
@@ -62,7 +64,7 @@ impl Records {
             spans.iter().map(move |&[start, end]| (tick, &text[start as usize..end as usize]))
         });
         records.filter_map(|(tick, record)| {
-            let (line, cells) = record.split_first_chunk()?;
+            let (line, cells) = if self.has_cells { record.split_first_chunk()? } else { (&[0; 4], record) };
             Some(Row {
                 tick,
                 line: self.admitted.0 + u64::from(u32::from_le_bytes(*line)),
@@ -74,6 +76,7 @@ impl Records {
     /// `push_cell` then adds each further field.
     pub(super) fn push_row(&mut self, time: Time, text: &[u8]) {
         let start = self.text.len() as u32;
+        self.has_cells = true;
         self.text.extend_from_slice(&(self.lines as u32).to_le_bytes());
         self.text.extend_from_slice(text);
         self.push_span(time, [start, self.text.len() as u32]);
@@ -92,7 +95,7 @@ impl Records {
         self.faults.clear();
         self.groups.clear();
         (self.lines, self.malformed, self.textless, self.bare) = (0, 0, 0, 0);
-        (self.refusal, self.first_bad_utf8) = (None, None);
+        (self.refusal, self.first_bad_utf8, self.has_cells) = (None, None, false);
     }
 
     pub(super) fn push_span(&mut self, time: Time, span: [u32; 2]) {
@@ -156,7 +159,7 @@ impl Records {
             spans.iter().for_each(|&[start, end]| spare.push_copy(0, &text[start as usize..end as usize]));
             spare.admit(tick, first..spare.spans.len());
         }
-        spare.admitted = self.admitted;
+        (spare.admitted, spare.has_cells) = (self.admitted, self.has_cells);
         std::mem::swap(self, spare);
     }
 }

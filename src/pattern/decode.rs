@@ -28,6 +28,8 @@ pub fn options(query: &Query, reading: InputOptions) -> InputOptions {
 pub struct Census {
     /// By kind, a bit for each column that had a value. None if there was no such event.
     columns: Vec<Option<u64>>,
+    /// A header has shown that all the fields exist.
+    has_header: bool,
     others: BTreeSet<String>,
     /// How many values were not the numbers that the pattern needs, and the first.
     unreadable: (u64, Option<String>),
@@ -52,8 +54,10 @@ pub fn decode(query: &Query, origin: &Origin, records: &Records) -> Result<(Bloc
             ));
         }
     }
-    let (mut block, mut census) =
-        (Block::default(), Census { columns: vec![None; query.kinds.len()], ..Census::default() });
+    let (mut block, mut census) = (
+        Block::default(),
+        Census { columns: vec![None; query.kinds.len()], has_header: origin.is_table(), ..Census::default() },
+    );
     let mut cells = Vec::new();
     for mut row in records.rows() {
         let (name, start) = (row.cells.next().unwrap_or_default().trim_ascii(), block.values.len());
@@ -99,6 +103,7 @@ pub fn decode(query: &Query, origin: &Origin, records: &Records) -> Result<(Bloc
 
 impl Census {
     pub fn add(&mut self, later: Self, notify: &Notify) {
+        self.has_header |= later.has_header;
         self.columns.resize(later.columns.len(), None);
         self.columns
             .iter_mut()
@@ -134,7 +139,7 @@ impl Census {
             };
             for used in kind.uses.iter().filter(|used| seen >> used.column & 1 == 0) {
                 let lack = format!("no {} event has a value for {:?}", kind.name, query.columns[used.column]);
-                if anywhere >> used.column & 1 == 0 {
+                if anywhere >> used.column & 1 == 0 && !self.has_header {
                     return Err(query.source.fault(used.at, format_args!("unknown field: {lack}")));
                 }
                 notify(query.source.fault(used.at, format_args!("warning: {lack}")).to_string());

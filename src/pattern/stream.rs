@@ -13,9 +13,6 @@ use crate::input::{Fates, Input, Lateness, Passes, Sequencer, Stamps, Timing, re
 use crate::notice::Notify;
 use crate::time::{END_OF_TIME, Span, Window};
 
-/// With ticks this short, a record's tick is its time.
-const INSTANTS: Window = Window { tick: Span(1), ticks: 1 };
-
 /// Takes the matches of a run.
 pub trait Matches {
     fn take(&mut self, found: &[Match]) -> Result<()>;
@@ -48,7 +45,8 @@ pub struct Summary {
 impl Search<'_> {
     pub fn run(&self, input: &Input, sink: &mut dyn Matches, notify: &Notify) -> Result<Summary> {
         let (query, filters, started) = (self.query, Filters::new(self.query), std::time::Instant::now());
-        let passes = Passes { input, window: INSTANTS, stamps: Stamps::Own, idle: None, lateness: self.lateness };
+        let passes =
+            Passes { input, window: Window::INSTANTS, stamps: Stamps::Own, idle: None, lateness: self.lateness };
         passes.run(None, notify, |timing, notify, is_again| {
             if is_again {
                 sink.discard()?;
@@ -91,8 +89,12 @@ impl Search<'_> {
 
 /// All of an input's events, in time order.
 pub fn load(query: &Query, input: &Input, notify: &Notify) -> Result<Block> {
-    let timing =
-        Timing { window: INSTANTS, stamps: Stamps::Own, lateness: Lateness::Allow(Span(END_OF_TIME)), idle: None };
+    let timing = Timing {
+        window: Window::INSTANTS,
+        stamps: Stamps::Own,
+        lateness: Lateness::Allow(Span(END_OF_TIME)),
+        idle: None,
+    };
     let (sequencer, mut census, mut all) =
         (Sequencer::new(timing, Arc::clone(notify)), Census::default(), Block::default());
     read_in_order(

@@ -150,6 +150,12 @@ pub fn all(report: &Report) -> Vec<Chart> {
             each(results, |result| over_time(result, |interval| interval.memory_bytes as f64)),
         ),
         chart(
+            "Output over time",
+            "In each contender's first trial. A flat stretch is a recovery, or the wait for a checkpoint.",
+            [("seconds", Scale::Linear), ("rows written", Scale::Linear)],
+            each(results, |result| Some(result.samples.first()?.progress.iter().map(|&point| point.into()).collect())),
+        ),
+        chart(
             "Scaling with threads",
             "A straight line from the origin would be perfect.",
             [("threads", Scale::Whole), SPEED],

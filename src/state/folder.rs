@@ -53,7 +53,7 @@ impl StateFolder {
     }
 
     /// Afterwards the folder holds either these sections or what it held before.
-    pub fn save(&self, sections: &[Vec<u8>]) -> Result<()> {
+    pub fn save(&self, sections: &[impl AsRef<[u8]>]) -> Result<()> {
         let draft = self.path.join(DRAFT);
         let replace = || {
             let mut file = File::create(&draft)?;
@@ -68,7 +68,7 @@ impl StateFolder {
     }
 }
 
-pub fn seal(sections: &[Vec<u8>], to: &mut impl Write) -> io::Result<()> {
+pub fn seal(sections: &[impl AsRef<[u8]>], to: &mut impl Write) -> io::Result<()> {
     let mut checksum = crc32fast::Hasher::new();
     let mut write = |bytes: &[u8]| {
         checksum.update(bytes);
@@ -77,6 +77,7 @@ pub fn seal(sections: &[Vec<u8>], to: &mut impl Write) -> io::Result<()> {
     write(&[MAGIC, &VERSION.to_le_bytes()].concat())?;
     sections
         .iter()
+        .map(AsRef::as_ref)
         .try_for_each(|section| write(&(section.len() as u64).to_le_bytes()).and_then(|()| write(section)))?;
     to.write_all(&checksum.finalize().to_le_bytes())
 }

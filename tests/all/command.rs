@@ -105,3 +105,10 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn signal(name: &str, pid: u32) {
     assert!(Command::new("kill").args(["-s", name, &pid.to_string()]).status().unwrap().success());
 }
+
+/// Chromium does not start as root with its sandbox on.
+pub fn chromium_flags() -> Vec<&'static str> {
+    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
+        --disable-component-update --disable-sync";
+    flags.split(' ').chain(rustix::process::geteuid().is_root().then_some("--no-sandbox")).collect()
+}

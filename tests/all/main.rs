@@ -1,5 +1,7 @@
 //! The integration tests, in one binary so that linking stays quick.
 
+#[cfg(feature = "trends")]
+mod browser;
 mod cases;
 mod command;
 mod compare;
@@ -24,6 +26,14 @@ mod run;
 mod sidecar;
 mod sketches;
 mod tokenizers;
+#[cfg(feature = "topology")]
+mod topology;
+#[cfg(feature = "topology")]
+mod topology_faults;
+#[cfg(feature = "trends")]
+mod trends;
+#[cfg(feature = "trends")]
+mod trends_feeds;
 mod usage;
 
 /// Property tests that give the same cases on every run.

@@ -116,10 +116,7 @@ fn the_page_fits_wide_and_narrow_screens_in_a_browser() {
     let scratch = with_results();
     scratch.write("probe.html", PROBE).run("report paced.json plain.json --html r.html").ok();
     let mut chromium = std::process::Command::new(std::env::var("CHROMIUM").unwrap_or("chromium".to_owned()));
-    let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-        --disable-component-update --disable-sync --allow-file-access-from-files --dump-dom";
-    let is_root = std::os::unix::fs::MetadataExt::uid(&scratch.path("r.html").metadata().unwrap()) == 0;
-    chromium.args(flags.split(' ')).args(is_root.then_some("--no-sandbox"));
+    chromium.args(crate::command::chromium_flags()).args(["--allow-file-access-from-files", "--dump-dom"]);
     chromium.arg(format!("--user-data-dir={}", scratch.path("profile").display())).arg(scratch.path("probe.html"));
     let page = String::from_utf8(chromium.output().unwrap().stdout).unwrap();
     let found = page.split_once("<pre>").unwrap().1.split_once("</pre>").unwrap().0;

@@ -9,6 +9,7 @@ use super::store::ByValue;
 use super::{Arrival, Evaluator};
 use crate::error::{Error, Result};
 use crate::pattern::event::{Event, Match};
+use crate::pattern::expression::{Comparison, Condition, Field, Term};
 use crate::pattern::plan::Branch;
 use crate::pattern::{Query, Value};
 use crate::time::Time;
@@ -24,6 +25,11 @@ impl Count {
         let as_if_first = |slot| {
             let mut filters: Vec<_> = query.filters(slot).cloned().collect();
             filters.iter_mut().for_each(|filter| filter.each_field(&mut |field| field.slot = 0));
+            // `v[i].id = v[1].id` says this of the first event, and a missing key is passed over anyway.
+            let own_key = branch.partition_column(slot).map(|column| Term::Field(Field { slot: 0, column }));
+            filters.retain(|filter| {
+                own_key.clone().is_none_or(|key| *filter != Condition::Compare(Comparison::Equal, [key.clone(), key]))
+            });
             (query.slots[slot].kind, filters, branch.partition_column(slot))
         };
         let is_in_key = |fields: [_; 2]| {

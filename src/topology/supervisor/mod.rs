@@ -181,9 +181,13 @@ impl Supervisor<'_> {
 
     fn obey(&mut self) {
         let share = self.sources.share_dealt();
-        let mut due = self.faults.extract_if(.., |(at, _)| *at <= share && self.struck.is_none()).next().map(|(_, command)| command);
-while let Some(command) = due.take().or_else(|| self.controls.next()) {
-match command {
+        let mut due = self
+            .faults
+            .extract_if(.., |(at, _)| *at <= share && self.struck.is_none())
+            .next()
+            .map(|(_, command)| command);
+        while let Some(command) = due.take().or_else(|| self.controls.next()) {
+            match command {
                 Command::Crash(id) | Command::Stop(id) => {
                     self.struck.get_or_insert((Instant::now(), self.cluster.generation));
                     self.cluster.signal(

@@ -1,0 +1,192 @@
+//! `wordstorm trends`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+
+use super::flags::InputFlags;
+use super::kafka::{self, KafkaFlags};
+use super::{Exit, console};
+use crate::error::{Context, Result};
+use crate::input::Input;
+use crate::interrupt;
+use crate::listen::listen;
+use crate::time::Span;
+use crate::trends::{self, AsOf, Kind, Policy, Polling, Service};
+use crate::units::require;
+
+const PORT: &str = "8080";
+
+/// News topics with their comments and live posts, on one page
+#[derive(Subcommand)]
+#[command(after_help = "Example:\n  wordstorm trends demo")]
+pub enum Trends {
+    Serve(Box<Serve>),
+    Import(Box<Import>),
+    /// Serve made-up news, with no network and no file
+    #[command(after_help = "Example:\n  wordstorm trends demo --listen 8080")]
+    Demo {
+        /// A port alone means loopback
+        #[arg(long, value_name = "ADDRESS", default_value = PORT)]
+        listen: String,
+    },
+}
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+struct StoreFlags {
+    /// The SQLite database, which is made if there is none
+    #[arg(long, value_name = "FILE")]
+    db: PathBuf,
+    /// What "now" is, for an archive: a time, or latest for the newest article's
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<AsOf>,
+    /// Delete what is older than this [default: keep all]
+    #[arg(long, value_name = "D")]
+    retention: Option<Span>,
+    /// Words of new articles that are never topics: english, or a file with one a line
+    #[arg(long, value_name = "S", default_value = "english")]
+    stop_words: String,
+}
+
+/// Poll feeds, follow posts, and serve the page and its API
+#[derive(Args)]
+#[command(after_help = "Example:\n  firehose | wordstorm trends serve --db news.db --feeds feeds.txt")]
+pub struct Serve {
+    #[command(flatten)]
+    store: StoreFlags,
+    /// RSS and Atom feeds: one URL a line, or OPML
+    #[arg(long, value_name = "FILE")]
+    feeds: Option<PathBuf>,
+    /// A port alone means loopback
+    #[arg(long, value_name = "ADDRESS", default_value = PORT)]
+    listen: String,
+    /// Posts: a file, a named pipe or kafka://HOST:PORT/TOPIC [default: standard input, unless it is a terminal]
+    #[arg(long, value_name = "FILE")]
+    tweets: Option<PathBuf>,
+    /// How often each feed is asked
+    #[arg(long, value_name = "D", default_value = "5m")]
+    poll_every: Span,
+    /// How long one feed may take
+    #[arg(long, value_name = "D", default_value = "20s")]
+    timeout: Span,
+    /// Let links in feeds, and redirects, lead to private and loopback addresses
+    #[arg(long)]
+    allow_private: bool,
+    #[command(flatten)]
+    input: InputFlags,
+    #[command(flatten)]
+    kafka: KafkaFlags,
+}
+
+/// Load articles, comments and posts from files. Doing it twice changes nothing
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  wordstorm trends import --db news.db --articles articles.csv --comments comments.jsonl"
+)]
+pub struct Import {
+    #[command(flatten)]
+    store: StoreFlags,
+    /// With url, title, description and time
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["comments", "tweets"])]
+    articles: Vec<PathBuf>,
+    /// With url, from, message, like_count, time, and id if there is one
+    #[arg(long, value_name = "FILE")]
+    comments: Vec<PathBuf>,
+    /// With id, text, user and time
+    #[arg(long, value_name = "FILE")]
+    tweets: Vec<PathBuf>,
+    #[command(flatten)]
+    input: InputFlags,
+}
+
+impl StoreFlags {
+    fn policy(&self) -> Result<Policy> {
+        require(self.retention != Some(Span::ZERO), "--retention 0 would delete everything: leave it out to keep all")?;
+        Ok(Policy {
+            as_of: self.as_of.unwrap_or_default(),
+            retention: self.retention,
+            stop_words: self.stop_words.clone(),
+        })
+    }
+}
+
+fn start(path: &Path, policy: &Policy, address: &str, is_synthetic: bool) -> Result<Service> {
+    interrupt::catch()?;
+    Service::start(path, policy, listen(address)?, is_synthetic, &console::notify())
+        .inspect(|service| console::say(&format!("the page is at http://{}/", service.address)))
+}
+
+impl Trends {
+    pub fn execute(self) -> Result<Exit> {
+        match self {
+            Self::Serve(serve) => serve.execute(),
+            Self::Import(import) => import.execute(),
+            Self::Demo { listen } => {
+                let (folder, policy) = (
+                    tempfile::tempdir().context("a temporary folder")?,
+                    Policy { retention: Some(Span::seconds(3 * 86_400)), ..Policy::default() },
+                );
+                let service = start(&folder.path().join("demo.db"), &policy, &listen, true)?;
+                let (items, topics) = (service.items.clone(), service.site.topics.clone());
+                service.spawn(move || trends::keep_feeding(&items, &topics));
+                service.wait()
+            }
+        }
+        .map(|()| Exit::Done)
+    }
+}
+
+impl Serve {
+    fn execute(self) -> Result<()> {
+        require(
+            self.poll_every.0 >= 10_000 && self.timeout.0 > 0,
+            "--poll-every must be at least 10ms, and --timeout above 0",
+        )?;
+        let (urls, options) =
+            (self.feeds.as_deref().map(trends::read_list).transpose()?, Kind::Posts.options(self.input.options()?));
+        let posts = match self.kafka.topic_among(self.tweets.as_slice())? {
+            Some(topic) => Some(kafka::subscribe(topic, options, Span::ZERO, false)?),
+            None if self.tweets.is_none() && std::io::stdin().is_terminal() => None,
+            None => Some(Input::open(self.tweets.as_slice(), options)?),
+        };
+        let service = start(&self.store.db, &self.store.policy()?, &self.listen, false)?;
+        if let Some(urls) = urls {
+            service.poll(&Polling {
+                urls,
+                every: self.poll_every.duration(),
+                timeout: self.timeout.duration(),
+                allows_private: self.allow_private,
+            });
+        }
+        posts.into_iter().for_each(|posts| service.follow(posts));
+        service.wait()
+    }
+}
+
+impl Import {
+    fn execute(self) -> Result<()> {
+        let kinds = [
+            (Kind::Articles, "articles", &self.articles),
+            (Kind::Comments, "comments", &self.comments),
+            (Kind::Posts, "posts", &self.tweets),
+        ];
+        let open = |(kind, name, files): (Kind, _, &Vec<PathBuf>)| {
+            Ok((kind, name, Input::open(files, kind.options(self.input.options()?))?))
+        };
+        for (kind, name, input) in
+            kinds.into_iter().filter(|(.., files)| !files.is_empty()).map(open).collect::<Result<Vec<_>>>()?
+        {
+            let (fates, kept) =
+                trends::import(&self.store.db, &self.store.policy()?, kind, &input, &console::notify())?;
+            let rest = if kind == Kind::Posts {
+                format!("; {kept} have a topic and are neither retweets nor replies")
+            } else {
+                String::new()
+            };
+            console::say(&format!("{name}: {fates}{rest}"));
+        }
+        Ok(())
+    }
+}

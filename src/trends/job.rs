@@ -1,0 +1,293 @@
+//! The trends workload: how fast posts are classified and items stored, and how soon each route answers meanwhile.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::items::{self, Item, Kind};
+use super::store::{BATCH, Policy, Writer};
+use super::synthetic::{Synthetic, tweets};
+use super::{AsOf, Service};
+use crate::error::{Context, Error, Result};
+use crate::harness::{Budget, Contender, Entrant, Failure, Heat, Job, Load, Pacer, Sample, Trial, Turn};
+use crate::input::{Input, InputOptions};
+use crate::notice::Notify;
+use crate::simd::Isa;
+use crate::text::{Splitter, Tokenizer};
+use crate::time::{SECOND, Span, Time};
+use crate::units::{Count, Rate, within};
+use crate::workload::{Keys, START, Schema, Workload, keys_of};
+
+const ROUTES: [&str; 7] = [
+    "topics?req=topicsalltime",
+    "comments?req=TOPIC",
+    "comments?org=flat&req=TOPIC",
+    "tweets?req=TOPIC",
+    "user?req=USER",
+    "user_likes",
+    "spam",
+];
+const COMMENTS_PER_ARTICLE: u64 = 100;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    job: String,
+    description: Option<String>,
+    comments: Count,
+    tweets: Count,
+    seed: Count,
+    /// Requests a second, to one route at a time.
+    load: Rate,
+    duration: Span,
+    repetitions: Count,
+    budget: Option<Budget>,
+}
+
+impl Schema for Settings {
+    const LISTS: &[&str] = &[];
+    const TEXTS: &[&str] = &[];
+    const PATHS: &[&str] = &[];
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (comments, tweets, load, duration) =
+            (Count(1_000_000), Count(4_000_000), Rate::per_second(100), Span::seconds(4));
+        Self {
+            job: super::JOB.to_owned(),
+            description: None,
+            comments,
+            tweets,
+            seed: Count(1),
+            load,
+            duration,
+            repetitions: Count(1),
+            budget: None,
+        }
+    }
+}
+
+pub struct Trends(Settings);
+
+impl Trends {
+    pub fn new(workload: &Workload) -> Result<Self> {
+        let settings: Settings = workload.only_cell()?;
+        within("comments", settings.comments.0, 1000, 100_000_000).and(within(
+            "tweets",
+            settings.tweets.0,
+            1,
+            100_000_000,
+        ))?;
+        within("repetitions", settings.repetitions.0, 1, 10_000)
+            .and(Load::new(settings.load, Some(settings.duration), None).check())?;
+        Ok(Self(settings))
+    }
+}
+
+fn policy() -> Policy {
+    Policy { as_of: AsOf::Latest, ..Policy::default() }
+}
+
+/// The stream of items, ten comments to each second.
+struct News {
+    source: Synthetic,
+    comments: u64,
+}
+
+impl News {
+    fn now(&self) -> Time {
+        START + self.comments as Time * SECOND / 10
+    }
+
+    fn take(&mut self, comments: u64) -> Vec<Item> {
+        let mut items = Vec::new();
+        for _ in 0..comments {
+            items.extend(
+                self.comments
+                    .is_multiple_of(COMMENTS_PER_ARTICLE)
+                    .then(|| self.source.article(START + self.comments as Time * SECOND / 10)),
+            );
+            items.push(Item::Comment(self.source.comment(self.now())));
+            self.comments += 1;
+        }
+        items
+    }
+}
+
+/// Returns the stream where it stopped, and how long storing took.
+fn fill(path: &Path, settings: &Settings) -> Result<(News, Sample), Failure> {
+    let (mut news, mut sample) = (
+        News { source: Synthetic::new(settings.comments.0 / 10, 0.0, settings.seed.0)?, comments: 0 },
+        Sample::default(),
+    );
+    let mut writer = Writer::open(path, policy())?;
+    while news.comments < settings.comments.0 {
+        crate::interrupt::check()?;
+        let (items, started) = (news.take((settings.comments.0 - news.comments).min(BATCH as u64)), Instant::now());
+        sample.tweets += items.len() as u64;
+        writer.store(items)?;
+        sample.seconds += started.elapsed().as_secs_f64();
+    }
+    let totals =
+        "SELECT (SELECT count(*) FROM articles) + count(*), sum(likes) = (SELECT sum(likes) FROM users) FROM comments";
+    let (stored, do_likes_agree): (i64, bool) =
+        writer.read(|database| database.query_row(totals, [], |row| row.try_into()))?;
+    let closing = Instant::now();
+    drop(writer);
+    sample.seconds += closing.elapsed().as_secs_f64();
+    if stored as u64 == sample.tweets && do_likes_agree {
+        Ok((news, sample))
+    } else {
+        Err(Failure::Wrong(format!("{stored} of {} items are stored", sample.tweets)))
+    }
+}
+
+struct Bench {
+    settings: Settings,
+    service: Service,
+    news: RefCell<News>,
+    folder: tempfile::TempDir,
+}
+
+enum Part {
+    Classify,
+    Store,
+    Route(&'static str),
+}
+
+impl Job for Trends {
+    fn workload(&self) -> Keys {
+        keys_of(&self.0)
+    }
+
+    fn heats(&self) -> Vec<Heat> {
+        let Settings { load, duration, repetitions, budget, .. } = self.0;
+        let entrant = |name: &str| Entrant {
+            algo: super::JOB.to_owned(),
+            engine: name.to_owned(),
+            repetitions: repetitions.0,
+            unit: Some("items".to_owned()),
+            ..Entrant::default()
+        };
+        let route =
+            |route: &str| Entrant { load: Some(Load::new(load, Some(duration), None)), budget, ..entrant(route) };
+        vec![["classify", "store"].map(entrant).into_iter().chain(ROUTES.map(route)).collect()]
+    }
+
+    fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
+        let (folder, quiet) = (tempfile::tempdir().context("a temporary folder")?, Arc::new(drop) as Notify);
+        let path: PathBuf = folder.path().join("served.db");
+        let news = RefCell::new(fill(&path, &self.0).map_err(Error::invalid)?.0);
+        let service = Service::start(&path, &policy(), crate::listen::listen("0")?, true, &quiet)?;
+        let bench = Rc::new(Bench { settings: self.0.clone(), service, news, folder });
+        Ok([Part::Classify, Part::Store]
+            .into_iter()
+            .chain(ROUTES.map(Part::Route))
+            .map(|part| Box::new((part, bench.clone())) as _)
+            .collect())
+    }
+}
+
+impl Contender for (Part, Rc<Bench>) {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let sample = match self.0 {
+            Part::Store => {
+                fill(
+                    &tempfile::tempdir_in(&self.1.folder).context("a temporary folder")?.path().join("fresh.db"),
+                    &self.1.settings,
+                )?
+                .1
+            }
+            _ => self.1.classify()?,
+        };
+        Ok(Trial { sample, ..Trial::default() })
+    }
+
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let (Part::Route(route), Bench { service, news, .. }) = (&self.0, &*self.1) else { return self.trial() };
+        let (news, is_done, topics, items) =
+            (&mut *news.borrow_mut(), AtomicBool::new(false), &service.site.topics, &service.items);
+        let ingest = || {
+            let (mut splitter, mut sent, started) =
+                (Splitter::new(Tokenizer::Words, Isa::best(), None), 0, Instant::now());
+            while !is_done.load(Ordering::Relaxed) {
+                let (mut some, now) = (news.take(200), news.now());
+                some.extend((0..50).filter_map(|_| news.source.post(now, topics, &mut splitter)));
+                sent += some.len();
+                items.send(some).map_err(|_| Error::Stopped)?;
+            }
+            Ok::<_, Error>(sent as f64 / started.elapsed().as_secs_f64())
+        };
+        std::thread::scope(|scope| {
+            let ingesting = scope.spawn(ingest);
+            let asked = self.1.ask(route, load);
+            is_done.store(true, Ordering::Relaxed);
+            let (mut trial, rate) = (asked?, ingesting.join().unwrap_or(Err(Error::Stopped))?);
+            trial.details.insert("ingested_per_second".to_owned(), rate);
+            Ok(trial)
+        })
+    }
+}
+
+impl Bench {
+    /// From text in memory to the posts that would be stored.
+    fn classify(&self) -> Result<Sample, Failure> {
+        let (Settings { tweets: Count(count), seed, .. }, current) =
+            (self.settings.clone(), super::topics::Current::default());
+        current.set(self.service.site.topics.get());
+        let (bytes, topics, mut kept) = (Arc::new(tweets(count, 20_000, 0.9, 0.0, seed.0)?), current.get(), 0);
+        let (input, started) =
+            (Input::in_memory(bytes.clone(), Kind::Posts.options(InputOptions::default())), Instant::now());
+        items::read(Kind::Posts, &input, &current, &(Arc::new(drop) as Notify), |items| {
+            kept += items.len();
+            crate::interrupt::check()
+        })?;
+        let seconds = started.elapsed().as_secs_f64();
+        match String::from_utf8_lossy(&bytes)
+            .lines()
+            .filter(|line| line.split(['\t', ' ']).any(|word| topics.has(word)))
+            .count()
+        {
+            right if right == kept => Ok(Sample { seconds, tweets: count, ..Sample::default() }),
+            right => Err(Failure::Wrong(format!("{kept} posts were given a topic, not {right}"))),
+        }
+    }
+
+    fn ask(&self, route: &str, load: &Load) -> Result<Trial, Failure> {
+        let (topics, agent) =
+            (self.service.site.topics.get(), ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build()));
+        let (pacer, words) = (Pacer::new(load, Arc::new(Instant::now()), Box::new(|| 0)), &topics.by_period[2]);
+        loop {
+            crate::interrupt::check()?;
+            let release = match pacer.take(1) {
+                Turn::Take(release) => release,
+                Turn::Wait(wait) => {
+                    std::thread::sleep(wait);
+                    continue;
+                }
+                Turn::End => return Ok(pacer.finish(0.0)),
+            };
+            for number in release.items.map(|number| number as usize) {
+                let path = route
+                    .replace("TOPIC", &words[number % words.len()].word)
+                    .replace("USER", &format!("user{}", number % 100));
+                let body = agent
+                    .get(format!("http://{}/{path}", self.service.address))
+                    .call()
+                    .and_then(|response| response.into_body().read_to_vec());
+                if body.map_err(|error| Failure::Crashed(error.to_string()))?.len() < 100
+                    && !route.starts_with("tweets")
+                {
+                    return Err(Failure::Wrong(format!("/{path} is empty")));
+                }
+            }
+            pacer.done(release.number);
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! The SQLite database.
+
+pub mod queries;
+mod writer;
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, TransactionBehavior};
+
+use super::AsOf;
+use crate::error::{Error, Result};
+use crate::time::Span;
+
+pub use writer::{BATCH, Writer};
+
+/// "WSTR", which tells our files from other programs'.
+const APPLICATION: i64 = 0x5753_5452;
+const VERSION: i64 = 1;
+
+#[derive(Clone)]
+pub struct Policy {
+    pub as_of: AsOf,
+    pub retention: Option<Span>,
+    /// `english`, or a file.
+    pub stop_words: String,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self { as_of: AsOf::Clock, retention: None, stop_words: "english".to_owned() }
+    }
+}
+
+pub fn fault(path: &Path) -> impl Fn(rusqlite::Error) -> Error + use<> {
+    let name = path.display().to_string();
+    move |error| Error::invalid(format!("{name}: {error}"))
+}
+
+/// Makes the file if there is none. One that is not ours, or is newer, is left as it is.
+pub fn open(path: &Path) -> Result<Connection> {
+    let prepare = || {
+        let mut database = Connection::open(path)?;
+        database.busy_timeout(Duration::from_secs(60))?;
+        let identity = |database: &Connection| {
+            let facts = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+            database.query_row(facts, [], |row| <(i64, i64, i64)>::try_from(row))
+        };
+        if identity(&database)? == (0, 0, 0) {
+            database.pragma_update(None, "journal_mode", "wal")?;
+            let creation = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            // Another process may have been quicker.
+            if identity(&creation)? == (0, 0, 0) {
+                creation.execute_batch(include_str!("schema.sql"))?;
+                creation.execute_batch(&format!(
+                    "PRAGMA application_id = {APPLICATION}; PRAGMA user_version = {VERSION}"
+                ))?;
+            }
+            creation.commit()?;
+        }
+        Ok((identity(&database)?, database))
+    };
+    match prepare().map_err(fault(path))? {
+        ((APPLICATION, VERSION, _), database) => Ok(database),
+        ((APPLICATION, version, _), _) => Err(Error::invalid(format!(
+            "{}: this wordstorm reads databases of version {VERSION}, not {version}: upgrade it",
+            path.display()
+        ))),
+        _ => Err(Error::invalid(format!("{} is another program's database", path.display()))),
+    }
+}

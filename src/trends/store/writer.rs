@@ -1,0 +1,224 @@
+//! Stores items, and forgets old ones. An item that is seen again is updated, and never counted twice.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use rusqlite::types::Value;
+use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
+
+use super::{Policy, fault, open};
+use crate::error::{Error, Result};
+use crate::simd::Isa;
+use crate::text::{Splitter, StopWords, Tokenizer, stop_list};
+use crate::time::{self, Time};
+use crate::trends::items::{Article, Comment, Item, Post};
+use crate::word::{Text, Word};
+
+/// Each transaction rewrites pages all over the indexes, so large ones are much the cheaper.
+pub const BATCH: usize = 50_000;
+
+pub struct Writer {
+    database: Connection,
+    policy: Policy,
+    splitter: Splitter,
+    fault: Box<dyn Fn(rusqlite::Error) -> Error + Send>,
+}
+
+/// One transaction. What it does to the statistics is summed here, and written once and in order.
+struct Change<'a> {
+    database: &'a Connection,
+    /// By user: likes and comments.
+    users: BTreeMap<String, (i64, i64)>,
+    wordings: BTreeMap<i64, (i64, String)>,
+}
+
+fn hash(text: &str) -> i64 {
+    Word::Long(text.as_bytes()).stable_hash(0) as i64
+}
+
+fn key(id: &Option<String>, user: &str, text: &str, time: Option<Time>) -> Value {
+    id.clone().map_or_else(|| hash(&format!("{}\0{user}\0{text}", time.unwrap_or(0))).into(), Value::Text)
+}
+
+impl Writer {
+    pub fn open(path: &Path, policy: Policy) -> Result<Self> {
+        let stop_words = StopWords::new(&stop_list(&policy.stop_words)?, Tokenizer::Words);
+        let (database, splitter) =
+            (open(path)?, Splitter::new(Tokenizer::Words, Isa::best(), Some(Arc::new(stop_words))));
+        database.set_prepared_statement_cache_capacity(32);
+        // In WAL mode this loses nothing when the process is killed, and at most the last commits when the power fails.
+        database.execute_batch("PRAGMA synchronous = normal; PRAGMA cache_size = -262144; PRAGMA temp_store = memory; PRAGMA wal_autocheckpoint = 50000; PRAGMA journal_size_limit = 400000000").map_err(fault(path))?;
+        Ok(Self { database, policy, splitter, fault: Box::new(fault(path)) })
+    }
+
+    pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
+        query(&self.database).map_err(&self.fault)
+    }
+
+    fn change<T>(
+        &mut self,
+        make: impl FnOnce(&mut Change<'_>, &mut Splitter, Time) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        let transact = || {
+            let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            let oldest = self
+                .policy
+                .retention
+                .map_or(Ok(Time::MIN), |kept| self.policy.as_of.now(&transaction).map(|now| now - kept.0))?;
+            let mut change = Change { database: &transaction, users: BTreeMap::new(), wordings: BTreeMap::new() };
+            let made = make(&mut change, &mut self.splitter, oldest)?;
+            change.write_statistics().and_then(|()| transaction.commit()).map(|()| made)
+        };
+        transact().map_err(&self.fault)
+    }
+
+    /// Stores all or none. Returns the posts that are new.
+    pub fn store(&mut self, items: Vec<Item>) -> Result<Vec<Post>> {
+        self.change(|change, splitter, oldest| {
+            let (mut new, is_kept) = (Vec::new(), |time: Option<Time>| time.is_none_or(|time| time >= oldest));
+            for item in items {
+                match item {
+                    Item::Article(article) if is_kept(article.time) => change.article(&article, splitter)?,
+                    Item::Comment(comment) if is_kept(comment.time) => change.comment(comment)?,
+                    Item::Post(post) if is_kept(Some(post.time)) && change.post(&post)? => new.push(post),
+                    _ => {}
+                }
+            }
+            Ok(new)
+        })
+    }
+
+    /// Deletes some of what is older than the retention, and tells whether there may be more.
+    pub fn forget(&mut self) -> Result<bool> {
+        self.change(|change, _, oldest| {
+            let (database, some) = (change.database, (oldest, BATCH as i64));
+            let ids = |sql: &str| database.prepare_cached(sql)?.query_map(some, |row| row.get(0))?.collect::<rusqlite::Result<Vec<i64>>>();
+            let (comments, posts) = (ids("SELECT id FROM comments WHERE time < ?1 LIMIT ?2")?, ids("SELECT id FROM posts WHERE time < ?1 LIMIT ?2")?);
+            comments.iter().try_for_each(|&id| change.delete_comment(id))?;
+            posts.iter().try_for_each(|&id| change.delete_post(id))?;
+            // An article stays for as long as it has comments.
+            let articles = ids("SELECT id FROM articles WHERE time < ?1 AND NOT EXISTS (SELECT 1 FROM comments WHERE article = articles.id) LIMIT ?2")?;
+            for id in &articles {
+                change.run("DELETE FROM article_words WHERE article = ?1", [id]).and_then(|_| change.run("DELETE FROM articles WHERE id = ?1", [id]))?;
+            }
+            Ok([comments, posts, articles].iter().any(|ids| ids.len() == BATCH))
+        })
+    }
+}
+
+impl Change<'_> {
+    fn run(&self, sql: &str, values: impl Params) -> rusqlite::Result<usize> {
+        self.database.prepare_cached(sql)?.execute(values)
+    }
+
+    fn find<T: for<'a> TryFrom<&'a rusqlite::Row<'a>, Error = rusqlite::Error>>(
+        &self,
+        sql: &str,
+        values: impl Params,
+    ) -> rusqlite::Result<Option<T>> {
+        self.database.prepare_cached(sql)?.query_row(values, |row| T::try_from(row)).optional()
+    }
+
+    fn article(
+        &self,
+        Article { url, title, description, time }: &Article,
+        splitter: &mut Splitter,
+    ) -> rusqlite::Result<()> {
+        let upsert = "INSERT INTO articles (url, title, description, time) VALUES (?1, ?2, ?3, coalesce(?4, ?5))
+            ON CONFLICT (url) DO UPDATE SET title = ?2, description = ?3, time = coalesce(?4, time)
+            WHERE (title, description, time) IS NOT (?2, ?3, coalesce(?4, time)) RETURNING id, time";
+        let Some((id, time)) = self.find::<(i64, Time)>(upsert, (url, title, description, time, time::now()))? else {
+            return Ok(());
+        };
+        // A number or a lone letter says nothing of what the news is about.
+        let mut words_of = |text| {
+            splitter.words_of(text).into_iter().filter(|word| word.chars().any(char::is_alphabetic) && word.len() > 1)
+        };
+        let mut words: BTreeMap<Text, i64> = words_of(description).map(|word| (word, 0)).collect();
+        words_of(title).for_each(|word| *words.entry(word).or_default() += 1);
+        self.run("DELETE FROM article_words WHERE article = ?1", [id])?;
+        words.iter().try_for_each(|(word, in_title)| {
+            self.run("INSERT INTO article_words VALUES (?1, ?2, ?3, ?4)", (word.as_str(), time, id, in_title)).map(drop)
+        })
+    }
+
+    fn tally(&mut self, user: String, message: String, likes: i64, sign: i64) {
+        let totals = self.users.entry(user).or_default();
+        *totals = (totals.0.saturating_add(sign * likes), totals.1 + sign);
+        self.wordings.entry(hash(&message)).or_insert((0, message)).0 += sign;
+    }
+
+    fn comment(&mut self, Comment { url, id, user, message, likes, time }: Comment) -> rusqlite::Result<()> {
+        let (key, mut at) = (key(&id, &user, &message, time), time.unwrap_or_else(time::now));
+        let (article,) = match self.find("SELECT id FROM articles WHERE url = ?1", [&url])? {
+            Some(found) => found,
+            None => self
+                .run("INSERT INTO articles (url, time) VALUES (?1, ?2)", (&url, at))
+                .map(|_| (self.database.last_insert_rowid(),))?,
+        };
+        let insert =
+            "INSERT OR IGNORE INTO comments (article, key, user, message, likes, time) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        while self.run(insert, (article, &key, &user, &message, likes, at))? == 0 {
+            let known = "SELECT id, time, (user, message, likes, time) = (?3, ?4, ?5, coalesce(?6, time)) FROM comments WHERE article = ?1 AND key = ?2";
+            let Some((id, first_seen, false)) = self.find(known, (article, &key, &user, &message, likes, time))? else {
+                return Ok(());
+            };
+            at = time.unwrap_or(first_seen);
+            self.delete_comment(id)?;
+        }
+        self.tally(user, message, likes, 1);
+        Ok(())
+    }
+
+    fn delete_comment(&mut self, id: i64) -> rusqlite::Result<()> {
+        let deleted = self.find("DELETE FROM comments WHERE id = ?1 RETURNING user, message, likes", [id])?;
+        deleted.into_iter().for_each(|(user, message, likes)| self.tally(user, message, likes, -1));
+        Ok(())
+    }
+
+    /// Returns whether it is new.
+    fn post(&self, Post { id, user, text, time, topics }: &Post) -> rusqlite::Result<bool> {
+        let values = (&key(id, user, text, Some(*time)), user, text, time);
+        let known: Option<(i64, bool)> =
+            self.find("SELECT id, (user, text, time) = (?2, ?3, ?4) FROM posts WHERE key = ?1", values)?;
+        let post = match known {
+            // It keeps the topics that it had, which may no longer be current.
+            Some((post, true)) => post,
+            _ => {
+                known.map_or(Ok(()), |(post, _)| self.delete_post(post))?;
+                self.run("INSERT OR IGNORE INTO posts (key, user, text, time) VALUES (?1, ?2, ?3, ?4)", values)
+                    .map(|_| self.database.last_insert_rowid())?
+            }
+        };
+        topics.iter().try_for_each(|topic| {
+            self.run("INSERT OR IGNORE INTO post_topics VALUES (?1, ?2, ?3)", (topic.as_str(), time, post)).map(drop)
+        })?;
+        Ok(known.is_none())
+    }
+
+    fn delete_post(&self, id: i64) -> rusqlite::Result<()> {
+        self.run("DELETE FROM post_topics WHERE post = ?1", [id])
+            .and_then(|_| self.run("DELETE FROM posts WHERE id = ?1", [id]))
+            .map(drop)
+    }
+
+    fn write_statistics(self) -> rusqlite::Result<()> {
+        for (name, &(likes, comments)) in self.users.iter().filter(|(name, _)| !name.is_empty()) {
+            let add = "INSERT OR IGNORE INTO users VALUES (?1, ?2, ?3) ON CONFLICT (name) DO UPDATE SET likes = likes + ?2, comments = comments + ?3";
+            self.run(add, (name, likes, comments))?;
+            if comments < 0 {
+                self.run("DELETE FROM users WHERE name = ?1 AND comments = 0", [name])?;
+            }
+        }
+        for (wording, (times, message)) in self.wordings.iter().filter(|(_, (times, _))| *times != 0) {
+            let add = "INSERT OR IGNORE INTO wordings VALUES (?1, ?2, iif(?2 > 1, ?3, NULL))
+                ON CONFLICT (wording) DO UPDATE SET times = times + ?2, message = iif(times + ?2 > 1, ?3, NULL)";
+            self.run(add, (wording, times, message))?;
+            if *times < 0 {
+                self.run("DELETE FROM wordings WHERE wording = ?1 AND times = 0", [wording])?;
+            }
+        }
+        Ok(())
+    }
+}

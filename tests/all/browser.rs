@@ -1,0 +1,67 @@
+//! Headless Chromium with the screen of a phone, through ChromeDriver.
+
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
+
+use serde_json::{Value, json};
+
+pub struct Browser {
+    driver: Child,
+    agent: ureq::Agent,
+    url: String,
+}
+
+impl Browser {
+    pub fn start() -> Self {
+        let mut driver = Command::new("chromedriver").arg("--port=0").stdout(Stdio::piped()).spawn().unwrap();
+        let mut lines = BufReader::new(driver.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let port = lines
+            .find_map(|line| Some(line.split_once("successfully on port ")?.1.trim_end_matches('.').to_owned()))
+            .unwrap();
+        std::thread::spawn(move || lines.for_each(drop));
+        let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
+        let mut browser = Self { driver, agent, url: format!("http://127.0.0.1:{port}/session") };
+        let options = json!({ "args": crate::command::chromium_flags(), "mobileEmulation": { "deviceMetrics": { "width": 380, "height": 800 } } });
+        let session = browser.ask("", json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options } } }));
+        browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
+        browser
+    }
+
+    fn ask(&self, path: &str, body: Value) -> Value {
+        let answer = self
+            .agent
+            .post(format!("{}{path}", self.url))
+            .send(body.to_string())
+            .unwrap()
+            .into_body()
+            .read_to_string()
+            .unwrap();
+        let value = serde_json::from_str::<Value>(&answer).unwrap()["value"].take();
+        assert!(value.get("error").is_none(), "{value}");
+        value
+    }
+
+    pub fn visit(&self, url: &str) {
+        self.ask("/url", json!({ "url": url }));
+    }
+
+    pub fn script(&self, script: &str) -> Value {
+        self.ask("/execute/sync", json!({ "script": script, "args": [] }))
+    }
+
+    /// Takes WebDriver's key codes.
+    pub fn press(&self, keys: &str) {
+        let actions: Vec<_> = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": key })))
+            .collect();
+        self.ask("/actions", json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }));
+    }
+}
+
+impl Drop for Browser {
+    fn drop(&mut self) {
+        let _ = self.agent.delete(&self.url).call();
+        let _ = self.driver.kill().and_then(|()| self.driver.wait());
+    }
+}

@@ -1,0 +1,252 @@
+//! Importing, the API and the page, on a real database and a real server.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::command::{Scratch, eventually, signal};
+use crate::live::get;
+
+const ARTICLES: &str = "URL,Title,Description,Time
+https://a.example/1,Storm hits the coast,Ferries stop,2024-03-01 12:00
+javascript:alert(1),<img src=x> Storm storm 2024,,2024-03-01 11:30
+https://a.example/3,The election begins,A storm of votes,2024-03-01 05:00
+https://a.example/4,Old election,,2024-01-01 00:00
+";
+const COMMENTS: &str = r#"{"id":1,"url":"https://a.example/1","from":{"name":"<i>ann</i>"},"message":"<script>x</script>","like_count":5,"time":"2024-03-01 12:01"}
+{"url":"https://a.example/1","from":"bob","message":"buy now","like_count":1,"time":"2024-03-01 12:02"}
+{"url":"https://a.example/3","from":"bob","message":"buy now ","like_count":2,"time":"2024-03-01 12:03"}
+{"url":"https://a.example/3","from":"bob","message":"odd","like_count":"many","time":"2024-03-01 12:03"}
+"#;
+const TWEETS: &str = "id,user,text,time
+1,cy,What a STORM!,2024-03-01 11:00
+2,cy,RT @x: storm,2024-03-01 11:10
+3,cy,@x storm,2024-03-01 11:20
+4,di,storm before the election,2024-03-01 11:59
+5,di,nothing of note,2024-03-01 11:59
+";
+const IMPORT: &str = "trends import --db db --articles a.csv --comments c.jsonl --tweets t.csv";
+
+pub struct Server {
+    pub child: Child,
+    pub address: String,
+}
+
+impl Server {
+    pub fn start(scratch: &Scratch, line: &str) -> Self {
+        let mut child = scratch
+            .command(&format!("trends {line} --listen 0"))
+            .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let first = messages.next().unwrap();
+        let address = first.split('/').nth(2).unwrap_or_else(|| panic!("{first}")).to_owned();
+        assert!(address.starts_with("127.0.0.1:"), "{first}");
+        std::thread::spawn(move || messages.for_each(drop));
+        Self { child, address }
+    }
+
+    pub fn json(&self, path: &str) -> Value {
+        serde_json::from_str(get(&self.address, path).split_once("\r\n\r\n").unwrap().1).unwrap()
+    }
+
+    pub fn column(&self, path: &str, key: &str) -> Value {
+        self.json(path).as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    }
+
+    fn post(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        signal("TERM", self.child.id());
+        assert!(self.child.wait().unwrap().success() || std::thread::panicking());
+    }
+}
+
+pub fn imported() -> Scratch {
+    let scratch = Scratch::new();
+    let messages =
+        scratch.write("a.csv", ARTICLES).write("c.jsonl", COMMENTS).write("t.csv", TWEETS).run(IMPORT).ok().err;
+    assert!(
+        messages.contains("c.jsonl:4: skipped a record: its like_count") && messages.contains("2 have a topic"),
+        "{messages}"
+    );
+    scratch
+}
+
+#[test]
+fn the_api_gives_what_was_imported_however_often() {
+    let scratch = imported();
+    scratch.run(IMPORT).ok();
+    let server = Server::start(&scratch, "serve --db db --as-of latest");
+    assert_eq!(server.json("/topics?req=topics1h&limit=3"), json!(["storm", "coast", "hits"]));
+    assert_eq!(server.json("/topics?req=topics12h&limit=3&offset=1"), json!(["begins", "coast", "election"]));
+    assert_eq!(server.column("/trends?req=topicsalltime&limit=2", "count"), json!([3, 2]));
+    assert_eq!(server.json("/trends?req=topics1h")[0]["history"][23], 3);
+    assert_eq!(
+        server.column("/comments?req=Storm", "title"),
+        json!(["Storm hits the coast", "<img src=x> Storm storm 2024", "The election begins"])
+    );
+    assert_eq!(
+        server.json("/comments?req=ferries")[0]["comments"][0],
+        json!({ "from": "bob", "message": "buy now", "like_count": 1, "time": 1_709_294_520 })
+    );
+    assert_eq!(server.column("/comments?req=storm&org=flat", "like_count"), json!([1, 5, 2]));
+    assert_eq!(server.column("/tweets?req=storm", "id"), json!(["4", "1"]));
+    assert_eq!(server.column("/tweets?req=storm&timestampBack=600000", "id"), json!(["4"]));
+    assert_eq!(
+        server.json("/user_likes"),
+        json!([{ "pseudo": "<i>ann</i>", "likes": 5 }, { "pseudo": "bob", "likes": 3 }])
+    );
+    assert_eq!(server.json("/spam"), json!([{ "message": "buy now", "num": 2 }]));
+    assert_eq!(
+        (&server.json("/user?req=bob")["comments"][0]["like_count"], &server.json("/user?req=di")["tweets"][0]["id"]),
+        (&json!(2), &json!("4"))
+    );
+    assert_eq!(server.json("/comments?req=%27%20OR%201=1--"), json!([]));
+    for path in ["/topics?req=yesterday", "/comments", "/spam?limit=5000", "/spam?offset=-1"] {
+        assert!(get(&server.address, path).starts_with("HTTP/1.0 400"), "{path}");
+    }
+
+    scratch
+        .write("a.csv", ARTICLES.replace("Storm hits", "Calm on"))
+        .write("c.jsonl", COMMENTS.replace("<script>x</script>\",\"like_count\":5", "buy now\",\"like_count\":0"));
+    scratch.run(IMPORT).ok();
+    assert_eq!((server.column("/user_likes", "likes"), server.column("/spam", "num")), (json!([3, 0]), json!([3])));
+    eventually("the topics follow", || server.json("/topics?req=topics1h&limit=2") == json!(["storm", "calm"]));
+}
+
+#[test]
+fn old_items_are_forgotten_with_their_statistics() {
+    let scratch = imported();
+    let server = Server::start(&scratch, "serve --db db --as-of 2024-03-01T13:02:30 --retention 1h");
+    eventually("only the newest comment is left", || {
+        server.json("/user_likes") == json!([{ "pseudo": "bob", "likes": 2 }])
+    });
+    assert_eq!(
+        [server.json("/spam"), server.json("/tweets?req=storm"), server.json("/comments?req=coast")],
+        [json!([]), json!([]), json!([])]
+    );
+}
+
+#[test]
+fn files_that_do_not_fit_are_refused_and_left_alone() {
+    let scratch = imported();
+    scratch
+        .write("x.csv", "title,time\na,1\n")
+        .run("trends import --db db --articles x.csv")
+        .refused("x.csv has no field url among \"title\"");
+    scratch.write("x.csv", "title,url\na,b\n").run("trends import --db db --articles x.csv").refused("--time-field");
+    scratch.run("trends import --db empty --tweets t.csv").refused("import articles first");
+    scratch.run("trends import --db t.csv --articles a.csv").refused("not a database");
+    assert_eq!(scratch.read("t.csv"), TWEETS);
+    rusqlite::Connection::open(scratch.path("other")).unwrap().execute_batch("CREATE TABLE mine (x)").unwrap();
+    scratch.run("trends import --db other --articles a.csv").refused("another program's database");
+    rusqlite::Connection::open(scratch.path("db")).unwrap().execute_batch("PRAGMA user_version = 2").unwrap();
+    scratch.run("trends serve --db db --listen 0").refused("upgrade it");
+}
+
+#[test]
+fn a_killed_import_keeps_what_it_committed_and_is_completed_without_doubles() {
+    let (scratch, line) = (Scratch::new(), "trends import --db db --comments - --format csv");
+    let rows: Vec<_> = (0..60_000)
+        .map(|number| format!("u{},user{},said {},1,{number}\n", number / 50, number % 3, number % 59_000))
+        .collect();
+    let table = |rows: &[String]| format!("url,from,message,like_count,time\n{}", rows.concat());
+    let totals = || {
+        let database =
+            rusqlite::Connection::open_with_flags(scratch.path("db"), rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE)
+                .ok()?;
+        let sums = "SELECT count(*), (SELECT sum(likes) FROM users), (SELECT count(*) FROM wordings WHERE times > 1) FROM comments";
+        database.query_row(sums, [], |row| <(i64, i64, i64)>::try_from(row)).ok()
+    };
+    let mut child = crate::restarts::start(&scratch, line);
+    child.stdin.as_mut().unwrap().write_all(table(&rows[..10_000]).as_bytes()).unwrap();
+    eventually("a part is committed", || totals() == Some((10_000, 10_000, 0)));
+    child.stdin.as_mut().unwrap().write_all(rows[10_000..].concat().as_bytes()).unwrap();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(totals().is_some_and(|(comments, likes, _)| comments >= 10_000 && likes == comments));
+    scratch.pipe(line, table(&rows)).ok();
+    assert_eq!(totals(), Some((60_000, 60_000, 1000)));
+}
+
+#[test]
+fn a_client_that_never_reads_holds_nobody_up() {
+    let scratch = imported();
+    let mut server = Server::start(&scratch, "serve --db db");
+    let [mut stalled, mut healthy] = ["", "?req=election"].map(|query| {
+        let mut stream = std::net::TcpStream::connect(&server.address).unwrap();
+        write!(stream, "GET /events{query} HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
+        BufReader::new(stream).lines().map(Result::unwrap)
+    });
+    assert!([&mut stalled, &mut healthy].into_iter().all(|lines| lines.next().unwrap().contains("200")));
+    // Far more than the sockets' buffers hold.
+    (0..6000).for_each(|number| server.post(&format!("storm {number} {}", ".".repeat(3000))));
+    server.post("the election is over");
+    assert!(healthy.any(|line| line.starts_with("data: ") && line.contains("is over")));
+    assert_eq!(server.column("/tweets?req=election&limit=1", "text"), json!(["the election is over"]));
+    let mut foreign = std::net::TcpStream::connect(&server.address).unwrap();
+    write!(foreign, "GET /spam HTTP/1.0\r\nHost: elsewhere.example\r\n\r\n").unwrap();
+    assert!(std::io::read_to_string(foreign).unwrap().contains(" 403 "));
+}
+
+#[test]
+fn the_demo_is_live_and_says_that_it_is_synthetic() {
+    let server = Server::start(&Scratch::new(), "demo");
+    assert_eq!(server.json("/status")["synthetic"], true);
+    let has_posts = |topic: &Value| server.json(&format!("/tweets?req={}", topic.as_str().unwrap())) != json!([]);
+    eventually("a topic of the hour has posts", || {
+        server.json("/topics?req=topics1h").as_array().unwrap().iter().any(has_posts)
+    });
+    assert!(server.json("/spam")[0]["num"].as_u64() > Some(1));
+}
+
+#[test]
+fn the_workload_measures_each_part() {
+    let scratch = Scratch::new();
+    scratch
+        .write("w.toml", "job = 'trends'\ncomments = 3000\ntweets = 5000\nduration = '100ms'\n")
+        .run("run w.toml --json r.json")
+        .ok();
+    let results = crate::run::results(&scratch, "r.json");
+    assert!(
+        results.len() == 9
+            && results.iter().all(|result| result["status"] == "ok")
+            && results[8]["latency_p99_ms"].is_f64()
+    );
+}
+
+#[test]
+#[ignore = "needs Chromium and ChromeDriver"]
+fn in_a_browser_a_topic_is_picked_and_a_new_post_arrives() {
+    let scratch = imported();
+    let (mut server, browser) =
+        (Server::start(&scratch, "serve --db db --as-of latest"), crate::browser::Browser::start());
+    let sees = |what: &str, id: &str| {
+        eventually(what, || {
+            browser
+                .script(&format!("return document.getElementById('{id}').innerText"))
+                .as_str()
+                .unwrap()
+                .contains(what)
+        })
+    };
+    browser.visit(&format!("http://{}/", server.address));
+    sees("storm", "topics");
+    // The title, the chosen period, and then the first topic.
+    browser.press("\u{e004}\u{e004}\u{e004}\u{e007}");
+    sees("What a STORM!", "posts");
+    server.post(r#"{"id":9,"user":"<u>eve</u>","text":"<b>storm</b> is over","time":"2024-03-01 12:05"}"#);
+    ["<b>storm</b> is over", "<u>eve</u>"].into_iter().for_each(|text| sees(text, "posts"));
+    ["<img src=x> Storm", "<script>x</script>", "<i>ann</i>"].into_iter().for_each(|text| sees(text, "articles"));
+    assert_eq!(browser.script("return document.body.querySelectorAll('img, script, b, i, u').length"), 0);
+    let outside = "return [...document.links].map(link => link.href).filter(href => !href.startsWith(location.origin))";
+    assert_eq!(browser.script(outside), json!(["https://a.example/1", "https://a.example/3"]));
+    assert_eq!(browser.script("return [innerWidth, document.documentElement.scrollWidth]"), json!([380, 380]));
+}
