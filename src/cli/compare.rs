@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Exit;
 use super::experiment::ExperimentFlags;
-use crate::count::ALGORITHMS;
+use crate::count::algorithms;
 use crate::error::Result;
 use crate::harness::Experiment;
 use crate::hotwords::Settings;
@@ -38,7 +38,7 @@ impl Compare {
         }
         workload.keys.shift_remove("load");
         workload.keys.shift_remove("duration");
-        let all = ALGORITHMS.iter().map(|algorithm| algorithm.name).collect();
+        let all = algorithms().iter().map(|algorithm| algorithm.name).collect();
         for (key, value) in [("algo", all), ("seeds", Value::from(3)), ("repetitions", Value::from(1))] {
             workload.keys.entry(key).or_insert(value);
         }

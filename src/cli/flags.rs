@@ -4,7 +4,7 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::count::ALGORITHMS;
+use crate::count::algorithms;
 use crate::error::{Error, Result};
 use crate::input::{InputOptions, Reading};
 use crate::workload::Workload;
@@ -70,7 +70,7 @@ pub struct ContenderFlags {
 }
 
 fn algorithms_help() -> String {
-    let names: Vec<_> = ALGORITHMS.iter().map(|algorithm| algorithm.name).collect();
+    let names: Vec<_> = algorithms().iter().map(|algorithm| algorithm.name).collect();
     format!("The algorithm: {} [default: {}]", names.join(", "), names[0])
 }
 

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use super::{Exit, console};
-use crate::count::ALGORITHMS;
+use crate::count::algorithms;
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::pattern;
@@ -18,7 +18,7 @@ impl List {
     pub fn execute(self) -> Result<Exit> {
         let line = |name: &str, about: &str| format!("  {name:<16}{about}\n");
         let mut text = "Algorithms (--algo)\n".to_owned();
-        text.extend(ALGORITHMS.iter().map(|algorithm| line(algorithm.name, algorithm.guarantee)));
+        text.extend(algorithms().iter().map(|algorithm| line(algorithm.name, algorithm.guarantee)));
         text += "\nEngines (--engine). With an exact algorithm, all but the last give the same rows\n";
         text.extend(Engine::ALL.iter().map(|engine| line(engine.name(), engine.about())));
         text += "\nEngines for patterns (--engine)\n";

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod compare;
+mod completions;
 mod console;
 mod experiment;
 mod exports;
@@ -27,13 +28,14 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::Error;
 
 /// Alerts for hot words in a stream of tweets, and a harness that measures what that costs.
 #[derive(Parser)]
 #[command(name = "wordstorm", version, max_term_width = 110)]
+#[command(after_help = "Example:\n  wordstorm run")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -57,6 +59,7 @@ enum Command {
     #[cfg(feature = "trends")]
     #[command(subcommand)]
     Trends(trends::Trends),
+    Completions(completions::Completions),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
 }
@@ -89,6 +92,7 @@ pub fn main() -> ExitCode {
             Command::Topology(command) => command.execute(),
             #[cfg(feature = "trends")]
             Command::Trends(command) => command.execute(),
+            Command::Completions(command) => command.execute(Cli::command()),
             Command::Launch(command) => command.execute(),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
@@ -115,4 +119,52 @@ fn one_line(misuse: &clap::Error) -> String {
     let words: Vec<_> =
         lines.filter(|line| !line.contains("as a value")).flat_map(str::split_whitespace).skip(1).collect();
     format!("{} (see --help)", words.join(" ").replace(" tip:", ";"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each command that a user sees, with the words that call it.
+    fn commands(command: &clap::Command, path: &str) -> Vec<(String, clap::Command)> {
+        let shown = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+        let inner = shown.flat_map(|inner| commands(inner, &format!("{path} {}", inner.get_name())));
+        [(path.to_owned(), command.clone())].into_iter().chain(inner).collect()
+    }
+
+    #[test]
+    fn each_command_has_an_example_that_parses() {
+        for (path, command) in commands(&Cli::command(), "wordstorm") {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter_map(|line| Some(&line[line.find(&path)?..])).collect();
+            assert!(!examples.is_empty(), "{path}");
+            for example in examples {
+                let words = shlex::split(example.split(['|', ')']).next().unwrap()).unwrap();
+                assert_eq!(Cli::try_parse_from(words).err().map(|error| error.to_string()), None, "{example}");
+            }
+        }
+    }
+
+    /// Scripts depend on these lines, so one may be added but never changed or removed.
+    #[test]
+    #[cfg(all(feature = "topology", feature = "trends"))]
+    fn the_command_line_is_that_of_the_snapshot() {
+        let describe = |path: &str, argument: &clap::Arg| {
+            let name = argument.get_long().map_or(format!("<{}>", argument.get_id()), |long| format!("--{long}"));
+            let value =
+                if argument.get_long().is_some() && argument.get_action().takes_values() { " VALUE" } else { "" };
+            let default = argument.get_default_values().first().map(|value| format!(" = {}", value.display()));
+            let required = if argument.is_required_set() { " (required)" } else { "" };
+            format!("{path} {name}{value}{}{required}", default.unwrap_or_default())
+        };
+        let lines: Vec<_> = commands(&Cli::command(), "wordstorm")
+            .iter()
+            .flat_map(|(path, command)| command.get_arguments().map(|argument| describe(path, argument)))
+            .collect();
+        let stored: Vec<_> = include_str!("../../tests/stored/command-line.txt").lines().collect();
+        let broken: Vec<_> = stored.iter().filter(|line| !lines.iter().any(|now| now == *line)).collect();
+        assert!(broken.is_empty(), "these are promised: {broken:#?}");
+        let new: Vec<_> = lines.iter().map(String::as_str).filter(|line| !stored.contains(line)).collect();
+        assert!(new.is_empty(), "add these to tests/stored/command-line.txt:\n{}", new.join("\n"));
+    }
 }

@@ -69,7 +69,7 @@ pub struct Run {
     #[arg(long, value_name = "D")]
     lateness: Option<Span>,
     /// After this long a silence on a live input, the events so far are matched
-    #[arg(long, value_name = "D", default_value = "10s")]
+    #[arg(long, value_name = "D", default_value_t = crate::input::DEFAULT_IDLE)]
     idle: Span,
     /// Stop at more partial matches than this [default: 1M]
     #[arg(long, value_name = "N")]

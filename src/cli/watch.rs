@@ -51,7 +51,7 @@ pub struct Watch {
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
     /// After this long a silence on a live input, time moves on with the clock
-    #[arg(long, value_name = "D", default_value = "10s")]
+    #[arg(long, value_name = "D", default_value_t = crate::input::DEFAULT_IDLE)]
     idle: Span,
     /// Stamp record i at i / N seconds, in place of its own time or its arrival
     #[arg(long, value_name = "N")]

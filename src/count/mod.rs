@@ -12,7 +12,7 @@ mod sketch;
 mod sliding_sketch;
 mod space_saving;
 
-pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS, Slack};
+pub use registry::{ALGORITHMS, Algorithm, MAX_SHARDS, Slack, TooSmall, algorithms, register};
 
 use crate::state::{Damaged, Decoder, Encoder};
 use crate::time::Tick;

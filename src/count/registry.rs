@@ -2,12 +2,14 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Mutex;
 
 use super::{
     Counter, Sizing, Spec, cms, cms_cu, heavy_keeper, misra_gries, panes, segtree, sliding_sketch, space_saving,
 };
 use crate::error::{Error, Result};
-use crate::units::{Size, deserialize_from_str, serialize_as_text};
+use crate::sync::lock;
+use crate::units::{Size, deserialize_from_str, require, serialize_as_text};
 
 pub const MAX_SHARDS: usize = 4096;
 const EXACT_SHARDS: usize = 64;
@@ -36,7 +38,7 @@ pub struct Algorithm {
     pub guarantee: &'static str,
     pub under: Slack,
     pub over: Slack,
-    pub(super) build: Build,
+    pub build: Build,
 }
 
 pub const ALGORITHMS: &[Algorithm] = &[
@@ -49,6 +51,28 @@ pub const ALGORITHMS: &[Algorithm] = &[
     misra_gries::ALGORITHM,
     heavy_keeper::ALGORITHM,
 ];
+
+/// Those that a program built on the library has added.
+static ADDED: Mutex<Vec<Algorithm>> = Mutex::new(Vec::new());
+
+pub fn algorithms() -> Vec<Algorithm> {
+    [ALGORITHMS, &lock(&ADDED)].concat()
+}
+
+pub fn register(algorithm: Algorithm) -> Result<()> {
+    let (name, mut added) = (algorithm.name, lock(&ADDED));
+    let is_plain = name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-'));
+    require(
+        is_plain && !name.is_empty(),
+        format_args!("the name {name:?} is not lower-case letters, digits and dashes"),
+    )?;
+    require(
+        ALGORITHMS.iter().chain(&*added).all(|known| known.name != name),
+        format_args!("the name {name} is taken"),
+    )?;
+    added.push(algorithm);
+    Ok(())
+}
 
 impl Algorithm {
     pub fn is_exact(&self) -> bool {
@@ -89,8 +113,9 @@ impl FromStr for Algorithm {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let found = ALGORITHMS.iter().find(|algorithm| algorithm.name.eq_ignore_ascii_case(text.trim()));
-        let names = || ALGORITHMS.iter().map(|algorithm| algorithm.name).collect::<Vec<_>>().join(", ");
+        let known = algorithms();
+        let found = known.iter().find(|algorithm| algorithm.name.eq_ignore_ascii_case(text.trim()));
+        let names = || known.iter().map(|algorithm| algorithm.name).collect::<Vec<_>>().join(", ");
         found.copied().ok_or_else(|| format!("{text:?} is not one of {}", names()))
     }
 }

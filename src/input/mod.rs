@@ -38,7 +38,7 @@ pub use layout::{Format, Origin, format_of_name};
 pub use open::Input;
 pub use options::{InputOptions, MAX_FIELDS, Reading, WHOLE_RECORD};
 pub use ordered::read_in_order;
-pub use passes::{LIVE_LATENESS, Passes};
+pub use passes::{DEFAULT_IDLE, LIVE_LATENESS, Passes};
 pub use position::{Place, Position};
 pub use reader::Reader;
 pub use records::Records;

@@ -51,8 +51,15 @@ impl Input {
     /// Starts copying the inputs to `tee`. They count as live, since they are read only once.
     pub fn beside(paths: &[PathBuf], options: InputOptions, tee: Arc<Tee>) -> Result<Self> {
         paths.iter().try_for_each(|path| regular_size(path).map(drop))?;
-        let feed = stream::spawn_beside(or_standard_input(paths), options.clone(), tee)?;
-        Ok(Self { sources: Sources::Started(Mutex::new(Some(feed))), options, live: true, has_times: true })
+        Ok(Self::started(stream::spawn_beside(or_standard_input(paths), options.clone(), tee)?, options))
+    }
+
+    pub fn from_reader(raw: Box<dyn std::io::Read + Send>, options: InputOptions) -> Result<Self> {
+        Ok(Self::started(stream::spawn_on(raw, options.clone())?, options))
+    }
+
+    fn started(feed: Feed, options: InputOptions) -> Self {
+        Self { sources: Sources::Started(Mutex::new(Some(feed))), options, live: true, has_times: true }
     }
 
     #[cfg(feature = "kafka")]

@@ -9,6 +9,7 @@ use crate::simd::Isa;
 use crate::time::{Span, Window};
 
 pub const LIVE_LATENESS: Span = Span::seconds(5);
+pub const DEFAULT_IDLE: Span = Span::seconds(10);
 
 pub struct Passes<'a> {
     pub input: &'a Input,

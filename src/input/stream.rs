@@ -133,18 +133,21 @@ fn start(queue: usize, read_size: usize, number: u64, read_all: impl FnOnce(Cutt
 pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
     let (first, mut offset) = from.file.unwrap_or_default();
     start(QUEUED_CHUNKS, options.read_size, from.chunk, move |mut cutter| {
-        let cut_all = || {
+        cutter.until_failure(|cutter| {
             paths.iter().enumerate().skip(first).try_for_each(|(file, path)| {
                 let mut opened = Opened::new(path, &options, live)?;
                 let start = opened.skip_to(std::mem::take(&mut offset), path).context(path.display())?;
                 cutter.read_until = (!live).then_some((file, start));
                 cutter.cut(opened)
             })
-        };
-        if let Err(error) = panic_to_error(cut_all) {
-            // Nobody listens if the run has already ended.
-            let _ = cutter.sender.send(Err(error));
-        }
+        });
+    })
+}
+
+pub fn spawn_on(raw: Box<dyn Read + Send>, options: InputOptions) -> Result<Feed> {
+    start(QUEUED_CHUNKS, options.read_size, 0, move |mut cutter| {
+        cutter
+            .until_failure(|cutter| cutter.cut(Opened::from_raw("the stream".to_owned(), raw, &options, true, true)?));
     })
 }
 
@@ -180,6 +183,13 @@ struct Cutter {
 }
 
 impl Cutter {
+    fn until_failure(&mut self, cut_all: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = panic_to_error(|| cut_all(self)) {
+            // Nobody listens if the run has already ended.
+            let _ = self.sender.send(Err(error));
+        }
+    }
+
     fn cut(&mut self, opened: Opened) -> Result<()> {
         let Opened { origin, records_start, head, mut rest, live, .. } = opened;
         let mut unread_head = &head[records_start..];

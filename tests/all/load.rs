@@ -93,9 +93,13 @@ fn ctrl_c_keeps_the_cells_that_finished() {
 }
 
 #[test]
-fn every_shipped_workload_runs() {
+fn every_hot_word_workload_runs() {
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workloads")).unwrap() {
         let path = file.unwrap().path();
+        // The other jobs run theirs in their own tests.
+        if path.is_dir() || std::fs::read_to_string(&path).unwrap().contains("\njob = ") {
+            continue;
+        }
         let small = "--tweets 3000 --vocabulary 500 --repetitions 1 --duration 100ms --warmup 0 --pool 64KiB";
         Scratch::new().run(&format!("run {} {small}", path.file_stem().unwrap().display())).ok();
     }

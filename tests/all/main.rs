@@ -9,9 +9,11 @@ mod counters;
 mod engines;
 mod gate;
 mod generate;
+mod imports;
 mod inputs;
 #[cfg(feature = "kafka")]
 mod kafka;
+mod library;
 mod live;
 mod load;
 mod model;
@@ -25,6 +27,7 @@ mod rules;
 mod run;
 mod sidecar;
 mod sketches;
+mod stored;
 mod tokenizers;
 #[cfg(feature = "topology")]
 mod topology;
@@ -35,6 +38,15 @@ mod trends;
 #[cfg(feature = "trends")]
 mod trends_feeds;
 mod usage;
+
+use std::path::{Path, PathBuf};
+
+/// Every file in a folder of the package, at any depth.
+fn files_under(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files_under(path) } else { vec![path] }).collect()
+}
 
 /// Property tests that give the same cases on every run.
 fn seeded(cases: u32) -> proptest::test_runner::Config {

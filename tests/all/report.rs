@@ -88,8 +88,8 @@ fn a_newer_or_damaged_result_file_is_refused() {
 
 #[test]
 fn the_results_that_are_kept_open() {
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/results")).unwrap() {
-        let (scratch, text) = (Scratch::new(), std::fs::read_to_string(file.unwrap().path()).unwrap());
+    for path in crate::files_under("results") {
+        let (scratch, text) = (Scratch::new(), std::fs::read_to_string(path).unwrap());
         if text.contains("\"samples\"") {
             assert!(scratch.write("r.json", text).run("report r.json --html r.html").ok().out.is_empty());
         }

@@ -60,3 +60,11 @@ fn bad_workloads() {
         assert_eq!(Scratch::new().write("w.toml", text).run("run w.toml").refused(cause).err.lines().count(), 1);
     }
 }
+
+#[test]
+fn completions_name_commands_and_flags() {
+    for shell in ["bash", "zsh", "fish"] {
+        let script = Scratch::new().run(&format!("completions {shell}")).ok().out;
+        assert!(script.contains("capacity") && script.contains("clear-below"), "{shell}");
+    }
+}

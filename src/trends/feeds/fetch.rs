@@ -54,7 +54,7 @@ fn is_public(address: IpAddr) -> bool {
                 | [198, 18 | 19, ..]
         ),
         // Teredo and 6to4 addresses wrap IPv4 ones.
-        IpAddr::V6(address) => !matches!(address.segments(), [..0x2000 | 0x4000.. | 0x2002, ..] | [0x2001, 0, ..]),
+        IpAddr::V6(address) => !matches!(address.segments(), [..=0x1fff | 0x2002 | 0x4000.., ..] | [0x2001, 0, ..]),
     }
 }
 

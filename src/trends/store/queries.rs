@@ -18,7 +18,7 @@ pub struct Page {
 /// Each row as an object. A column named `time` is given in Unix seconds.
 fn objects(database: &Connection, sql: &str, values: impl Params) -> Result<Vec<Value>> {
     let mut statement = database.prepare_cached(sql)?;
-    let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let names: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let object = |row: &rusqlite::Row<'_>| {
         let member = |(place, name): (usize, &String)| {
             let value = match row.get_ref(place)? {

@@ -1,0 +1,87 @@
+//! What a released version has stored opens in this one. `tests/stored/make` wrote the samples.
+
+use std::path::Path;
+
+use crate::command::Scratch;
+
+/// A copy of each version's samples.
+fn versions() -> Vec<Scratch> {
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored");
+    let folders = stored.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let copy = |folder: std::path::PathBuf| {
+        let scratch = Scratch::new();
+        for file in crate::files_under(&folder) {
+            let copy = scratch.path("").join(file.strip_prefix(&folder).unwrap());
+            std::fs::create_dir_all(copy.parent().unwrap()).and_then(|()| std::fs::copy(file, copy)).unwrap();
+        }
+        scratch
+    };
+    let versions: Vec<_> = folders.map(copy).collect();
+    assert!(!versions.is_empty());
+    versions
+}
+
+#[test]
+fn a_workload_gives_the_same_stream() {
+    for scratch in versions() {
+        assert_eq!(scratch.run("generate workload.toml").ok().out, scratch.read("tweets.tsv"));
+    }
+}
+
+#[test]
+fn results_are_reported_and_repeated() {
+    for scratch in versions() {
+        scratch.run("report result.json load.json --html report.html").ok();
+        assert!(scratch.read("report.html").contains("segtree"));
+        for name in ["result.json", "load.json"] {
+            scratch.run(&format!("run {name} --json again.json")).ok();
+            let (then, now) = (scratch.json(name), scratch.json("again.json"));
+            for (key, value) in then["workload"].as_object().unwrap() {
+                assert_eq!(&now["workload"][key], value, "{key}");
+            }
+            for key in then["results"][0].as_object().unwrap().keys() {
+                assert!(now["results"][0].get(key).is_some(), "{key}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_algorithm_resumes_from_its_checkpoint() {
+    for scratch in versions() {
+        for folder in scratch.path("checkpoints").read_dir().unwrap() {
+            let algo = folder.unwrap().file_name().into_string().unwrap();
+            let watch = format!(
+                "watch tweets.tsv --threshold 20 --window 4s --memory 64KiB --shards 2 --threads 1 --output tsv --algo {algo}"
+            );
+            let resumed = scratch.run(&format!("{watch} --state checkpoints/{algo}")).ok();
+            assert!(
+                resumed.err.contains("resuming after 210 records") && resumed.out.contains("cool\tstorm"),
+                "{resumed:?}"
+            );
+            assert_eq!(resumed.out, scratch.run(&watch).ok().out, "{algo}");
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "topology")]
+fn a_graph_resumes_from_its_checkpoint() {
+    for scratch in versions() {
+        assert!((1..100).contains(&scratch.read("graph.out").lines().count()), "it was stopped half way");
+        let resumed = scratch.pipe("topology run graph.config --out graph.out --state graph", "Interval U 0\n").ok();
+        assert!(resumed.err.contains("resuming from checkpoint"), "{}", resumed.err);
+        assert_eq!(scratch.read("graph.out"), (1..=100).map(|count| format!("{count}\n")).collect::<String>());
+    }
+}
+
+#[test]
+#[cfg(feature = "trends")]
+fn a_database_is_served() {
+    for scratch in versions() {
+        let server = crate::trends::Server::start(&scratch, "serve --db trends.db --as-of latest");
+        assert_eq!(server.json("/topics?req=topics1h"), serde_json::json!(["hits", "storm"]));
+        assert_eq!(server.json("/user_likes"), serde_json::json!([{ "pseudo": "ann", "likes": 3 }]));
+        assert_eq!(server.column("/tweets?req=storm", "text"), serde_json::json!(["what a storm"]));
+    }
+}
