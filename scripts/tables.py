@@ -74,7 +74,9 @@ def scaling() -> str:
 
     return by_input(
         {
-            "`words` against `classic` (target 0.8×)": lambda key: f"{speed(of(key, 2, 'words')) / speed(of(key)):.2f}×",
+            "`words` against `classic` (target 0.8×)": lambda key: (
+                f"{speed(of(key, 2, 'words')) / speed(of(key)):.2f}×"
+            ),
             "Two threads against one (target 1.7×)": lambda key: f"{speed(of(key)) / speed(of(key, 1)):.2f}×",
             "Serial share of CPU time (target under 5%)": lambda key: f"{of(key)['details']['serial_share']:.1%}",
             "Amdahl's ceiling on 16 cores": amdahl(16),
@@ -103,7 +105,13 @@ def others() -> str:
 def default() -> str:
     def row(result: Result) -> list[str]:
         scores = [f"{result[key]:.3f}" for key in ["precision", "recall"]]
-        return [f"`{result['algo']}`", f"`{result['engine']}`", with_interval(result), mib(result["memory_bytes"]), *scores]
+        return [
+            f"`{result['algo']}`",
+            f"`{result['engine']}`",
+            with_interval(result),
+            mib(result["memory_bytes"]),
+            *scores,
+        ]
 
     results = [result for result in load("default")["results"] if result["engine"] != "limit"]
     return table(["Algorithm", "Engine", "Tweets/s (95%)", "Memory", "Precision", "Recall"], map(row, results))

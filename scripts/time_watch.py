@@ -36,7 +36,10 @@ def formats() -> Figures:
     seconds: dict[str, list[float]] = {}
     for _ in range(3):
         for kind in ["csv", "jsonl"]:
-            lines = {"ours": f"wordstorm watch in.{kind} {question} >rows", "duckdb": f"{python} {job} in.{kind} 1000 60 rows"}
+            lines = {
+                "ours": f"wordstorm watch in.{kind} {question} >rows",
+                "duckdb": f"{python} {job} in.{kind} 1000 60 rows",
+            }
             for name, line in lines.items():
                 seconds.setdefault(f"{name} {kind}", []).append(shell(line))
                 assert digest("rows") == digest("right"), name
@@ -44,19 +47,20 @@ def formats() -> Figures:
 
 
 def checkpoints() -> Figures:
-    """A pipe at full speed, in turns with and without a state. The window is full after the first 6M tweets."""
-    tweets = 250_000_000
-    feed = f"wordstorm generate --tweets {tweets} --rate 100k --threads 1"
-    watch = "wordstorm watch --tokenizer classic --threshold 10000 --output tsv --alerts rows"
+    """At full speed, in turns with and without a state. One file, longer than the window, is read again and again."""
+    each, copies = 8_000_000, 48
+    shell(f"wordstorm generate --tweets {each} >in.tsv && sync")
+    watch = f"wordstorm watch {'in.tsv ' * copies} --rate 100k --threshold 10000 --output tsv --alerts rows"
     seconds: dict[str, list[float]] = {"without": [], "with": []}
     digests, size = set(), 0
     for name in ["without", "with", "with", "without"]:
         shell("rm -rf state rows")
-        seconds[name].append(shell(f"{feed} | {watch} {'--state state' if name == 'with' else ''}"))
+        seconds[name].append(shell(f"{watch} {'--state state' if name == 'with' else ''}"))
         digests.add(digest("rows"))
         size = Path("state/checkpoint").stat().st_size if name == "with" else size
     assert len(digests) == 1
-    return {"tweets": tweets, "seconds": seconds, "checkpoint_bytes": size}
+    assert min(seconds["with"]) > 62, "that is fewer than six checkpoints: raise the copies"
+    return {"tweets": each * copies, "seconds": seconds, "checkpoint_bytes": size}
 
 
 def status(pid: int) -> tuple[float, int]:
@@ -69,7 +73,9 @@ def status(pid: int) -> tuple[float, int]:
 def prompt() -> Figures:
     """One line in a tick and then silence: how long after the tick's end its row comes, and what waiting costs."""
     line = "wordstorm watch --threshold 2 --tick 500ms --window 1h --output tsv".split()
-    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0) as watch:
+    with subprocess.Popen(
+        line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0
+    ) as watch:
         assert watch.stdin and watch.stdout
         delays = []
         for turn in range(20):

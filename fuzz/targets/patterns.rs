@@ -8,7 +8,8 @@ use tempfile::NamedTempFile;
 use wordstorm::unstable::*;
 
 static EVENTS: LazyLock<NamedTempFile> = LazyLock::new(|| {
-    let events = "type,time,id,value,lat,lon\nV,1,1,5,0,0\nQ,1,1,9,0,0\nV,2,a,,1,1\nPM2,3,1,-0,0,1\nQ,4,1.0,x,,\nV,70,1,0,0,0\n";
+    let events =
+        "type,time,id,value,lat,lon\nV,1,1,5,0,0\nQ,1,1,9,0,0\nV,2,a,,1,1\nPM2,3,1,-0,0,1\nQ,4,1.0,x,,\nV,70,1,0,0,0\n";
     let file = NamedTempFile::with_suffix(".csv").unwrap();
     std::fs::write(&file, events).map(|()| file).unwrap()
 });
@@ -33,10 +34,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         assert!(!text.is_empty());
     }
     let notify: Notify = Arc::new(drop);
-    let Ok(input) = Input::open(&[EVENTS.path().to_owned()], event_options(query, InputOptions::default())) else { return };
-    let Ok(expected) = load_events(query, &input, &notify).and_then(|events| reference_matches(query, &events)) else { return };
+    let Ok(input) = Input::open(&[EVENTS.path().to_owned()], event_options(query, InputOptions::default())) else {
+        return;
+    };
+    let Ok(expected) = load_events(query, &input, &notify).and_then(|events| reference_matches(query, &events)) else {
+        return;
+    };
     for &engine in PatternEngine::ALL.iter().filter(|engine| **engine != PatternEngine::Count) {
-        let (search, mut found) = (Search { query, engine, threads: 1, limit: Limit(1 << 20), lateness: None, idle: Span::ZERO }, Tally(0));
+        let (search, mut found) =
+            (Search { query, engine, threads: 1, limit: Limit(1 << 20), lateness: None, idle: Span::ZERO }, Tally(0));
         search.run(&input, &mut found, &notify).unwrap();
         assert_eq!(found.0, expected.len(), "{engine}");
     }

@@ -22,7 +22,8 @@ fn read(path: &Path, read_size: usize) -> Result<(Vec<(Tick, Vec<u8>)>, u64)> {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((&[format, size], content)) = bytes.split_first_chunk() else { return };
-    let file = tempfile::NamedTempFile::with_suffix([".csv", ".tsv", ".jsonl", ".log"][usize::from(format % 4)]).unwrap();
+    let file =
+        tempfile::NamedTempFile::with_suffix([".csv", ".tsv", ".jsonl", ".log"][usize::from(format % 4)]).unwrap();
     std::fs::write(&file, content).unwrap();
     let [whole, pieces] = [4096, 1 + usize::from(size % 32)].map(|read_size| match read(file.path(), read_size) {
         Err(Error::Panic(message)) => panic!("{message}"),

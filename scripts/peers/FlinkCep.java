@@ -1,7 +1,5 @@
 import java.io.BufferedWriter;
 import java.io.IOException;
-import java.io.RandomAccessFile;
-import java.lang.management.ManagementFactory;
 import java.math.BigDecimal;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,9 +15,6 @@ import org.apache.flink.cep.pattern.conditions.SimpleCondition;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
-import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
-import org.apache.flink.streaming.api.operators.BoundedOneInput;
-import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 
@@ -111,47 +106,26 @@ public final class FlinkCep {
         }
     }
 
-    /** Subtasks read alternate blocks of the generator's CSV, and parse its bytes in place. */
-    static final class Read extends AbstractStreamOperator<Event> implements OneInputStreamOperator<Long, Event>, BoundedOneInput {
-        private static final int BLOCK = 1 << 18;
-        private final String input;
+    /** Parses the generator's CSV in place. */
+    static final class Read extends BlockReader<Event> {
         private transient byte[] bytes;
         private int place;
 
         Read(String input) {
-            this.input = input;
+            super(input, 1 << 18, true);
         }
 
         @Override
-        public void processElement(StreamRecord<Long> ignored) {}
-
-        @Override
-        public void processWatermark(Watermark ignored) {}
-
-        @Override
-        public void endInput() throws IOException {
-            int subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-            long stride = (long) BLOCK * getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-            if (subtask == 0) {
-                System.err.println("startup_seconds=" + ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
-            }
-            bytes = new byte[BLOCK + 1024];
+        void readLines(byte[] block, int start, int end) {
             StreamRecord<Event> record = new StreamRecord<>(null);
-            try (RandomAccessFile file = new RandomAccessFile(input, "r")) {
-                for (long offset = (long) subtask * BLOCK; offset < file.length(); offset += stride) {
-                    int filled = (int) Math.min(bytes.length, file.length() - offset);
-                    file.seek(offset);
-                    file.readFully(bytes, 0, filled);
-                    // The first line is the header, or belongs to the block before.
-                    for (place = 0; place < filled && bytes[place++] != '\n'; ) {}
-                    while (place <= BLOCK && place < filled) {
-                        Event event = readEvent();
-                        output.collect(record.replace(event, event.millis));
-                    }
-                    output.emitWatermark(new Watermark(record.getTimestamp()));
-                }
+            bytes = block;
+            for (place = start; place < end; ) {
+                Event event = readEvent();
+                output.collect(record.replace(event, event.millis));
             }
-            output.emitWatermark(Watermark.MAX_WATERMARK);
+            if (record.hasTimestamp()) {
+                output.emitWatermark(new Watermark(record.getTimestamp()));
+            }
         }
 
         private Event readEvent() {

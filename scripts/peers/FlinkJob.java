@@ -1,7 +1,6 @@
 import java.io.BufferedWriter;
 import java.io.IOException;
 import java.io.RandomAccessFile;
-import java.lang.management.ManagementFactory;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,9 +16,6 @@ import org.apache.flink.api.java.tuple.Tuple3;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
-import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
-import org.apache.flink.streaming.api.operators.BoundedOneInput;
-import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.util.Collector;
@@ -62,55 +58,25 @@ public final class FlinkJob {
         }
     }
 
-    /** Subtasks read alternate blocks, so that all move through time together. */
-    static final class Read extends AbstractStreamOperator<Tuple3<String, Integer, Integer>>
-            implements OneInputStreamOperator<Long, Tuple3<String, Integer, Integer>>, BoundedOneInput {
-        static final int BLOCK = 1 << 20;
-        static final int LONGEST_LINE = 1 << 16;
+    static final class Read extends BlockReader<Tuple3<String, Integer, Integer>> {
         private static final boolean[] SEPARATES = new boolean[256];
 
         static {
             " \t\r\n.?!\",".chars().forEach(separator -> SEPARATES[separator] = true);
         }
 
-        private final String input;
-        private transient Map<String, int[]> counts;
+        private final Map<String, int[]> counts = new HashMap<>();
         private int second;
 
         Read(String input) {
-            this.input = input;
+            super(input, 1 << 20, false);
         }
 
         @Override
-        public void processElement(StreamRecord<Long> ignored) {}
-
-        @Override
-        public void processWatermark(Watermark ignored) {}
-
-        @Override
-        public void endInput() throws IOException {
-            int subtask = getRuntimeContext().getTaskInfo().getIndexOfThisSubtask();
-            long stride = (long) BLOCK * getRuntimeContext().getTaskInfo().getNumberOfParallelSubtasks();
-            if (subtask == 0) {
-                System.err.println("startup_seconds=" + ManagementFactory.getRuntimeMXBean().getUptime() / 1000.0);
+        void readLines(byte[] bytes, int start, int end) {
+            for (int place = start; place < end; ) {
+                place = readLine(bytes, place);
             }
-            counts = new HashMap<>();
-            byte[] bytes = new byte[BLOCK + LONGEST_LINE];
-            try (RandomAccessFile file = new RandomAccessFile(input, "r")) {
-                for (long offset = (long) subtask * BLOCK; offset < file.length(); offset += stride) {
-                    int filled = (int) Math.min(bytes.length, file.length() - offset);
-                    file.seek(offset);
-                    file.readFully(bytes, 0, filled);
-                    int place = 0;
-                    // The line that crosses into this block belongs to the block before.
-                    while (offset > 0 && place < filled && bytes[place++] != '\n') {}
-                    while (place <= BLOCK && place < filled) {
-                        place = readLine(bytes, place);
-                    }
-                }
-            }
-            flush();
-            output.emitWatermark(Watermark.MAX_WATERMARK);
         }
 
         private int readLine(byte[] bytes, int place) {
@@ -136,7 +102,8 @@ public final class FlinkJob {
         }
 
         /** Lower-casing waits until here, where each spelling is seen once. */
-        private void flush() {
+        @Override
+        void flush() {
             StreamRecord<Tuple3<String, Integer, Integer>> record = new StreamRecord<>(null);
             counts.forEach((word, count) -> output.collect(record.replace(Tuple3.of(word.toLowerCase(Locale.ROOT), second, count[0]))));
             counts.clear();

@@ -28,19 +28,22 @@ COPY (
         GROUP BY second, piece
     ), words AS MATERIALIZED (
         SELECT second, times, unnest(string_split(
-            replace(replace(replace(replace(replace(lower(piece), '"', '.'), '!', '.'), '?', '.'), ',', '.'), chr(13), '.'),
+            replace(replace(replace(replace(replace(
+                lower(piece), '"', '.'), '!', '.'), '?', '.'), ',', '.'), chr(13), '.'),
             '.')) AS word
         FROM pieces
     ), frequent AS MATERIALIZED (
         SELECT word FROM words WHERE word != '' AND word NOT LIKE '@%'
         GROUP BY word HAVING sum(times) >= $threshold
     ), series AS (
-        SELECT word, second, sum(times)::BIGINT AS times FROM words SEMI JOIN frequent USING (word) GROUP BY word, second
+        SELECT word, second, sum(times)::BIGINT AS times FROM words SEMI JOIN frequent USING (word)
+        GROUP BY word, second
     ), clock AS (
         SELECT unnest(range(min(second), max(second) + 1)) AS second FROM words
     )
     SELECT second, 'hot', replace(word, '\', '\\'),
-           sum(times) OVER (PARTITION BY word ORDER BY second ROWS BETWEEN $earlier PRECEDING AND CURRENT ROW) AS in_window
+           sum(times) OVER (PARTITION BY word ORDER BY second
+                            ROWS BETWEEN $earlier PRECEDING AND CURRENT ROW) AS in_window
     FROM (FROM frequent, clock) LEFT JOIN series USING (word, second)
     QUALIFY in_window >= $threshold
 ) TO $output (FORMAT csv, HEADER false, DELIMITER '\t', QUOTE '')

@@ -1,7 +1,10 @@
 //! `wordstorm watch`.
 
+mod apart;
+mod sidecar;
+
 use std::fs::File;
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -11,18 +14,17 @@ use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags};
 use super::kafka::{self, KafkaFlags};
 use super::leaderboard::Leaderboard;
 use super::printer::{Outlet, Printer};
-use super::relay::Relay;
 use super::{Exit, console};
 use crate::alert::{AlertWriter, Alerting, Emit, Output};
 use crate::engine::Engine;
 use crate::error::{Context, Error, Result};
 use crate::hotwords::{self, Checkpoints, Metrics, Pipeline, Settings, Source, Summary};
-use crate::input::{Input, Tee, Topic};
+use crate::input::{Input, Topic};
 use crate::notice::Notify;
 use crate::time::Span;
 use crate::units::{Count, Real, Size, rounded_count, rounded_size, three_digits};
 use crate::workload::{Keys, Workload};
-use crate::{files, interrupt, sys};
+use crate::{files, interrupt};
 
 /// Print an alert when a word occurs often in a sliding window
 #[derive(Args)]
@@ -179,35 +181,6 @@ impl Watch {
         Ok(Exit::Done)
     }
 
-    #[cfg(feature = "topology")]
-    fn run_apart(&self, mut keys: Keys, alerting: Alerting, processes: usize) -> Result<Exit> {
-        if self.tee || self.metrics.is_some() || self.max_memory.is_some() {
-            return Err(Error::invalid("--processes goes with none of --tee, --metrics and --max-memory"));
-        }
-        keys.append(&mut crate::workload::keys_of(&alerting));
-        let is_terminal = self.alerts.is_none() && std::io::stdout().is_terminal();
-        keys.append(&mut crate::workload::keys_of(
-            &serde_json::json!({ "output": self.output, "is_terminal": is_terminal }),
-        ));
-        keys.insert("files".to_owned(), serde_json::to_value(&self.files).map_err(Error::invalid)?);
-        interrupt::catch()?;
-        match super::topology::watch(
-            keys,
-            processes,
-            self.alerts.as_deref(),
-            self.state.clone(),
-            self.checkpoint_every.duration(),
-        )? {
-            Some(summary) => self.conclude(&summary, &console::notify()).map(|()| Exit::Done),
-            None => Ok(if self.state.is_some() { Exit::Done } else { Exit::Interrupted }),
-        }
-    }
-
-    #[cfg(not(feature = "topology"))]
-    fn run_apart(&self, _: Keys, _: Alerting, _: usize) -> Result<Exit> {
-        Err(Error::invalid("--processes needs a build with the feature topology"))
-    }
-
     fn is_for_a_screen(&self) -> bool {
         self.alerts.is_none() && self.output == Output::Text && std::io::stdout().is_terminal()
     }
@@ -275,35 +248,6 @@ impl Watch {
             std::io::copy(&mut File::open(&path).context(path.display())?, &mut output).context(name)?;
         }
         Ok(summary)
-    }
-
-    fn run_beside(&self, pipeline: &Pipeline, settings: &Settings, mut watch: hotwords::Watch) -> Result<Exit> {
-        let tee = Arc::new(Tee::new(console::take_standard_output()?));
-        let input = Input::beside(&self.files, settings.input_options()?, tee.clone())?;
-        sys::lower_this_thread();
-        let messages = Relay::new(tee.clone(), || Ok(std::io::stderr()));
-        let (name, rows) = match self.alerts.clone() {
-            Some(path) => (path.display().to_string(), Relay::new(tee.clone(), || File::create(path))),
-            None => ("standard error".to_owned(), messages.clone()),
-        };
-        let relay = messages.clone();
-        let notify: Notify = Arc::new(move |message| drop(relay.send(console::line(&message).into())));
-        let writer = self.writer(pipeline, settings, self.alerts.is_none() && std::io::stderr().is_terminal());
-        let mut printer = Printer { writer, outlet: Outlet::new(name.clone(), Box::new(rows.clone()), false) };
-        let counted = watch.run(pipeline, &input, &mut printer, &notify);
-        let counted =
-            counted.and_then(|summary| printer.outlet.finish().and_then(|()| self.conclude(&summary, &notify)));
-        if let Some(error) = counted.as_ref().err().filter(|_| !tee.has_ended()) {
-            notify(format!("the counting has stopped, and the stream goes on: {error}"));
-        }
-        if rows.is_abandoned() {
-            notify(format!("nothing reads {name}, so its last alerts are lost"));
-        }
-        let copied = tee.wait();
-        // With standard error closed there is nobody to tell.
-        let _ = messages.clone().flush();
-        // A closed pipe ends the program quietly only if it is the main stream's.
-        copied.and(counted.map_err(Error::invalid)).map(|()| Exit::Done)
     }
 
     fn writer(&self, pipeline: &Pipeline, settings: &Settings, is_terminal: bool) -> AlertWriter {
