@@ -52,7 +52,7 @@ fn each_algorithm_resumes_from_its_checkpoint() {
         for folder in scratch.path("checkpoints").read_dir().unwrap() {
             let algo = folder.unwrap().file_name().into_string().unwrap();
             let watch = format!(
-                "watch tweets.tsv --threshold 20 --window 4s --memory 64KiB --shards 2 --threads 1 --output tsv --algo {algo}"
+                "watch tweets.tsv --threshold 20 --window 4s --memory 96KiB --shards 2 --threads 1 --output tsv --algo {algo}"
             );
             let resumed = scratch.run(&format!("{watch} --state checkpoints/{algo}")).ok();
             assert!(
