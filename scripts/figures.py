@@ -8,9 +8,12 @@ import sys
 from pathlib import Path
 
 import plot
+import tables_jobs
+import tables_speed
+import tables_tools
 from stored import ROOT
-from tables import TABLES
 
+TABLES = {make.__name__: make for make in [*tables_speed.TABLES, *tables_tools.TABLES, *tables_jobs.TABLES]}
 BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

@@ -6,6 +6,16 @@ use crate::sync::lock;
 
 pub type Notify = Arc<dyn Fn(String) + Send + Sync>;
 
+/// Passes each message on only the first time.
+pub fn once_each(notify: Notify) -> Notify {
+    let told = Mutex::new(std::collections::HashSet::new());
+    Arc::new(move |message| {
+        if lock(&told).insert(message.clone()) {
+            notify(message);
+        }
+    })
+}
+
 /// Keeps messages until it is known whether they should be told.
 #[derive(Default)]
 pub struct Notebook(Arc<Mutex<Vec<String>>>);

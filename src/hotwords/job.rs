@@ -18,7 +18,7 @@ use crate::count::Sizing;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::harness::{Command, Contender, DEFAULT_TIMEOUT, Duel, Entrant, Experiment, Heat, Job, Runner};
-use crate::notice::Notify;
+use crate::notice::{Notify, once_each};
 use crate::text::stop_list;
 use crate::time::Span;
 use crate::units::{Count, rounded_count};
@@ -166,7 +166,7 @@ impl HotWords {
         let times_processes = grid
             .iter()
             .any(|settings| settings.whole_process || !settings.command.is_empty() || settings.processes.is_some());
-        Ok(Self { workload: resolved, heats, times_processes, notify })
+        Ok(Self { workload: resolved, heats, times_processes, notify: once_each(notify) })
     }
 
     /// The stream and its right answer, and the settings with the threshold that this is for.

@@ -4,7 +4,10 @@ use super::records::FAULTS_SHOWN;
 use super::{Fates, Origin, Records};
 use crate::error::{Error, Result};
 use crate::notice::Notify;
-use crate::time::Span;
+use crate::time::{SECOND, Span, Time};
+
+/// The years 2000 to 2049 in a spreadsheet's days. As seconds they are some hours of the first day of 1970.
+const SPREADSHEET_DAYS: std::ops::Range<Time> = 36_526 * SECOND..54_789 * SECOND;
 
 pub struct Remarks {
     notify: Notify,
@@ -38,6 +41,11 @@ impl Remarks {
         let at = |line: u64, message: &str| Error::at_line(&origin.name, lines_before + 1 + line, message);
         if let Some((line, reason)) = &records.refusal {
             return Err(at(*line, reason));
+        }
+        let first = records.runs.first().filter(|_| before.read == 0 && origin.is_table() && origin.has_times);
+        if let Some(run) = first.filter(|run| SPREADSHEET_DAYS.contains(&run.time)) {
+            let doubt = "this time is read as seconds: if it is a spreadsheet's day number, save the column as dates";
+            (self.notify)(at(run.line, doubt).to_string());
         }
         if let Some(line) = records.first_bad_utf8.filter(|_| !self.warned_of_utf8) {
             self.warned_of_utf8 = true;

@@ -200,3 +200,12 @@ fn a_closed_pipe_ends_the_program_quietly() {
         assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
     }
 }
+
+#[test]
+fn a_spreadsheets_day_numbers_get_a_warning() {
+    let warns = |time: &str| {
+        let table = format!("time,text\n{time},a\n");
+        Scratch::new().write("in.csv", table).run("watch in.csv --threshold 1").ok().err.contains("in.csv:2: this time")
+    };
+    assert_eq!(["45366.5", "1710504000", "5"].map(warns), [true, false, false]);
+}

@@ -164,3 +164,10 @@ fn the_harness_counts_what_a_crash_costs() {
             .contains("processes=2")
     );
 }
+
+#[test]
+fn a_data_file_with_bare_carriage_returns_is_not_taken_for_one_comment() {
+    let scratch = Scratch::new();
+    scratch.write("in.dat", "% id\r1\r2\r").write("c", "A input ops in.dat operator spec DUP");
+    scratch.run("topology run c").refused("in.dat:1: lines end in a bare carriage return");
+}

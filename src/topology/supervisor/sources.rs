@@ -59,6 +59,9 @@ impl Source {
                 "this is not UTF-8: save the file as that",
             ));
         }
+        if line_at(bytes.len()) == 1 && bytes.trim_ascii().contains(&b'\r') {
+            return Err(Error::at_line(self.path.display(), 1, "lines end in a bare carriage return: convert them"));
+        }
         let after = Offset(offset + bytes.len() as u64, line_at(bytes.len()) - 1);
         self.has_ended = self.reader.fill_buf().context(self.path.display())?.is_empty();
         bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));

@@ -1,27 +1,10 @@
-"""The tables in the docs, each made from results/."""
+"""The tables on the engine's speed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from statistics import median
 
+from cells import mib, millions, table, with_interval
 from stored import INPUTS, Result, find, load, speed
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-
-
-def millions(rate: float) -> str:
-    return f"{rate / 1e6:.2f}M"
-
-
-def mib(size: int) -> str:
-    return f"{size / 2**20:,.0f} MiB" if size >= 2**20 else f"{size / 2**10:.0f} KiB"
-
-
-def with_interval(result: Result) -> str:
-    low, high = result["tweets_per_second_interval"]
-    return f"{millions(result['tweets_per_second'])} ({low / 1e6:.2f}–{high / 1e6:.2f})"
 
 
 def machine() -> str:
@@ -130,4 +113,24 @@ def sustained() -> str:
     return table(["Offered", "Achieved", "p50", "p99", "p99.99", "Max", "Alert p99", "Resident: first, last"], [row])
 
 
-TABLES = {make.__name__: make for make in [machine, peers, phases, scaling, others, default, sustained]}
+def headlines() -> str:
+    def span(values: list[float], unit: str) -> str:
+        return f"{min(values):.1f} to {max(values):.1f}{unit}"
+
+    def against(peer: str) -> str:
+        return span(
+            [speed(find(f"peers-{key}", algo="segtree")) / speed(find(f"peers-{key}", algo=peer)) for key in INPUTS],
+            "×",
+        )
+
+    ours = span([speed(find(f"peers-{key}", algo="segtree")) / 1e6 for key in INPUTS], "M")
+    held, sketch, exact = find("sustained"), find("sketches", algo="sliding-sketch"), find("sketches", algo="panes")
+    return (
+        f"- Exact alerts from a file at **{ours} tweets/s**: {against('duckdb')} DuckDB, {against('flink')} Flink.\n"
+        f"- A fixed load of {millions(speed(held))} tweets/s, with a p99 latency of {held['latency_p99_ms']:.1f} ms.\n"
+        f"- A sketch with F1 {sketch['f1']:.3f} in {mib(sketch['memory_bytes'])}, "
+        f"where exact counting takes {mib(exact['memory_bytes'])}.\n"
+    )
+
+
+TABLES = [machine, peers, phases, scaling, others, default, sustained, headlines]

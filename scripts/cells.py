@@ -1,0 +1,23 @@
+"""How tables and their figures are written."""
+
+from collections.abc import Iterable, Sequence
+
+from stored import Result
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def millions(rate: float) -> str:
+    return f"{rate / 1e6:.2f}M"
+
+
+def mib(size: int) -> str:
+    return f"{size / 2**20:,.0f} MiB" if size >= 2**20 else f"{size / 2**10:.0f} KiB"
+
+
+def with_interval(result: Result) -> str:
+    low, high = result["tweets_per_second_interval"]
+    return f"{millions(result['tweets_per_second'])} ({low / 1e6:.2f}–{high / 1e6:.2f})"

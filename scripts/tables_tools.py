@@ -1,0 +1,99 @@
+"""The tables on sketches, `watch` and the gate."""
+
+from statistics import mean, median
+
+from cells import mib, millions, table, with_interval
+from stored import Result, find, load, speed
+
+
+def sketches() -> str:
+    def row(result: Result) -> list[str]:
+        scores = [f"{result[key]:.3f}" for key in ["precision", "recall", "f1"]]
+        return [f"`{result['algo']}`", mib(result["memory_bytes"]), millions(speed(result)), *scores]
+
+    return table(
+        ["Algorithm", "Memory", "Tweets/s", "Precision", "Recall", "F1"], map(row, load("sketches")["results"])
+    )
+
+
+def distinct() -> str:
+    few, many = (mib(find(f"distinct-{name}", algo="cms")["resident_bytes"]) for name in ["few", "many"])
+    return f"With 1M different words `cms` has {few} resident, and with 100M it has {many}.\n"
+
+
+def published() -> str:
+    def scores(result: Result) -> str:
+        return f"{result['precision']:.2f}, {result['recall']:.2f}" if result["status"] == "ok" else "too small"
+
+    def row(algo: str, paper: str) -> list[str]:
+        return [f"`{algo}`", paper, *(scores(result) for result in results if result["algo"] == algo)]
+
+    results = load("published")["results"]
+    papers = {"heavykeeper": "0.98, 0.89", "space-saving": "0.41, 0.49", "cms": "near 0, 1"}
+    sizes = load("published")["workload"]["memory"]
+    same = scores(find("published-172", algo="space-saving"))
+    rows = table(["Precision, recall", "The paper at 4 KB", *sizes], (row(*paper) for paper in papers.items()))
+    return f"{rows}\nWith the paper's 172 counters, `space-saving` gives {same}.\n"
+
+
+def sampling() -> str:
+    def row(algo: str) -> list[str]:
+        return [
+            f"`{algo}`",
+            *(with_interval(result) for result in load("sampling")["results"] if result["algo"] == algo),
+        ]
+
+    return table(["Tweets/s (95%)", "All words", "10%", "1%"], map(row, ["segtree", "cms"]))
+
+
+def watch() -> str:
+    formats, checkpoints, prompt, sidecar = map(load, ["formats", "checkpoints", "prompt", "sidecar"])
+    resident = load("soak")["resident_bytes"]
+
+    def against_duckdb(kind: str) -> str:
+        ours, theirs = (median(formats["seconds"][f"{name} {kind}"]) for name in ["ours", "duckdb"])
+        return f"{theirs / ours:.1f}×, at {millions(formats['tweets'] / ours)} tweets/s"
+
+    cost = 1 - mean(checkpoints["seconds"]["without"]) / mean(checkpoints["seconds"]["with"])
+    stalled = median(sidecar["seconds"]["cat"]) / median(sidecar["seconds"]["stalled"])
+    return table(
+        ["Experiment", "Question", "Target", "Measured"],
+        [
+            ["`formats`", "CSV against DuckDB", "3×", against_duckdb("csv")],
+            ["", "JSON Lines against DuckDB", "3×", against_duckdb("jsonl")],
+            [
+                "`checkpoints`",
+                "Throughput lost to one every 10 s",
+                "under 10%",
+                f"{cost:.1%}, at {mib(checkpoints['checkpoint_bytes'])} each",
+            ],
+            [
+                "`prompt`",
+                "From a tick's end to its alert, worst of 20",
+                "100 ms",
+                f"{1000 * max(prompt['delay_seconds']):.0f} ms",
+            ],
+            ["", "Share of a core when idle", "under 1%", f"{prompt['idle_share_of_a_core']:.2%}"],
+            [
+                "`soak`",
+                "Most resident in minutes 3 to 6, and 7 to 10",
+                "flat",
+                f"{mib(max(resident[24:72]))}, {mib(max(resident[72:]))}",
+            ],
+            ["`sidecar`", "`--tee` with a stalled sink, against `cat`", "0.5×", f"{stalled:.2f}×"],
+            ["", "Lines shed in 70 s at 1M a second", "0", str(sidecar["healthy"]["shed"])],
+        ],
+    )
+
+
+def gate() -> str:
+    def row(key: str, name: str) -> list[str]:
+        gates = load("gate")[key]
+        counts = [str(sum(gate["verdict"] == verdict for gate in gates)) for verdict in ["pass", "fail", "undecided"]]
+        return [name, *counts, f"{max(gate['seconds'] for gate in gates):.0f} s"]
+
+    cases = {"same": "The same build", "busy": "The same, beside a busy process", "slower": "15% more work"}
+    return table(["Head", "Pass", "Fail", "Undecided", "Longest"], (row(*case) for case in cases.items()))
+
+
+TABLES = [sketches, distinct, published, sampling, watch, gate]
