@@ -97,7 +97,7 @@ impl Workload {
         for (key, value) in entries {
             let name = key.get_ref().replace('-', "_").to_lowercase();
             let set = match name.as_str() {
-                "version" if value == VERSION || value == VERSION.to_string() => Ok(()),
+                "version" if value.as_str().map_or(value.as_u64(), |text| text.parse().ok()) == Some(VERSION) => Ok(()),
                 "version" => {
                     Err(format!("this wordstorm reads workloads of version {VERSION}, not {value}: upgrade it"))
                 }
