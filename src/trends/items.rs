@@ -104,14 +104,15 @@ impl Kind {
     }
 }
 
+/// The reader has already repaired what was not UTF-8.
 fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes.trim_ascii()).into_owned()
+    str::from_utf8(bytes.trim_ascii()).unwrap_or_default().to_owned()
 }
 
 /// Returns the items, and a message for each record that cannot be one. Posts that have no topic are left out.
 fn decode(kind: Kind, origin: &Origin, records: &Records, topics: &Current) -> (Vec<Item>, Vec<String>) {
     let (mut items, mut faults, topics) = (Vec::new(), Vec::new(), topics.get());
-    let mut splitter = Splitter::new(Tokenizer::Words, Isa::best(), None);
+    let (mut splitter, mut cells) = (Splitter::new(Tokenizer::Words, Isa::best(), None), Vec::new());
     for mut row in records.rows() {
         let (main, time) = (row.cells.next().unwrap_or_default().trim_ascii(), row.tick);
         let found = if kind == Kind::Posts { topics.among(main, &mut splitter) } else { Vec::new() };
@@ -124,7 +125,8 @@ fn decode(kind: Kind, origin: &Origin, records: &Records, topics: &Current) -> (
                 .take(names.len())
                 .fold(&[][..], |found, cell| if found.is_empty() { cell.trim_ascii() } else { found })
         };
-        let cells: Vec<_> = kind.fields().iter().map(first_given).collect();
+        cells.clear();
+        cells.extend(kind.fields().iter().map(first_given));
         let id = |cell: &[u8]| (!cell.is_empty()).then(|| text(cell));
         let item = match (kind, &cells[..]) {
             (Kind::Articles | Kind::Comments, [b"", ..]) => Err("it has no url".to_owned()),

@@ -1,9 +1,9 @@
 //! The most frequent words of the articles' titles, for each period.
 
-use std::collections::HashSet;
 use std::str::FromStr;
 use std::sync::{Arc, Mutex};
 
+use hashbrown::HashTable;
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -11,7 +11,7 @@ use crate::input::{Calendar, TimeReader};
 use crate::sync::lock;
 use crate::text::Splitter;
 use crate::time::{self, END_OF_TIME, SECOND, Time};
-use crate::word::Text;
+use crate::word::{Text, Word};
 
 const HOUR: Time = 3600 * SECOND;
 /// Each with its name in the API, its length, and how many topics it has.
@@ -69,9 +69,8 @@ pub struct Topic {
 pub struct Topics {
     pub now: Time,
     pub by_period: [Vec<Topic>; 3],
-    words: HashSet<Text, foldhash::fast::RandomState>,
-    /// The same as they come from the tokeniser, so that a word that is no topic costs one lookup.
-    hashes: HashSet<u64, foldhash::fast::RandomState>,
+    /// By their stable hashes, so that a word is looked up as it comes from the tokeniser.
+    words: HashTable<Text>,
 }
 
 impl Topics {
@@ -99,8 +98,11 @@ impl Topics {
                 {
                     row.map(|(age, count)| history[HISTORY - 1 - age as usize] = count)?;
                 }
-                topics.hashes.insert(crate::word::Word::new(word.as_bytes()).stable_hash(0));
-                topics.words.insert(word.as_str().into());
+                let hash = |word: &str| Word::new(word.as_bytes()).stable_hash(0);
+                topics
+                    .words
+                    .entry(hash(&word), |known| *known == word, |known| hash(known))
+                    .or_insert(word.as_str().into());
                 found.push(Topic { word, count, history });
             }
         }
@@ -108,20 +110,18 @@ impl Topics {
     }
 
     pub fn has(&self, word: &str) -> bool {
-        self.words.contains(word)
+        self.get(Word::new(word.as_bytes())).is_some()
+    }
+
+    fn get(&self, word: Word<'_>) -> Option<&Text> {
+        self.words.find(word.stable_hash(0), |known| Word::new(known.as_bytes()) == word)
     }
 
     /// The topics among a text's words, once each.
     pub fn among(&self, text: &[u8], splitter: &mut Splitter) -> Vec<Text> {
         let mut found = Vec::new();
         splitter.split(text, &[[0, text.len() as u32]], |words| {
-            found.extend(
-                words
-                    .iter()
-                    .filter(|word| self.hashes.contains(&word.stable_hash(0)))
-                    .map(|word| word.to_text())
-                    .filter(|word| self.has(word)),
-            );
+            found.extend(words.iter().filter_map(|word| self.get(word)).cloned());
         });
         found.sort_unstable();
         found.dedup();

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::net::TcpStream;
 use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 use timely::communication::Hooks;
@@ -40,7 +41,9 @@ pub fn run(
         initialize_networking_from_sockets(threads, peers, assignment.process, 1, hooks).context("starting timely")?;
     // Dropping it would wait for the peers to close cleanly, which they never do.
     std::mem::forget(guard);
-    let mut worker = Worker::new(Default::default(), Allocator::Tcp(builders.remove(0).build()), None);
+    // A worker with no timer never parks, and one that spins takes a core from the processes that have work.
+    let config = timely::WorkerConfig::default().idle_spin(Duration::ZERO);
+    let mut worker = Worker::new(config, Allocator::Tcp(builders.remove(0).build()), Some(Instant::now()));
     let (host, mut input) =
         (Rc::new(RefCell::new(Host::new(assignment, parts)?)), InputHandleVec::<u64, Packet>::new());
     let stages = host.borrow().stages();

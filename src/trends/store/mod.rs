@@ -6,7 +6,7 @@ mod writer;
 use std::path::Path;
 use std::time::Duration;
 
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
 use super::AsOf;
 use crate::error::{Error, Result};
@@ -37,6 +37,12 @@ pub fn fault(path: &Path) -> impl Fn(rusqlite::Error) -> Error + use<> {
     move |error| Error::invalid(format!("{name}: {error}"))
 }
 
+/// Every commit empties a reader's own cache, so it maps the file and uses the system's.
+pub fn open_reader(path: &Path) -> rusqlite::Result<Connection> {
+    let reader = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    reader.pragma_update(None, "mmap_size", i32::MAX).map(|()| reader)
+}
+
 /// Makes the file if there is none. One that is not ours, or is newer, is left as it is.
 pub fn open(path: &Path) -> Result<Connection> {
     let prepare = || {
@@ -47,6 +53,7 @@ pub fn open(path: &Path) -> Result<Connection> {
             database.query_row(facts, [], |row| <(i64, i64, i64)>::try_from(row))
         };
         if identity(&database)? == (0, 0, 0) {
+            database.pragma_update(None, "page_size", 8192)?;
             database.pragma_update(None, "journal_mode", "wal")?;
             let creation = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             // Another process may have been quicker.

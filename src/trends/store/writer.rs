@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
+use itertools::Itertools;
 use rusqlite::types::Value;
 use rusqlite::{Connection, OptionalExtension, Params, TransactionBehavior};
 
@@ -29,8 +31,10 @@ pub struct Writer {
 struct Change<'a> {
     database: &'a Connection,
     /// By user: likes and comments.
-    users: BTreeMap<String, (i64, i64)>,
-    wordings: BTreeMap<i64, (i64, String)>,
+    users: HashMap<String, (i64, i64)>,
+    wordings: HashMap<i64, (i64, String)>,
+    /// The ids of those that comments have named, by their URL.
+    articles: HashMap<String, i64>,
 }
 
 fn hash(text: &str) -> i64 {
@@ -48,7 +52,7 @@ impl Writer {
             (open(path)?, Splitter::new(Tokenizer::Words, Isa::best(), Some(Arc::new(stop_words))));
         database.set_prepared_statement_cache_capacity(32);
         // In WAL mode this loses nothing when the process is killed, and at most the last commits when the power fails.
-        database.execute_batch("PRAGMA synchronous = normal; PRAGMA cache_size = -262144; PRAGMA temp_store = memory; PRAGMA wal_autocheckpoint = 50000; PRAGMA journal_size_limit = 400000000").map_err(fault(path))?;
+        database.execute_batch("PRAGMA synchronous = normal; PRAGMA cache_size = -262144; PRAGMA temp_store = memory; PRAGMA wal_autocheckpoint = 25000; PRAGMA journal_size_limit = 400000000").map_err(fault(path))?;
         Ok(Self { database, policy, splitter, fault: Box::new(fault(path)) })
     }
 
@@ -66,7 +70,12 @@ impl Writer {
                 .policy
                 .retention
                 .map_or(Ok(Time::MIN), |kept| self.policy.as_of.now(&transaction).map(|now| now - kept.0))?;
-            let mut change = Change { database: &transaction, users: BTreeMap::new(), wordings: BTreeMap::new() };
+            let mut change = Change {
+                database: &transaction,
+                users: HashMap::default(),
+                wordings: HashMap::default(),
+                articles: HashMap::default(),
+            };
             let made = make(&mut change, &mut self.splitter, oldest)?;
             change.write_statistics().and_then(|()| transaction.commit()).map(|()| made)
         };
@@ -149,14 +158,23 @@ impl Change<'_> {
         self.wordings.entry(hash(&message)).or_insert((0, message)).0 += sign;
     }
 
-    fn comment(&mut self, Comment { url, id, user, message, likes, time }: Comment) -> rusqlite::Result<()> {
-        let (key, mut at) = (key(&id, &user, &message, time), time.unwrap_or_else(time::now));
-        let (article,) = match self.find("SELECT id FROM articles WHERE url = ?1", [&url])? {
+    fn article_id(&mut self, url: String, time: Time) -> rusqlite::Result<i64> {
+        if let Some(&id) = self.articles.get(&url) {
+            return Ok(id);
+        }
+        let (id,) = match self.find("SELECT id FROM articles WHERE url = ?1", [&url])? {
             Some(found) => found,
             None => self
-                .run("INSERT INTO articles (url, time) VALUES (?1, ?2)", (&url, at))
+                .run("INSERT INTO articles (url, time) VALUES (?1, ?2)", (&url, time))
                 .map(|_| (self.database.last_insert_rowid(),))?,
         };
+        self.articles.insert(url, id);
+        Ok(id)
+    }
+
+    fn comment(&mut self, Comment { url, id, user, message, likes, time }: Comment) -> rusqlite::Result<()> {
+        let (key, mut at) = (key(&id, &user, &message, time), time.unwrap_or_else(time::now));
+        let article = self.article_id(url, at)?;
         let insert =
             "INSERT OR IGNORE INTO comments (article, key, user, message, likes, time) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         while self.run(insert, (article, &key, &user, &message, likes, at))? == 0 {
@@ -204,14 +222,16 @@ impl Change<'_> {
     }
 
     fn write_statistics(self) -> rusqlite::Result<()> {
-        for (name, &(likes, comments)) in self.users.iter().filter(|(name, _)| !name.is_empty()) {
+        for (name, &(likes, comments)) in self.users.iter().filter(|(name, _)| !name.is_empty()).sorted_unstable() {
             let add = "INSERT OR IGNORE INTO users VALUES (?1, ?2, ?3) ON CONFLICT (name) DO UPDATE SET likes = likes + ?2, comments = comments + ?3";
             self.run(add, (name, likes, comments))?;
             if comments < 0 {
                 self.run("DELETE FROM users WHERE name = ?1 AND comments = 0", [name])?;
             }
         }
-        for (wording, (times, message)) in self.wordings.iter().filter(|(_, (times, _))| *times != 0) {
+        for (wording, (times, message)) in
+            self.wordings.iter().filter(|(_, (times, _))| *times != 0).sorted_unstable_by_key(|(wording, _)| **wording)
+        {
             let add = "INSERT OR IGNORE INTO wordings VALUES (?1, ?2, iif(?2 > 1, ?3, NULL))
                 ON CONFLICT (wording) DO UPDATE SET times = times + ?2, message = iif(times + ?2 > 1, ?3, NULL)";
             self.run(add, (wording, times, message))?;

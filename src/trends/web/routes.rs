@@ -9,7 +9,7 @@ use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::routing::get;
 use axum::{Json, Router};
 use futures_util::Stream;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::broadcast::error::RecvError;
@@ -20,13 +20,14 @@ use crate::sync::lock;
 use crate::text::{Splitter, Tokenizer};
 use crate::time::Time;
 use crate::trends::AsOf;
-use crate::trends::store::queries::{self, Page, seconds};
+use crate::trends::store::open_reader;
+use crate::trends::store::queries::{self, Encoded, Page, seconds};
 use crate::trends::topics::{PERIODS, Topic};
 
 const MAX_LIMIT: u32 = 1000;
 
 type Refusal = (StatusCode, Json<Value>);
-type Answer = Result<Json<Value>, Refusal>;
+type Answer<T = Encoded> = Result<Json<T>, Refusal>;
 type Shared = State<Arc<Site>>;
 
 #[derive(Deserialize)]
@@ -64,7 +65,7 @@ impl Asked {
         Ok(Splitter::new(Tokenizer::Words, Isa::best(), None).words_of(&self.name()?).join(" "))
     }
 
-    fn topics<T: serde::Serialize>(&self, site: &Site, show: impl Fn(&Topic) -> T) -> Answer {
+    fn topics<T: serde::Serialize>(&self, site: &Site, show: impl Fn(&Topic) -> T) -> Answer<Value> {
         let (name, Page { limit, offset }) = (self.name()?, self.page(MAX_LIMIT)?);
         let period = PERIODS.iter().position(|(known, ..)| known.eq_ignore_ascii_case(&name));
         let period =
@@ -88,12 +89,11 @@ impl Site {
 
     async fn read(
         self: Arc<Self>,
-        query: impl FnOnce(&Connection, &Self) -> rusqlite::Result<Value> + Send + 'static,
+        query: impl FnOnce(&Connection, &Self) -> rusqlite::Result<Encoded> + Send + 'static,
     ) -> Answer {
         let answer = tokio::task::spawn_blocking(move || {
             let spare = lock(&self.readers).pop();
-            let reader =
-                spare.map_or_else(|| Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY), Ok)?;
+            let reader = spare.map_or_else(|| open_reader(&self.path), Ok)?;
             let answer = query(&*reader.unchecked_transaction()?, &self);
             lock(&self.readers).push(reader);
             answer
@@ -154,7 +154,7 @@ async fn user(State(site): Shared, Query(asked): Query<Asked>) -> Answer {
     site.read(move |database, _| queries::user(database, &name, page)).await
 }
 
-async fn ranking(site: Arc<Site>, asked: &Asked, query: fn(&Connection, Page) -> rusqlite::Result<Value>) -> Answer {
+async fn ranking(site: Arc<Site>, asked: &Asked, query: fn(&Connection, Page) -> rusqlite::Result<Encoded>) -> Answer {
     let page = asked.page(100)?;
     site.read(move |database, _| query(database, page)).await
 }
