@@ -1,6 +1,8 @@
-"""Reads the files in results/."""
+"""Reads and writes the files in results/."""
 
 import json
+import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -28,3 +30,9 @@ def find(name: str, **wanted: object) -> Result:
 def speed(result: Result) -> float:
     """Tweets a second, without the start-up of a peer that reports one."""
     return float(result["details"].get("tweets_per_second_after_startup", result["tweets_per_second"]))
+
+
+def show(figures: Result) -> None:
+    """Prints a script's figures for a file in results/, with the processor that they were measured on."""
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text("utf-8"))
+    print(json.dumps({"machine": {"cpu": cpu[1] if cpu else "unknown", "cores": os.cpu_count()}, **figures}, indent=1))

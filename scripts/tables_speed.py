@@ -1,15 +1,22 @@
 """The tables on the engine's speed."""
 
+import re
 from collections.abc import Callable
 from statistics import median
 
 from cells import mib, millions, table, with_interval
-from stored import INPUTS, Result, find, load, speed
+from stored import INPUTS, ROOT, Result, find, load, speed
 
 
-def machine() -> str:
-    found = load("peers-zipf")["machine"]
-    return f"{found['cpu']}, {found['cores']} cores, {found['instruction_set']}, {found['os']}.\n"
+def machines() -> str:
+    experiments: dict[tuple[str, int], set[str]] = {}
+    for path in sorted((ROOT / "results").rglob("*.json")):
+        name = str(path.relative_to(ROOT / "results").with_suffix(""))
+        machine = load(name)["machine"]
+        experiment = re.sub(r"/.*|-(zipf|real|real-slow|few|many|172|q\d)$", "", name)
+        experiments.setdefault((machine["cpu"], machine["cores"]), set()).add(f"`{experiment}`")
+    rows = ([cpu, str(cores), ", ".join(sorted(names))] for (cpu, cores), names in experiments.items())
+    return table(["Processor", "Cores", "Experiments"], rows)
 
 
 def by_input(rows: dict[str, Callable[[str], str]]) -> str:
@@ -133,4 +140,4 @@ def headlines() -> str:
     )
 
 
-TABLES = [machine, peers, phases, scaling, others, default, sustained, headlines]
+TABLES = [machines, peers, phases, scaling, others, default, sustained, headlines]

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from stored import ROOT
+from stored import ROOT, show
 
 
 def build_both(folder: Path) -> tuple[Path, Path]:
@@ -69,7 +69,7 @@ def main() -> None:
         gates = {"same": [gate(plain, plain) for _ in range(20)], "slower": [gate(plain, slower) for _ in range(20)]}
         with busy_neighbour():
             gates["busy"] = [gate(plain, plain) for _ in range(10)]
-    print(json.dumps(gates, indent=1))
+    show(gates)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Times `wordstorm generate` on one thread, start-up included, and prints the samples as JSON."""
 
-import json
 import subprocess
 import time
+
+from stored import show
 
 TWEETS = 8_000_000
 COMMAND = ["wordstorm", "generate", "--rate", "1M", "--tweets", str(TWEETS), "--threads", "1"]
@@ -15,4 +16,4 @@ def seconds_taken() -> float:
 
 
 if __name__ == "__main__":
-    print(json.dumps({"command": COMMAND, "tweets": TWEETS, "seconds": [seconds_taken() for _ in range(5)]}, indent=2))
+    show({"command": COMMAND, "tweets": TWEETS, "seconds": [seconds_taken() for _ in range(5)]})

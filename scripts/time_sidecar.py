@@ -8,6 +8,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from stored import show
+
 TURNS = 9
 WATCH = "wordstorm watch --tee --threshold 1000 --emit ticks"
 
@@ -43,7 +45,7 @@ def main() -> None:
         run(f"wordstorm generate --live --rate 1M --tweets 70M | {WATCH} --alerts rows --summary live | cat >/dev/null")
         live = json.loads(Path(folder, "live").read_text("utf-8"))
         healthy = {key: live[key] for key in ["read", "shed", "seconds"]}
-        print(json.dumps({"bytes": tweets.stat().st_size, "seconds": seconds, "healthy": healthy}, indent=2))
+        show({"bytes": tweets.stat().st_size, "seconds": seconds, "healthy": healthy})
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Measures a `watch` that is left running, and prints the figures as JSON. Usage: time_watch.py EXPERIMENT."""
 
 import hashlib
-import json
 import os
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from stored import ROOT
+from stored import ROOT, show
 
 Figures = dict[str, Any]
 
@@ -108,7 +107,7 @@ def main() -> None:
     experiments: list[Callable[[], Figures]] = [formats, checkpoints, prompt, soak]
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        print(json.dumps(next(run for run in experiments if run.__name__ == sys.argv[1])(), indent=1))
+        show(next(run for run in experiments if run.__name__ == sys.argv[1])())
 
 
 if __name__ == "__main__":
