@@ -20,7 +20,8 @@ pub fn read_text(path: &Path) -> Result<String> {
 
 /// Something other than a regular file, such as `/dev/stdout`, cannot be replaced by renaming.
 pub fn is_device(path: &Path) -> bool {
-    path.starts_with("/dev") || path.metadata().is_ok_and(|found| !found.is_file())
+    let is_special = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");
+    is_special || path.metadata().is_ok_and(|found| !found.is_file())
 }
 
 fn draft_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
@@ -92,4 +93,10 @@ impl Extent {
     pub fn starts(self, path: &Path) -> bool {
         self.len == 0 || File::open(path).and_then(|file| Self::of(&file, self.len)).is_ok_and(|found| found == self)
     }
+}
+
+#[test]
+fn a_file_in_a_folder_under_dev_is_no_device() {
+    let paths = ["/dev/stdout", "/dev/fd/1", "/dev/null", "/dev/shm/result.json"];
+    assert_eq!(paths.map(|path| is_device(Path::new(path))), [true, true, true, false]);
 }

@@ -176,6 +176,7 @@ fn scalar(value: &RawValue) -> Option<Cow<'_, [u8]>> {
     }
 
     match value.get().as_bytes() {
+        [b'"', plain @ .., _] if memchr::memchr(b'\\', plain).is_none() => Some(plain.into()),
         [b'"', ..] => value.deserialize_bytes(Bytes).ok(),
         [b'{' | b'[', ..] => None,
         plain => Some(plain.into()),
@@ -184,7 +185,10 @@ fn scalar(value: &RawValue) -> Option<Cow<'_, [u8]>> {
 
 pub fn parse(input: &str, paths: &JsonPaths, mut times: Option<&mut TimeReader>, records: &mut Records) {
     let mut found = vec![None; paths.0.len()];
-    for line in input.split_terminator('\n') {
+    let unended = (!input.is_empty() && !input.ends_with('\n')).then_some(input.len());
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', input.as_bytes()).chain(unended) {
+        let line = &input[std::mem::replace(&mut start, end + 1)..end];
         if !line.trim_ascii().is_empty() {
             push_event(line, paths, &mut found, times.as_deref_mut(), records);
         }
@@ -193,7 +197,8 @@ pub fn parse(input: &str, paths: &JsonPaths, mut times: Option<&mut TimeReader>,
 }
 
 fn is_too_deep(line: &[u8]) -> bool {
-    if line.len() <= MAX_NESTING || memchr::memchr2_iter(b'[', b'{', line).nth(MAX_NESTING).is_none() {
+    // Each level of a valid event takes two bytes.
+    if line.len() <= 2 * MAX_NESTING || memchr::memchr2_iter(b'[', b'{', line).nth(MAX_NESTING).is_none() {
         return false;
     }
     let (mut bytes, mut depth, mut is_quoted) = (line.iter(), 0usize, false);

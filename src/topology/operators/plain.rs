@@ -96,17 +96,29 @@ pub struct Uniq {
     field: usize,
     /// The values, one after another as they are saved, so that a snapshot is one copy.
     seen: Encoder,
-    /// The hash of each, and where it lies in `seen`.
+    /// Those of up to 15 bytes, as numbers after a leading 1, so that looking one up misses the cache only once.
+    short: foldhash::HashSet<u128>,
+    /// The hash of each other one, and where it lies in `seen`.
     index: hashbrown::HashTable<(u64, usize, usize)>,
     hasher: foldhash::fast::RandomState,
 }
 
 impl Uniq {
     pub fn new(field: usize) -> Self {
-        Self { field, seen: Encoder::default(), index: hashbrown::HashTable::new(), hasher: Default::default() }
+        Self {
+            field,
+            seen: Encoder::default(),
+            short: Default::default(),
+            index: hashbrown::HashTable::new(),
+            hasher: Default::default(),
+        }
     }
 
     fn is_new(&mut self, value: &[u8]) -> bool {
+        if value.len() < size_of::<u128>() {
+            let packed = value.iter().fold(1, |packed, &byte| packed << 8 | u128::from(byte));
+            return self.short.insert(packed).then(|| self.seen.put(Bytes::new(value))).is_some();
+        }
         let hash = std::hash::BuildHasher::hash_one(&self.hasher, value);
         if self.index.find(hash, |&(_, start, end)| self.seen.0[start..end] == *value).is_some() {
             return false;
@@ -127,7 +139,7 @@ impl Logic for Uniq {
     }
 
     fn save(&mut self, _: u64, to: &mut Encoder) -> Result<(), Trouble> {
-        to.number(self.index.len() as u64);
+        to.number((self.short.len() + self.index.len()) as u64);
         to.0.extend_from_slice(&self.seen.0);
         Ok(())
     }
@@ -146,4 +158,13 @@ impl Logic for Followers {
             (0..).zip(followers).for_each(|(place, follower)| outlet.give(tuple.id, place, follower.as_bytes()));
         })
     }
+}
+
+#[test]
+fn uniq_tells_values_of_every_length_apart_also_after_a_restart() {
+    let values: Vec<_> = (0..20).flat_map(|len| [0, 1, 255].map(|byte| vec![byte; len])).skip(2).collect();
+    let (mut first, mut second, mut saved) = (Uniq::new(0), Uniq::new(0), Encoder::default());
+    assert!(values.iter().all(|value| first.is_new(value)));
+    assert!(first.save(1, &mut saved).and_then(|()| second.restore(Some(&mut Decoder(&saved.0)))).is_ok());
+    assert!(!values.iter().any(|value| first.is_new(value) || second.is_new(value)));
 }

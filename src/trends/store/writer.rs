@@ -83,7 +83,10 @@ impl Writer {
     }
 
     /// Stores all or none. Returns the posts that are new.
-    pub fn store(&mut self, items: Vec<Item>) -> Result<Vec<Post>> {
+    pub fn store(&mut self, mut items: Vec<Item>) -> Result<Vec<Post>> {
+        // An article's comments then lie together, on few pages. All else keeps its order, and goes first.
+        items
+            .sort_by_cached_key(|item| if let Item::Comment(comment) = item { Some(hash(&comment.url)) } else { None });
         self.change(|change, splitter, oldest| {
             let (mut new, is_kept) = (Vec::new(), |time: Option<Time>| time.is_none_or(|time| time >= oldest));
             for item in items {
