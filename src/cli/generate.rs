@@ -15,7 +15,7 @@ use crate::time::{self, END_OF_TIME};
 use crate::units::Rate;
 use crate::workload::Workload;
 
-/// Write a seeded stream of tweets, as unix_seconds<TAB>text
+/// Write a seeded stream of tweets, each a line of Unix seconds, a tab and text
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm generate --live | wordstorm watch --threshold 5000")]
 pub struct Generate {

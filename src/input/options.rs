@@ -16,7 +16,7 @@ pub struct InputOptions {
     pub format: Option<Format>,
     pub text_field: Option<String>,
     pub time_field: Option<String>,
-    /// More fields to read beside the text, for [`Records::rows`](super::Records::rows). Any of them may be absent.
+    /// More fields to read beside the text, for `Records::rows`. Any of them may be absent.
     pub fields: Vec<String>,
     pub calendar: Calendar,
     /// With the groups `text` and, if it has one, `time`.

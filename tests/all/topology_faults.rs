@@ -227,3 +227,23 @@ fn a_node_starts_replicas_only_for_its_token() {
     refused.refused("the token is wrong");
     assert_eq!(itertools::sorted(accepted.ok().out.lines()).collect::<String>(), "ab");
 }
+
+#[test]
+fn workers_with_nothing_to_do_sleep() {
+    let scratch = with_graph("at-least-once", "DUP");
+    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
+    eventually("the graph runs", || has_output(&scratch, "out"));
+    let pid = run.workers()[0].to_string();
+    let sleeps = || {
+        std::process::Command::new("ps")
+            .args(["-o", "stat=", "-p", &pid])
+            .output()
+            .unwrap()
+            .stdout
+            .trim_ascii()
+            .starts_with(b"S")
+    };
+    eventually("a worker sleeps most of the time", || (0..20).filter(|_| sleeps()).count() > 10);
+    run.command("Interval A 0");
+    run.finish();
+}

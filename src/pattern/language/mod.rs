@@ -1,4 +1,4 @@
-//! The pattern language: from its text to a [`Query`](super::Query).
+//! The pattern language: from its text to a [`Query`].
 
 mod resolve;
 mod syntax;
