@@ -1,6 +1,7 @@
 """Measures a `watch` that is left running, and prints the figures as JSON. Usage: time_watch.py EXPERIMENT."""
 
 import hashlib
+import math
 import os
 import subprocess
 import sys
@@ -47,9 +48,10 @@ def formats() -> Figures:
 
 def checkpoints() -> Figures:
     """At full speed, in turns with and without a state. One file, longer than the window, is read again and again."""
-    each, copies = 8_000_000, 48
+    each, question = 8_000_000, "--rate 100k --threshold 10000 --output tsv --alerts rows"
     shell(f"wordstorm generate --tweets {each} >in.tsv && sync")
-    watch = f"wordstorm watch {'in.tsv ' * copies} --rate 100k --threshold 10000 --output tsv --alerts rows"
+    copies = math.ceil(2 * 80 / shell(f"wordstorm watch in.tsv in.tsv {question}"))
+    watch = f"wordstorm watch {'in.tsv ' * copies} {question}"
     seconds: dict[str, list[float]] = {"without": [], "with": []}
     digests, size = set(), 0
     for name in ["without", "with", "with", "without"]:
@@ -58,7 +60,7 @@ def checkpoints() -> Figures:
         digests.add(digest("rows"))
         size = Path("state/checkpoint").stat().st_size if name == "with" else size
     assert len(digests) == 1
-    assert min(seconds["with"]) > 62, "that is fewer than six checkpoints: raise the copies"
+    assert min(seconds["with"]) > 62, "that is fewer than six checkpoints"
     return {"tweets": each * copies, "seconds": seconds, "checkpoint_bytes": size}
 
 

@@ -40,7 +40,8 @@ impl Running {
     }
 
     fn command(&mut self, line: &str) {
-        writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+        // At most once, a crash drops the tuples that hold the run, so it may have ended. `finish` judges how.
+        let _ = writeln!(self.child.stdin.as_mut().unwrap(), "{line}");
     }
 
     fn finish(mut self) -> String {
