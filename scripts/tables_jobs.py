@@ -19,13 +19,12 @@ def patterns() -> str:
 
 
 def cep() -> str:
-    def row(name: str) -> list[str]:
-        ours, *peers = (speed(find(f"cep-{name}", algo=algo)) for algo in ["pattern", "flinkcep", "flinkcep-filtered"])
-        return [f"`{name}`", millions(ours), *(f"{millions(peer)} ({ours / peer:.1f}×)" for peer in peers)]
+    def row(query: str, mode: str) -> list[str]:
+        ours, theirs = (speed(find(f"cep-{query}-{mode}", algo=algo)) for algo in ["pattern", "flinkcep"])
+        return [f"`{query}`", mode, millions(ours), f"{theirs / 1e3:,.0f}k", f"{ours / theirs:.1f}×"]
 
-    return table(
-        ["Events/s", "wordstorm", "FlinkCEP", "FlinkCEP, filtered by hand"], map(row, ["q1", "q5", "q7", "q8"])
-    )
+    runs = [*((query, "filtered") for query in ["q1", "q5", "q7", "q8"]), ("q8", "plain")]
+    return table(["Query", "Flink's job", "Our events/s", "FlinkCEP's", "Ratio"], (row(*run) for run in runs))
 
 
 def graphs() -> str:
