@@ -1,8 +1,10 @@
 """Measures a `watch` that is left running, and prints the figures as JSON. Usage: time_watch.py EXPERIMENT."""
 
+import contextlib
 import hashlib
 import math
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +16,7 @@ from typing import Any
 from stored import ROOT, show
 
 Figures = dict[str, Any]
+TURN_SECONDS = 0.5
 
 
 def shell(line: str) -> float:
@@ -46,22 +49,50 @@ def formats() -> Figures:
     return {"tweets": 4_000_000, "seconds": seconds}
 
 
+def in_short_turns(lines: dict[str, str]) -> dict[str, float]:
+    """The time for which each command ran, with the others stopped. The machine's speed drifts too slowly to matter."""
+    started = {name: f"kill -STOP $$; exec {line}" for name, line in lines.items()}
+    processes = {name: subprocess.Popen(line, shell=True, stderr=subprocess.DEVNULL) for name, line in started.items()}
+    seconds = dict.fromkeys(lines, 0.0)
+    time.sleep(TURN_SECONDS)
+    try:
+        while any(process.returncode is None for process in processes.values()):
+            for name, process in processes.items():
+                turn_started = time.perf_counter()
+                if process.returncode is None:
+                    process.send_signal(signal.SIGCONT)
+                    with contextlib.suppress(subprocess.TimeoutExpired):
+                        process.wait(TURN_SECONDS)
+                    process.send_signal(signal.SIGSTOP)
+                    seconds[name] += time.perf_counter() - turn_started
+                # One that has ended keeps its turn, so that the other's clock goes on at the same rate.
+                time.sleep(max(0.0, turn_started + TURN_SECONDS - time.perf_counter()))
+    finally:
+        for process in processes.values():
+            process.kill()
+    assert all(process.returncode == 0 for process in processes.values())
+    return seconds
+
+
 def checkpoints() -> Figures:
-    """At full speed, in turns with and without a state. One file, longer than the window, is read again and again."""
-    each, question = 8_000_000, "--rate 100k --threshold 10000 --output tsv --alerts rows"
+    """At full speed, with and without a state. One file, longer than the window, is read again and again."""
+    each, question = 8_000_000, "--rate 100k --threshold 10000 --output tsv"
     shell(f"wordstorm generate --tweets {each} >in.tsv && sync")
-    copies = math.ceil(2 * 80 / shell(f"wordstorm watch in.tsv in.tsv {question}"))
+    copies = math.ceil(2 * 90 / shell(f"wordstorm watch in.tsv in.tsv {question} --alerts without"))
     watch = f"wordstorm watch {'in.tsv ' * copies} {question}"
-    seconds: dict[str, list[float]] = {"without": [], "with": []}
-    digests, size = set(), 0
-    for name in ["without", "with", "with", "without"]:
-        shell("rm -rf state rows")
-        seconds[name].append(shell(f"{watch} {'--state state' if name == 'with' else ''}"))
-        digests.add(digest("rows"))
-        size = Path("state/checkpoint").stat().st_size if name == "with" else size
-    assert len(digests) == 1
-    assert min(seconds["with"]) > 62, "that is fewer than six checkpoints"
-    return {"tweets": each * copies, "seconds": seconds, "checkpoint_bytes": size}
+    # Each runs for half of the time, so 20 s on the clock are 10 s of its work.
+    lines = {
+        "without": f"{watch} --alerts without",
+        "with": f"{watch} --alerts with --state state --checkpoint-every 20s",
+    }
+    pairs = []
+    for _ in range(2):
+        shell("rm -rf state with without")
+        pairs.append(in_short_turns(lines))
+        assert digest("with") == digest("without")
+        assert pairs[-1]["with"] > 66, "that is fewer than six checkpoints"
+    seconds = {name: [pair[name] for pair in pairs] for name in lines}
+    return {"tweets": each * copies, "seconds": seconds, "checkpoint_bytes": Path("state/checkpoint").stat().st_size}
 
 
 def status(pid: int) -> tuple[float, int]:

@@ -121,8 +121,10 @@ impl Window {
         Span(self.tick.0 * self.ticks)
     }
 
+    #[inline]
     pub fn tick_of(self, time: Time) -> Tick {
-        time.div_euclid(self.tick.0)
+        // With instants, every record starts a tick, and dividing would cost more than parsing it.
+        if self.tick.0 <= 1 { time } else { time.div_euclid(self.tick.0) }
     }
 
     pub fn start_of(self, tick: Tick) -> Time {

@@ -11,10 +11,10 @@ use wordstorm::unstable::*;
 fn read(path: &Path, read_size: usize) -> Result<(Vec<(Tick, Vec<u8>)>, u64)> {
     let input = Input::open(&[path.to_owned()], InputOptions { read_size, ..Default::default() })?;
     let stamps = if input.has_times() { Stamps::Own } else { Stamps::Rate("1".parse().unwrap()) };
-    let timing = Timing { window: Window::INSTANTS, stamps, lateness: Lateness::Allow(Span(1 << 58)), idle: None };
+    let timing = Timing { stamps, ..Timing::AS_GIVEN };
     let (sequencer, mut found) = (Sequencer::new(timing, Arc::new(drop)), Vec::new());
     Reader::new(Isa::best()).read_all(&input.feed()?, &sequencer, |records| {
-        found.extend(records.rows().map(|row| (row.tick, row.cells.flatten().copied().collect())));
+        found.extend(records.rows().map(|row| (row.tick, row.text().to_vec())));
     })?;
     found.sort();
     Ok((found, sequencer.finish()?.malformed))

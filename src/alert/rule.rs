@@ -24,6 +24,10 @@ pub struct Alerting {
     pub top: Option<Count>,
 }
 
+impl Alerting {
+    pub const KEYS: &str = "emit clear_below cooldown spike baseline top";
+}
+
 impl From<Emit> for Alerting {
     fn from(emit: Emit) -> Self {
         Self { emit, ..Self::default() }

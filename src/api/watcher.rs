@@ -13,11 +13,9 @@ use crate::hotwords::{Pipeline, Rows, Settings};
 use crate::input::{DEFAULT_IDLE, Input, InputOptions};
 use crate::notice::Notebook;
 use crate::time::{Span, Tick, Window};
-use crate::workload::{Keys, Workload};
+use crate::workload::{Keys, Workload, is_among};
 
-const SETTINGS: &str = "window tick lateness tokenizer stop_words algo engine threads shards memory epsilon confidence \
-                        sample seed isa read_size rate format text_field time_field time_format timezone regex encoding";
-const RULES: &str = "emit clear_below cooldown spike baseline top";
+const SETTINGS: [&str; 2] = [Settings::COUNTING_KEYS, Settings::READING_KEYS];
 
 /// Does what `wordstorm watch` does, and hands you the alerts.
 ///
@@ -82,15 +80,16 @@ impl Watcher {
     pub fn set(mut self, flag: &str, value: impl ToString) -> Result<Self, Error> {
         let (key, value) = (flag.replace('-', "_"), value.to_string());
         let refuse = |fault: &dyn std::fmt::Display| Error::invalid(format!("--{flag}: {fault}"));
-        if SETTINGS.split(' ').any(|known| known == key) {
+        if is_among(&key, &SETTINGS) {
             self.workload.apply_flags::<Settings>(Keys::from_iter([(key, value.into())])).map_err(Error)?;
-        } else if RULES.split(' ').any(|known| known == key) {
+        } else if is_among(&key, &[Alerting::KEYS]) {
             self.rules.insert(key, value.into());
             Alerting::deserialize(&self.rules).map_err(|fault| refuse(&fault))?;
         } else if key == "idle" {
             self.idle = value.parse().map_err(|fault| refuse(&fault))?;
         } else {
-            return Err(refuse(&format!("it is not one of: {SETTINGS} {RULES} idle").replace('_', "-")));
+            let known = [&SETTINGS.join(" "), Alerting::KEYS, "idle"].join(" ").replace('_', "-");
+            return Err(refuse(&format_args!("it is not one of: {known}")));
         }
         Ok(self)
     }

@@ -10,12 +10,11 @@ use crate::engine::Parts;
 use crate::error::{Error, Result};
 use crate::input::{Fates, Input, LIVE_LATENESS, Lateness, Sequencer, Stamps, Timing, read_in_order};
 use crate::notice::Notify;
-use crate::time::{END_OF_TIME, Span};
 use crate::units::require;
-use crate::workload::{Keys, Workload};
+use crate::workload::{Keys, Workload, is_among};
 
-/// Those that are flags of `watch`, and not keys of a workload.
-const OWN_KEYS: &str = "files output is_terminal emit clear_below cooldown spike baseline top";
+/// The keys of `Ends`.
+const ENDS: &str = "files output is_terminal";
 
 #[derive(Deserialize)]
 struct Ends {
@@ -29,7 +28,7 @@ pub fn parts(keys: &Keys) -> Result<Parts> {
     let (ends, alerting) =
         (Ends::deserialize(keys).map_err(Error::invalid)?, Alerting::deserialize(keys).map_err(Error::invalid)?);
     let mut keys = keys.clone();
-    keys.retain(|key, _| !OWN_KEYS.split(' ').any(|own| own == key));
+    keys.retain(|key, _| !is_among(key, &[ENDS, Alerting::KEYS]));
     let settings: Settings = Workload::from_keys::<Settings>(keys).map_err(Error::invalid)?.only_cell()?;
     let (pipeline, lateness) = (Pipeline::new(&settings, alerting)?, settings.lateness.unwrap_or(LIVE_LATENESS));
     let input = ends.files.map(|files| Input::open(&files, settings.input_options()?)).transpose()?;
@@ -60,7 +59,7 @@ pub fn parts(keys: &Keys) -> Result<Parts> {
 pub fn prepare(keys: &mut Keys, notify: &Notify) -> Result<Fates> {
     let Parts { input: Some(input), mut timing, .. } = parts(keys)? else { return Ok(Fates::default()) };
     if !keys.contains_key("lateness") {
-        timing.lateness = Lateness::Allow(Span(END_OF_TIME));
+        timing.lateness = Lateness::ANY;
     }
     let sequencer = Sequencer::new(timing, notify.clone());
     read_in_order(

@@ -12,19 +12,18 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Pipeline;
 use super::pass::Pass;
+use super::{Pipeline, Settings};
 use crate::error::{Context, Error, Result};
 use crate::files::Extent;
 use crate::input::{Lateness, Progress};
 use crate::state::StateFolder;
 use crate::text::stop_list;
 use crate::time::Tick;
-use crate::workload::Keys;
+use crate::workload::{Keys, is_among};
 
 /// Those that the state depends on. Threads, engine, read size and instruction set may change between runs.
-const SETTINGS: &str = "threshold window tick lateness tokenizer algo shards memory epsilon confidence sample seed \
-    rate format text_field time_field time_format timezone regex encoding";
+const SETTINGS: &str = "threshold window tick lateness tokenizer algo shards memory epsilon confidence sample seed";
 
 /// What is read, as far as a restart is concerned.
 pub enum Source<'a> {
@@ -60,7 +59,7 @@ pub struct Checkpoints {
 
 fn settings_of(pipeline: &Pipeline, source: &Source<'_>, mut more: Keys) -> Result<Keys> {
     let mut keys = pipeline.settings.keys();
-    keys.retain(|key, _| SETTINGS.split(' ').any(|known| known == key));
+    keys.retain(|key, _| is_among(key, &[SETTINGS, Settings::READING_KEYS]));
     if let Ok(Value::Object(alerting)) = serde_json::to_value(pipeline.alerting) {
         keys.extend(alerting);
     }

@@ -46,17 +46,10 @@ pub struct HotWords {
 }
 
 fn stream_of(settings: &Settings) -> String {
-    format!(
-        "{:?}",
-        (
-            &settings.input,
-            &settings.corpus,
-            &settings.regex,
-            settings.tweets(),
-            settings.shape(),
-            settings.input_options().ok().map(|options| (options.text_field, options.format))
-        )
-    )
+    // A file is the same stream for every seed, and so is tallied once.
+    let generated = settings.input.is_none().then(|| (&settings.corpus, settings.tweets(), settings.shape()));
+    let reading = settings.input_options().ok().map(|options| (options.text_field, options.format));
+    format!("{:?}", (&settings.input, settings.rate, &settings.regex, generated, reading))
 }
 
 fn question_of(settings: &Settings) -> String {
@@ -135,7 +128,6 @@ impl HotWords {
         }
 
         let each_seed = |mut settings: Settings| {
-            settings.processes = settings.processes.filter(|processes| processes.0 > 0);
             // A search goes past the limit on purpose, and has its own objective.
             settings.budget = settings.budget.filter(|_| experiment != Experiment::Capacity);
             (0..settings.seeds.0)

@@ -14,7 +14,7 @@ use crate::sys::MAX_THREADS;
 use crate::text::{Sampling, Tokenizer};
 use crate::time::{END_OF_TIME, SECOND, Span, Window};
 use crate::units::{Count, Rate, Real, Size, require, within};
-use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape, keys_of};
+use crate::workload::{Burst, Keys, MAX_VOCABULARY, START, Schema, Shape, is_among, keys_of};
 
 const DEFAULT_RATE: Rate = Rate::per_second(25_000);
 const DEFAULT_LENGTH: Span = Span::seconds(90);
@@ -62,6 +62,7 @@ pub struct Settings {
     pub engine: Engine,
     pub threads: Count,
     /// In place of threads. 0 means threads, so that a list can hold both.
+    #[serde(deserialize_with = "none_for_zero")]
     pub processes: Option<Count>,
     pub shards: Option<Count>,
     pub memory: Option<Size>,
@@ -111,6 +112,11 @@ impl Schema for Settings {
     const LISTS: &[&str] = &["corpus", "burst", "command", "stage"];
     const TEXTS: &[&str] = &["input", "text_field", "time_field", "time_format", "regex", "stop_words", "slo"];
     const PATHS: &[&str] = &["input", "corpus", "stop_words"];
+}
+
+/// A list cannot hold "no value", so 0 processes stands for threads.
+fn none_for_zero<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Count>, D::Error> {
+    Ok(Option::<Count>::deserialize(from)?.filter(|count| count.0 > 0))
 }
 
 impl Default for Settings {
@@ -174,11 +180,16 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// With the next, those that one run of the engine over one input takes.
+    pub const COUNTING_KEYS: &str = "threshold window tick lateness tokenizer stop_words algo engine threads shards \
+                                     memory epsilon confidence sample isa read_size seed";
+    pub const READING_KEYS: &str = "rate format text_field time_field time_format timezone regex encoding";
+
     /// Whether a key bears on the bytes that are generated.
     pub fn shapes_the_stream(key: &str) -> bool {
         let stream =
             "input corpus tweets length rate vocabulary zipf words_per_tweet fresh drift burst seed window tick";
-        stream.split(' ').chain(["format", "text_field", "regex", "encoding"]).any(|known| known == key)
+        is_among(key, &[stream, "format text_field regex encoding"])
     }
 
     /// Every setting that has a value, as a workload would give it.
@@ -196,17 +207,12 @@ impl Settings {
 
     /// The settings that `watch` needs to do the same on a file of the stream.
     pub fn watch_keys(&self) -> Keys {
-        let always = "threshold window tick lateness tokenizer stop_words algo engine threads processes shards memory epsilon confidence sample isa read_size seed";
-        let reading = if self.input.is_some() {
-            "rate format text_field time_field time_format timezone regex encoding"
-        } else {
-            ""
-        };
+        let reading = if self.input.is_some() { Self::READING_KEYS } else { "" };
         let defaults = Self::default().keys();
         let mut keys = self.keys();
         // A default is left unsaid, so that a build with other defaults shows their effect.
         keys.retain(|key, value| {
-            always.split(' ').chain(reading.split(' ')).any(|known| known == key) && defaults.get(key) != Some(value)
+            is_among(key, &[Self::COUNTING_KEYS, "processes", reading]) && defaults.get(key) != Some(value)
         });
         keys
     }

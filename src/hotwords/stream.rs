@@ -13,7 +13,7 @@ use crate::error::{Context, Error, Result};
 use crate::input::{Input, InputOptions, Lateness, Reader, Sequencer, Stamps, Timing};
 use crate::notice::Notify;
 use crate::simd::Isa;
-use crate::time::{END_OF_TIME, SECOND, Span, Tick, Window};
+use crate::time::{SECOND, Tick, Window};
 use crate::units::rounded_size;
 use crate::workload::{Generator, Shape};
 
@@ -143,7 +143,7 @@ impl Stream {
                 let timing = Timing {
                     window,
                     stamps,
-                    lateness: Lateness::Allow(settings.lateness.unwrap_or(Span(END_OF_TIME))),
+                    lateness: settings.lateness.map_or(Lateness::ANY, Lateness::Allow),
                     idle: None,
                 };
                 let mut batch = Vec::new();

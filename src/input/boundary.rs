@@ -26,7 +26,9 @@ impl Boundaries {
 
     /// Takes the next bytes of the input, and gives the ends of the first and last records that end in them.
     pub fn scan(&mut self, bytes: &[u8]) -> Option<[usize; 2]> {
-        let Some(delimiter) = self.delimiter else {
+        let has_quoting = |_: &u8| self.is_in_quotes() || memchr::memchr(b'"', bytes).is_some();
+        let Some(delimiter) = self.delimiter.filter(has_quoting) else {
+            self.previous = bytes.last().copied().unwrap_or(self.previous);
             return Some([memchr::memchr(b'\n', bytes)? + 1, memchr::memrchr(b'\n', bytes)? + 1]);
         };
         let mut ends = None;

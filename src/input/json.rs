@@ -242,6 +242,7 @@ fn push_event<'a>(
                 if found.len() == 2 {
                     return records.push_copy(time, &text);
                 }
+                records.fields = found.len() - 2;
                 records.push_row(time, &text);
                 for (path, value) in paths.0.iter().zip(found).skip(2) {
                     let cell =

@@ -83,7 +83,7 @@ impl Reader {
             Layout::Table(columns) => {
                 records.text.clear();
                 let rows = parsers.rows.get_or_insert_with(|| RowReader::new(columns.delimiter));
-                table::parse(input.as_bytes(), columns, rows, times, records);
+                table::parse(input.as_bytes(), columns, Some(self.isa), rows, times, records);
             }
             Layout::Json(paths) => {
                 records.text.clear();

@@ -9,15 +9,29 @@ use crate::time::{Tick, Time};
 /// How many malformed records are named one by one.
 pub const FAULTS_SHOWN: usize = 10;
 
-/// It is never part of UTF-8.
-const BETWEEN_CELLS: u8 = 0xFF;
-
 /// A record that was read with more fields than its text.
-pub struct Row<Cells> {
+pub struct Row<'a> {
     pub tick: Tick,
-    pub line: u64,
-    /// The text, and then each field. An absent one is empty, or left off the end.
-    pub cells: Cells,
+    records: &'a Records,
+    index: usize,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.records.bytes(self.records.spans[self.index])
+    }
+
+    /// By its place among the further fields that were asked for. An absent one is empty.
+    #[inline]
+    pub fn cell(&self, field: usize) -> &'a [u8] {
+        let Records { cells, fields, .. } = self.records;
+        cells.get(self.index * fields + field).map_or(&[], |&span| self.records.bytes(span))
+    }
+
+    pub fn line(&self) -> u64 {
+        self.records.admitted.0 + self.records.row_lines.get(self.index).map_or(0, |&line| u64::from(line))
+    }
 }
 
 /// Records in a row that have the same time. It lasts until the next run starts.
@@ -32,7 +46,7 @@ pub(super) struct Run {
 #[derive(Default)]
 pub struct Records {
     pub(super) text: Vec<u8>,
-    /// Where each record's text lies. Only white space lies between them.
+    /// Where each record's text lies. Without further fields, only white space lies between them.
     pub(super) spans: Vec<[u32; 2]>,
     pub(super) runs: Vec<Run>,
     /// While parsing, the current line; afterwards, how many there were.
@@ -49,8 +63,10 @@ pub struct Records {
     pub(super) groups: Vec<(Tick, Range<usize>)>,
     /// Once it is admitted: the number of its first line, and the first tick that it left open.
     pub(super) admitted: (u64, Tick),
-    /// Each record is then its line in the chunk, and its cells.
-    has_cells: bool,
+    /// How many further fields a record has. If there are any: where each lies, and each record's line.
+    pub(super) fields: usize,
+    pub(super) cells: Vec<[u32; 2]>,
+    row_lines: Vec<u32>,
 }
 
 impl Records {
@@ -59,34 +75,40 @@ impl Records {
         self.groups.iter().map(|(tick, records)| (*tick, &self.text[..], &self.spans[records.clone()]))
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row<impl Iterator<Item = &[u8]>>> {
-        let records = self.by_tick().flat_map(|(tick, text, spans)| {
-            spans.iter().map(move |&[start, end]| (tick, &text[start as usize..end as usize]))
-        });
-        records.filter_map(|(tick, record)| {
-            let (line, cells) = if self.has_cells { record.split_first_chunk()? } else { (&[0; 4], record) };
-            Some(Row {
-                tick,
-                line: self.admitted.0 + u64::from(u32::from_le_bytes(*line)),
-                cells: cells.split(|&byte| byte == BETWEEN_CELLS),
-            })
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.groups.iter().flat_map(move |(tick, members)| {
+            members.clone().map(move |index| Row { tick: *tick, records: self, index })
         })
     }
 
-    /// `push_cell` then adds each further field.
+    #[inline]
+    fn bytes(&self, [start, end]: [u32; 2]) -> &[u8] {
+        &self.text[start as usize..end as usize]
+    }
+
+    /// Copies a record that has further fields. `push_cell` then adds each of them.
     pub(super) fn push_row(&mut self, time: Time, text: &[u8]) {
-        let start = self.text.len() as u32;
-        self.has_cells = true;
-        self.text.extend_from_slice(&(self.lines as u32).to_le_bytes());
-        self.text.extend_from_slice(text);
-        self.push_span(time, [start, self.text.len() as u32]);
+        let span = self.keep(text);
+        self.push_row_span(time, span);
+    }
+
+    #[inline(always)]
+    pub(super) fn push_row_span(&mut self, time: Time, span: [u32; 2]) {
+        self.row_lines.push(self.lines as u32);
+        self.push_span(time, span);
     }
 
     #[inline]
     pub(super) fn push_cell(&mut self, cell: &[u8]) {
-        self.text.push(BETWEEN_CELLS);
-        self.text.extend_from_slice(cell);
-        self.spans.last_mut().into_iter().for_each(|span| span[1] = self.text.len() as u32);
+        let span = self.keep(cell);
+        self.cells.push(span);
+    }
+
+    #[inline]
+    fn keep(&mut self, bytes: &[u8]) -> [u32; 2] {
+        let start = self.text.len() as u32;
+        self.text.extend_from_slice(bytes);
+        [start, self.text.len() as u32]
     }
 
     pub(super) fn reset(&mut self) {
@@ -94,10 +116,13 @@ impl Records {
         self.runs.clear();
         self.faults.clear();
         self.groups.clear();
+        self.cells.clear();
+        self.row_lines.clear();
         (self.lines, self.malformed, self.textless, self.bare) = (0, 0, 0, 0);
-        (self.refusal, self.first_bad_utf8, self.has_cells) = (None, None, false);
+        (self.refusal, self.first_bad_utf8, self.fields) = (None, None, 0);
     }
 
+    #[inline(always)]
     pub(super) fn push_span(&mut self, time: Time, span: [u32; 2]) {
         if self.runs.last().is_none_or(|run| run.time != time) {
             self.runs.push(Run { time, first: self.spans.len(), line: self.lines });
@@ -106,9 +131,8 @@ impl Records {
     }
 
     pub(super) fn push_copy(&mut self, time: Time, text: &[u8]) {
-        let start = self.text.len() as u32;
-        self.text.extend_from_slice(text);
-        self.push_span(time, [start, self.text.len() as u32]);
+        let span = self.keep(text);
+        self.push_span(time, span);
         self.text.push(b'\n');
     }
 
@@ -139,6 +163,7 @@ impl Records {
         None
     }
 
+    #[inline]
     pub(super) fn admit(&mut self, tick: Tick, records: Range<usize>) {
         match self.groups.last_mut() {
             Some((last_tick, last)) if *last_tick == tick && last.end == records.start => last.end = records.end,
@@ -152,6 +177,10 @@ impl Records {
             return;
         }
         self.groups.sort_by_key(|(tick, _)| *tick);
+        if self.fields > 0 {
+            // Rows are read one by one, wherever they lie.
+            return;
+        }
         spare.reset();
         spare.text.clear();
         for (tick, text, spans) in self.by_tick() {
@@ -159,7 +188,7 @@ impl Records {
             spans.iter().for_each(|&[start, end]| spare.push_copy(0, &text[start as usize..end as usize]));
             spare.admit(tick, first..spare.spans.len());
         }
-        (spare.admitted, spare.has_cells) = (self.admitted, self.has_cells);
+        spare.admitted = self.admitted;
         std::mem::swap(self, spare);
     }
 }

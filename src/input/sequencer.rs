@@ -35,6 +35,9 @@ pub enum Lateness {
 }
 
 impl Lateness {
+    /// Nothing is late, and no tick closes.
+    pub const ANY: Self = Self::Allow(Span(END_OF_TIME));
+
     pub fn span(self) -> Span {
         match self {
             Self::Allow(span) | Self::Surveyed(span) => span,
@@ -50,6 +53,12 @@ pub struct Timing {
     pub lateness: Lateness,
     /// On a live input, the silence after which the watermark moves with the clock.
     pub idle: Option<Span>,
+}
+
+impl Timing {
+    /// For a reader that wants every record with its own time, in whatever order.
+    pub const AS_GIVEN: Self =
+        Self { window: Window::INSTANTS, stamps: Stamps::Own, lateness: Lateness::ANY, idle: None };
 }
 
 /// What became of the records. `read` is the sum of the next three.

@@ -5,7 +5,9 @@ use csv_core::ReadRecordResult;
 use super::Records;
 use super::boundary::Boundaries;
 use super::header::{Cell, Columns};
+use super::plain_rows::{self, PlainRows};
 use super::timestamp::TimeReader;
+use crate::simd::Isa;
 
 pub struct RowReader {
     reader: csv_core::Reader,
@@ -51,19 +53,30 @@ impl RowReader {
     }
 }
 
+/// Without an instruction set, every row goes through the full parser.
 pub fn parse(
-    mut input: &[u8],
+    whole: &[u8],
     columns: &Columns,
+    isa: Option<Isa>,
     rows: &mut RowReader,
     mut times: Option<&mut TimeReader>,
     records: &mut Records,
 ) {
+    let (mut input, mut starts) = (whole, vec![0; columns.names.len() + 1]);
+    let isa = isa.filter(|_| plain_rows::suit(columns));
+    records.fields = columns.fields.len();
+    if isa.is_some() && records.fields > 0 {
+        records.text.extend_from_slice(whole);
+    }
     rows.reader.reset();
+    // The full parser drops a byte-order mark from the first bytes that it sees, whichever row they are.
+    rows.reader.read_record(b"\n", &mut [], &mut []);
     loop {
-        // Line breaks before a row are stepped over here, so that a fault names the row's own line.
-        while let [byte @ (b'\r' | b'\n'), rest @ ..] = input {
-            records.lines += u64::from(*byte == b'\n');
-            input = rest;
+        skip_line_breaks(&mut input, records);
+        if let Some((isa, times)) = isa.zip(times.as_deref_mut()) {
+            let start = whole.len() - input.len();
+            input = &whole[isa.run(PlainRows { input: whole, start, columns, times, starts: &mut starts, records })..];
+            skip_line_breaks(&mut input, records);
         }
         let (row, line_before) = (input, rows.reader.line());
         if !rows.next_row(&mut input) {
@@ -76,6 +89,14 @@ pub fn parse(
             push_row(rows, columns, times.as_deref_mut(), records);
         }
         records.lines += rows.reader.line() - line_before;
+    }
+}
+
+/// They are stepped over here, so that a fault names the row's own line.
+fn skip_line_breaks(input: &mut &[u8], records: &mut Records) {
+    while let [byte @ (b'\r' | b'\n'), rest @ ..] = input {
+        records.lines += u64::from(*byte == b'\n');
+        *input = rest;
     }
 }
 
@@ -128,4 +149,48 @@ fn as_object(row: &RowReader, columns: &Columns) -> String {
         (!cell.is_empty()).then(|| format!("{}:{value}", serde_json::Value::from(name.as_str())))
     };
     format!("{{{}}}", columns.names.iter().enumerate().filter_map(member).collect::<Vec<_>>().join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
+    use super::super::Calendar;
+    use super::*;
+
+    /// Each record with its time, line and cells, and then the faults and the number of lines.
+    fn parsed(table: &str, fields: &[Cell], isa: Option<Isa>) -> String {
+        let names = ["text", "time", "more"].map(str::to_owned).to_vec();
+        let columns = Columns { delimiter: b',', text: 0, time: Some(1), fields: fields.to_vec(), names };
+        let (mut times, mut records) = (TimeReader::new(Calendar::default()), Records::default());
+        parse(table.as_bytes(), &columns, isa, &mut RowReader::new(b','), Some(&mut times), &mut records);
+        records.admit(0, 0..records.spans.len());
+        let cells = |row: super::super::Row<'_>| {
+            let cells = (0..fields.len()).map(|field| row.cell(field)).chain([row.text()]);
+            (row.line(), cells.map(|cell| cell.escape_ascii().to_string()).collect::<Vec<_>>())
+        };
+        let runs: Vec<_> = records.runs.iter().map(|run| (run.time, run.first, run.line)).collect();
+        let Records { faults, malformed, refusal, lines, .. } = &records;
+        format!("{:?}", (records.rows().map(cells).collect::<Vec<_>>(), runs, faults, malformed, refusal, lines))
+    }
+
+    #[test]
+    fn the_quick_way_reads_what_the_full_parser_reads() {
+        let long = "x".repeat(61);
+        let odd = [",", "\"", "\r", "\n", "\r\n", " ", "\u{feff}", "text,time,more\n", "\"a,\nb\"", &long, "7"];
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for _ in 0..400 {
+            let mut table = String::new();
+            for row in 0..30 {
+                for part in ["é", ",", &format!("17000000{:02}.5", row / 2), ",", "b", ["\n", "\r\n"][row % 2]] {
+                    table += if random.random_ratio(1, 15) { odd.choose(&mut random).unwrap() } else { part };
+                }
+            }
+            for fields in [&[][..], &[Cell::At(2), Cell::Absent, Cell::At(1)]] {
+                let right = parsed(&table, fields, None);
+                Isa::available().into_iter().for_each(|isa| assert_eq!(parsed(&table, fields, Some(isa)), right));
+            }
+        }
+    }
 }

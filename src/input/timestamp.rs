@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::dates::{Calendar, DateReader};
-use crate::time::{END_OF_TIME, Time};
+use crate::time::{END_OF_TIME, SECOND, Time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeFault {
@@ -34,7 +34,15 @@ impl TimeReader {
         Self { dates: DateReader::new(calendar), last: (Vec::new(), Err(TimeFault::Unreadable)) }
     }
 
+    #[inline(always)]
     pub fn read(&mut self, field: &[u8]) -> Result<Time, TimeFault> {
+        match usual_seconds(field) {
+            Some(time) if !self.dates.has_format() => Ok(time),
+            _ => self.read_any(field),
+        }
+    }
+
+    fn read_any(&mut self, field: &[u8]) -> Result<Time, TimeFault> {
         let field = match field.trim_ascii() {
             [b'"', inner @ .., b'"'] => inner,
             plain => plain,
@@ -56,6 +64,33 @@ impl TimeReader {
     pub fn looks_like_time(&mut self, field: &[u8]) -> bool {
         self.read(field) != Err(TimeFault::Unreadable)
     }
+}
+
+/// Ten digits and up to eight decimals, read eight at a time and with no branch on how many there are.
+#[inline(always)]
+fn usual_seconds(field: &[u8]) -> Option<Time> {
+    let (head, last) = (u64::from_le_bytes(*field.first_chunk()?), u64::from_le_bytes(*field.last_chunk()?));
+    let (tens, ones, fraction) = match field[8..] {
+        [tens, ones] => (tens, ones, ZEROS),
+        [tens, ones, b'.', ref decimals @ ..] if (1..=8).contains(&decimals.len()) => {
+            (tens, ones, ((last ^ ZEROS) >> (64 - 8 * decimals.len())) ^ ZEROS)
+        }
+        _ => return None,
+    };
+    let digit = |byte: u8| byte.is_ascii_digit().then(|| Time::from(byte - b'0'));
+    Some((eight_digits(head)? * 100 + digit(tens)? * 10 + digit(ones)?) * SECOND + eight_digits(fraction)? / 100)
+}
+
+const ZEROS: u64 = u64::from_le_bytes([b'0'; 8]);
+
+/// The first digit is the lowest byte. Each step joins neighbours into numbers twice as long.
+#[inline(always)]
+fn eight_digits(bytes: u64) -> Option<Time> {
+    let digits = bytes ^ ZEROS;
+    let over_nine = (digits | digits.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080;
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = pairs.wrapping_mul(100).wrapping_add(pairs >> 16) & 0x0000_FFFF_0000_FFFF;
+    (over_nine == 0).then_some(Time::from(fours.wrapping_mul(10_000).wrapping_add(fours >> 32) as u32))
 }
 
 /// Decimal arithmetic only: as a float, 1700000000.3 falls in the tick before.
@@ -126,6 +161,21 @@ mod tests {
         ] {
             assert_eq!(read(text), Ok(1_424_806_552_000_000), "{text}");
         }
+    }
+
+    #[test]
+    fn the_usual_form_is_read_as_any_other_whatever_byte_is_changed() {
+        let mut times = TimeReader::new(Calendar::default());
+        for len in 8..=20 {
+            for (place, byte) in (0..len).flat_map(|place| (0..=255).map(move |byte| (place, byte))) {
+                let mut field = b"1729384756.918273645"[..len].to_vec();
+                field[place] = byte;
+                if let Some(time) = usual_seconds(&field) {
+                    assert_eq!(times.read_any(&field), Ok(time), "{}", field.escape_ascii());
+                }
+            }
+        }
+        assert_eq!(usual_seconds(b"9999999999.00000199"), Some(9_999_999_999_000_001));
     }
 
     #[test]

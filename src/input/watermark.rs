@@ -43,6 +43,7 @@ impl Watermark {
     }
 
     /// Takes `count` records in a row that have the same time, and tells whether they are late.
+    #[inline]
     pub fn observe(&mut self, time: Time, count: usize) -> bool {
         let is_late = time < self.closed_until();
         self.disorder = self.disorder.max(Span(self.reached.map_or(0, |reached| reached - time)));

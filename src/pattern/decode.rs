@@ -1,17 +1,18 @@
-//! From the input layer's records to a block of events, with an account of what the input turned out to hold.
+//! From the input layer's records to events.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use itertools::Itertools;
-
-use super::block::{Block, OTHER};
+use super::block::{Block, Filters, OTHER};
+use super::census::Census;
+use super::event::Event;
 use super::{Query, Value};
 use crate::error::{Error, Result, excerpt};
-use crate::input::{InputOptions, Origin, Records};
-use crate::notice::Notify;
+use crate::input::{InputOptions, Origin, Records, Row};
+use crate::simd::set_bits;
 use crate::time::Span;
 
-const OTHERS_SHOWN: usize = 12;
+/// Types that the query does not name are looked for only in so many rows of a chunk.
+const ROWS_FOR_OTHERS: usize = 63;
 /// How people write that a number is not known.
 const BLANKS: [&str; 6] = ["na", "n/a", "#n/a", "null", "none", "-"];
 
@@ -24,127 +25,120 @@ pub fn options(query: &Query, reading: InputOptions) -> InputOptions {
     }
 }
 
-#[derive(Default)]
-pub struct Census {
-    /// By kind, a bit for each column that had a value. None if there was no such event.
-    columns: Vec<Option<u64>>,
-    /// A header has shown that all the fields exist.
-    has_header: bool,
-    others: BTreeSet<String>,
-    /// How many values were not the numbers that the pattern needs, and the first.
-    unreadable: (u64, Option<String>),
+/// One type of event, with a bit for each column that the query reads, and for each that it computes with.
+#[derive(Clone, Copy)]
+struct Kind<'a> {
+    name: &'a [u8],
+    used: u64,
+    numeric: u64,
 }
 
-pub fn decode(query: &Query, origin: &Origin, records: &Records) -> Result<(Block, Census)> {
-    let [time_column, type_column] =
-        ["time", "type"].map(|name| query.columns.iter().position(|column| column.eq_ignore_ascii_case(name)));
-    if !origin.has_times() {
-        return Err(Error::invalid(format!("{} has no field time: name it with --time-field", origin.name)));
-    }
-    for used in query
-        .kinds
-        .iter()
-        .flat_map(|kind| &kind.uses)
-        .filter(|used| ![time_column, type_column].contains(&Some(used.column)))
-    {
-        if let Some(names) = origin.lacks(used.column) {
-            return Err(query.source.fault(
-                used.at,
-                format_args!("unknown field {:?}: {} has {names}", query.columns[used.column], origin.name),
-            ));
+/// For the rows of one chunk.
+pub struct Decoder<'a> {
+    query: &'a Query,
+    origin: &'a Origin,
+    kinds: Vec<Kind<'a>>,
+    time_column: Option<usize>,
+    type_column: Option<usize>,
+    census: Census,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(query: &'a Query, origin: &'a Origin) -> Result<Self> {
+        let [time_column, type_column] =
+            ["time", "type"].map(|name| query.columns.iter().position(|column| column.eq_ignore_ascii_case(name)));
+        if !origin.has_times() {
+            return Err(Error::invalid(format!("{} has no field time: name it with --time-field", origin.name)));
         }
-    }
-    let (mut block, mut census) = (
-        Block::default(),
-        Census { columns: vec![None; query.kinds.len()], has_header: origin.is_table(), ..Census::default() },
-    );
-    let mut cells = Vec::new();
-    for mut row in records.rows() {
-        let (name, start) = (row.cells.next().unwrap_or_default().trim_ascii(), block.values.len());
-        let kind = query.kinds.iter().position(|kind| kind.name.as_bytes() == name);
-        block.times.push(row.tick);
-        block.kinds.push(kind.map_or(OTHER, |kind| kind as u8));
-        block.values.resize(start + query.columns.len(), Value::Missing);
-        let Some(kind) = kind else {
-            if census.others.len() < OTHERS_SHOWN && block.times.len() < 64 {
-                census.others.insert(excerpt(name));
+        let mut kinds = Vec::new();
+        for kind in &query.kinds {
+            let (mut all, mut numeric) = (0, 0);
+            for used in &kind.uses {
+                let is_own = [time_column, type_column].contains(&Some(used.column));
+                if let Some(names) = origin.lacks(used.column).filter(|_| !is_own) {
+                    let fault = format!("unknown field {:?}: {} has {names}", query.columns[used.column], origin.name);
+                    return Err(query.source.fault(used.at, fault));
+                }
+                (all, numeric) = (all | 1 << used.column, numeric | u64::from(used.is_numeric) << used.column);
             }
-            continue;
-        };
-        cells.clear();
-        cells.extend(row.cells);
-        let seen = census.columns[kind].get_or_insert(0);
-        for used in &query.kinds[kind].uses {
-            let cell = if Some(used.column) == type_column {
-                name
-            } else {
-                cells.get(used.column).copied().unwrap_or_default()
-            };
-            let value = match Some(used.column) == time_column {
+            kinds.push(Kind { name: kind.name.as_bytes(), used: all, numeric });
+        }
+        Ok(Self { query, origin, kinds, time_column, type_column, census: Census::new(query, origin.is_table()) })
+    }
+
+    pub fn all(mut self, records: &Records) -> (Block, Census) {
+        let (mut block, width) = (Block::default(), self.query.columns.len());
+        for (place, row) in records.rows().enumerate() {
+            let kind = self.kind_of(&row, place);
+            block.times.push(row.tick);
+            block.kinds.push(kind.map_or(OTHER, |kind| kind as u8));
+            block.values.resize((place + 1) * width, Value::Missing);
+            if let Some(kind) = kind {
+                self.read(&row, kind, self.kinds[kind].used, &mut block.values[place * width..]);
+            }
+        }
+        (block, self.census)
+    }
+
+    /// The events that fit some slot. Most fit none, so a column is not read before something needs it.
+    pub fn selected(mut self, records: &Records, filters: &Filters, first_id: u64) -> (Vec<Arc<Event>>, Census) {
+        let (mut events, width) = (Vec::new(), self.query.columns.len());
+        let mut values = vec![vec![Value::Missing; width]; self.kinds.len()];
+        records.rows().enumerate().for_each(|(place, row)| {
+            let Some(kind) = self.kind_of(&row, place) else { return };
+            let (Kind { used, numeric, .. }, values) = (self.kinds[kind], &mut values[kind]);
+            // The census must hear of every bad number, and of one value in each column.
+            let early = filters.columns(kind) | numeric | (used & !self.census.columns[kind].unwrap_or(0));
+            self.read(&row, kind, early, values);
+            let slots = filters.slots(kind, values);
+            if slots != 0 {
+                self.read(&row, kind, used & !early, values);
+                let id = first_id + place as u64;
+                events.push(Arc::new(Event { time: row.tick, id, slots, values: values[..].into() }));
+            }
+        });
+        (events, self.census)
+    }
+
+    #[inline(always)]
+    fn kind_of(&mut self, row: &Row<'_>, place: usize) -> Option<usize> {
+        let name = row.text().trim_ascii();
+        // Names are a few bytes long, and calling out to compare them would cost more than the rest.
+        let is_it = |kind: &Kind<'_>| kind.name.len() == name.len() && kind.name.iter().zip(name).all(|(a, b)| a == b);
+        let kind = self.kinds.iter().position(is_it);
+        if kind.is_none() && place < ROWS_FOR_OTHERS {
+            self.census.note_other(name);
+        }
+        kind
+    }
+
+    #[inline(always)]
+    fn read(&mut self, row: &Row<'_>, kind: usize, columns: u64, values: &mut [Value]) {
+        let mut seen = 0;
+        for column in set_bits(columns) {
+            let is_numeric = self.kinds[kind].numeric >> column & 1 == 1;
+            let cell = if Some(column) == self.type_column { row.text() } else { row.cell(column) };
+            let value = match Some(column) == self.time_column {
                 true => Value::Number(Span(row.tick).as_seconds()),
-                false => Value::read(cell, used.is_numeric),
+                false => Value::read(cell, is_numeric),
             };
-            *seen |= u64::from(value != Value::Missing) << used.column;
-            match value {
-                Value::Text(text)
-                    if used.is_numeric && !BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) =>
-                {
-                    let fault =
-                        || format!("{}:{}: {} is {}", origin.name, row.line, query.columns[used.column], excerpt(cell));
-                    census.unreadable = (census.unreadable.0 + 1, census.unreadable.1.or_else(|| Some(fault())));
+            seen |= u64::from(!matches!(value, Value::Missing)) << column;
+            values[column] = match value {
+                Value::Text(text) if is_numeric => {
+                    self.note_text_for_number(&text, row, column);
+                    Value::Missing
                 }
-                Value::Text(_) if used.is_numeric => {}
-                value => block.values[start + used.column] = value,
-            }
+                value => value,
+            };
         }
-    }
-    Ok((block, census))
-}
-
-impl Census {
-    pub fn add(&mut self, later: Self, notify: &Notify) {
-        self.has_header |= later.has_header;
-        self.columns.resize(later.columns.len(), None);
-        self.columns
-            .iter_mut()
-            .zip(later.columns)
-            .for_each(|(seen, more)| *seen = seen.iter().copied().chain(more).reduce(|a, b| a | b));
-        self.others.extend(later.others.into_iter().take(OTHERS_SHOWN.saturating_sub(self.others.len())));
-        if let Some(first) = later.unreadable.1.filter(|_| self.unreadable.0 == 0) {
-            notify(format!("{first}, and the pattern needs a number: such values are read as missing"));
-        }
-        self.unreadable.0 += later.unreadable.0;
+        *self.census.columns[kind].get_or_insert(0) |= seen;
     }
 
-    /// In JSON, only the end of the input shows that a field is unknown.
-    pub fn conclude(&self, query: &Query, notify: &Notify) -> Result<()> {
-        if self.unreadable.0 > 1 {
-            notify(format!("{} values in all were not numbers", self.unreadable.0));
+    #[cold]
+    fn note_text_for_number(&mut self, text: &str, row: &Row<'_>, column: usize) {
+        if !BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
+            let (name, field) = (&self.origin.name, &self.query.columns[column]);
+            self.census.note_unreadable(|| format!("{name}:{}: {field} is {}", row.line(), excerpt(text.as_bytes())));
         }
-        let anywhere = self.columns.iter().flatten().fold(0, |all, seen| all | seen);
-        for (place, kind) in query.kinds.iter().enumerate() {
-            let Some(seen) = self.columns.get(place).copied().flatten() else {
-                let others = if self.others.is_empty() {
-                    String::new()
-                } else {
-                    format!("; other types are {}", self.others.iter().join(", "))
-                };
-                notify(
-                    query
-                        .source
-                        .fault(kind.at, format_args!("warning: no event has the type {:?}{others}", kind.name))
-                        .to_string(),
-                );
-                continue;
-            };
-            for used in kind.uses.iter().filter(|used| seen >> used.column & 1 == 0) {
-                let lack = format!("no {} event has a value for {:?}", kind.name, query.columns[used.column]);
-                if anywhere >> used.column & 1 == 0 && !self.has_header {
-                    return Err(query.source.fault(used.at, format_args!("unknown field: {lack}")));
-                }
-                notify(query.source.fault(used.at, format_args!("warning: {lack}")).to_string());
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Event patterns: a language after SASE+, planned as joins, and an automaton to measure that against.
 
 mod block;
+mod census;
 mod contender;
 mod decode;
 mod evaluate;

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::Query;
 use super::block::{Block, Filters};
-use super::decode::{Census, decode};
+use super::census::Census;
+use super::decode::Decoder;
 use super::evaluate::{Engine, Limit};
 use super::event::Match;
 use super::matcher::{Matcher, THE_END};
 use crate::error::Result;
-use crate::input::{Fates, Input, Lateness, Passes, Sequencer, Stamps, Timing, read_in_order};
+use crate::input::{Fates, Input, Passes, Sequencer, Stamps, Timing, read_in_order};
 use crate::notice::Notify;
-use crate::time::{END_OF_TIME, Span, Window};
+use crate::time::{Span, Window};
 
 /// Takes the matches of a run.
 pub trait Matches {
@@ -58,8 +59,7 @@ impl Search<'_> {
                 sink.take(found)
             };
             let select = |number: u64, origin: &_, records: &_| {
-                let (block, census) = decode(query, origin, records)?;
-                Ok((filters.select(&block, 0..block.times.len(), number << 32, 0), census))
+                Ok(Decoder::new(query, origin)?.selected(records, &filters, number << 32))
             };
             read_in_order(
                 &input.feed()?,
@@ -89,20 +89,14 @@ impl Search<'_> {
 
 /// All of an input's events, in time order.
 pub fn load(query: &Query, input: &Input, notify: &Notify) -> Result<Block> {
-    let timing = Timing {
-        window: Window::INSTANTS,
-        stamps: Stamps::Own,
-        lateness: Lateness::Allow(Span(END_OF_TIME)),
-        idle: None,
-    };
     let (sequencer, mut census, mut all) =
-        (Sequencer::new(timing, Arc::clone(notify)), Census::default(), Block::default());
+        (Sequencer::new(Timing::AS_GIVEN, Arc::clone(notify)), Census::default(), Block::default());
     read_in_order(
         &input.feed()?,
         &sequencer,
         crate::sys::cores(),
         None,
-        |_, origin, records| decode(query, origin, records),
+        |_, origin, records| Ok(Decoder::new(query, origin)?.all(records)),
         |chunk, _, _| {
             if let Some((block, seen)) = chunk {
                 all.times.extend(block.times);

@@ -38,7 +38,15 @@ impl Value {
     }
 
     /// Codes such as `007`, and ids too long for a float, stay text unless the pattern computes with them.
+    #[inline(always)]
     pub fn read(bytes: &[u8], is_numeric: bool) -> Self {
+        match is_numeric.then(|| fast_float2::parse(bytes)) {
+            Some(Ok(number)) => Self::of(number),
+            _ => Self::read_any(bytes, is_numeric),
+        }
+    }
+
+    fn read_any(bytes: &[u8], is_numeric: bool) -> Self {
         let bytes = bytes.trim_ascii();
         let is_code = |number: f64| {
             bytes.iter().all(u8::is_ascii_digit) && (number >= EXACT || (bytes.len() > 1 && bytes[0] == b'0'))

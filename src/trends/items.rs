@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use super::topics::Current;
 use crate::error::{Error, Result, excerpt};
-use crate::input::{Fates, Input, InputOptions, Lateness, Origin, Records, Sequencer, Stamps, Timing, read_in_order};
+use crate::input::{FAULTS_SHOWN, Fates, Input, InputOptions, Origin, Records, Sequencer, Timing, read_in_order};
 use crate::notice::Notify;
 use crate::simd::Isa;
 use crate::text::{Splitter, Tokenizer};
-use crate::time::{END_OF_TIME, Span, Time, Window};
+use crate::time::Time;
 use crate::word::Text;
 
-const FAULTS_SHOWN: u64 = 10;
 const MAX_LIKES: f64 = 1e12;
 
 pub struct Article {
@@ -113,15 +112,15 @@ fn text(bytes: &[u8]) -> String {
 fn decode(kind: Kind, origin: &Origin, records: &Records, topics: &Current) -> (Vec<Item>, Vec<String>) {
     let (mut items, mut faults, topics) = (Vec::new(), Vec::new(), topics.get());
     let (mut splitter, mut cells) = (Splitter::new(Tokenizer::Words, Isa::best(), None), Vec::new());
-    for mut row in records.rows() {
-        let (main, time) = (row.cells.next().unwrap_or_default().trim_ascii(), row.tick);
+    for row in records.rows() {
+        let (main, time) = (row.text().trim_ascii(), row.tick);
         let found = if kind == Kind::Posts { topics.among(main, &mut splitter) } else { Vec::new() };
         if kind == Kind::Posts && (found.is_empty() || main.starts_with(b"RT @") || main.starts_with(b"@")) {
             continue;
         }
+        let mut all = (0..).map(|field| row.cell(field));
         let first_given = |names: &&[&str]| {
-            row.cells
-                .by_ref()
+            all.by_ref()
                 .take(names.len())
                 .fold(&[][..], |found, cell| if found.is_empty() { cell.trim_ascii() } else { found })
         };
@@ -158,7 +157,7 @@ fn decode(kind: Kind, origin: &Origin, records: &Records, topics: &Current) -> (
         match item {
             Ok(item) => items.push(item),
             Err(fault) => faults
-                .push(Error::at_line(&origin.name, row.line, format_args!("skipped a record: {fault}")).to_string()),
+                .push(Error::at_line(&origin.name, row.line(), format_args!("skipped a record: {fault}")).to_string()),
         }
     }
     (items, faults)
@@ -172,19 +171,13 @@ pub fn read(
     notify: &Notify,
     mut take: impl FnMut(Vec<Item>) -> Result<()>,
 ) -> Result<Fates> {
-    let timing = Timing {
-        window: Window::INSTANTS,
-        stamps: Stamps::Own,
-        lateness: Lateness::Allow(Span(END_OF_TIME)),
-        idle: None,
-    };
-    let (sequencer, mut skipped) = (Sequencer::new(timing, Arc::clone(notify)), 0);
+    let (sequencer, mut skipped) = (Sequencer::new(Timing::AS_GIVEN, Arc::clone(notify)), 0);
     let work = |_, origin: &Origin, records: &Records| {
         kind.check(origin, input.is_live()).map(|()| decode(kind, origin, records, topics))
     };
     read_in_order(&input.feed()?, &sequencer, crate::sys::cores(), None, work, |chunk, _, _| {
         let (items, faults) = chunk.unwrap_or_default();
-        (skipped..FAULTS_SHOWN).zip(&faults).for_each(|(_, fault)| notify(fault.clone()));
+        (skipped..FAULTS_SHOWN as u64).zip(&faults).for_each(|(_, fault)| notify(fault.clone()));
         skipped += faults.len() as u64;
         take(items)
     })?;

@@ -203,6 +203,11 @@ impl Workload {
     }
 }
 
+/// Each list has its keys between spaces.
+pub fn is_among(key: &str, lists: &[&str]) -> bool {
+    lists.iter().flat_map(|list| list.split(' ')).any(|known| known == key)
+}
+
 fn choices<'a, S: Schema>(key: &str, value: &'a Value) -> &'a [Value] {
     match value {
         Value::Array(items) if !S::LISTS.contains(&key) || items.first().is_some_and(Value::is_array) => items,

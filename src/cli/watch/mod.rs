@@ -127,7 +127,7 @@ impl Watch {
             files::check_writable(output)?;
             files::check_apart(output, &self.files)?;
         }
-        if let Some(processes) = settings.processes.filter(|processes| processes.0 > 0) {
+        if let Some(processes) = settings.processes {
             return self.run_apart(workload.keys, alerting, processes.0 as usize);
         }
         let topic = self.kafka.topic_among(&self.files)?;
