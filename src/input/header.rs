@@ -41,12 +41,12 @@ struct Row {
 }
 
 impl Row {
-    fn new(line: &Line<'_>, delimiter: u8) -> Self {
-        let mut reader = RowReader::new(delimiter);
+    fn new(line: &Line<'_>, reader: &mut RowReader) -> Self {
+        reader.reset();
         let found = reader.next_row(&mut &line.bytes[..]);
         let cell = |column| Some(String::from_utf8_lossy(reader.cell(column)?).trim().to_owned());
         let cells = if found { (0..).map_while(cell).collect() } else { Vec::new() };
-        Self { line: line.number, end: line.start + line.bytes.len(), delimiter, cells }
+        Self { line: line.number, end: line.start + line.bytes.len(), delimiter: reader.delimiter, cells }
     }
 
     fn filled(&self) -> usize {
@@ -67,7 +67,7 @@ fn column_number(asked: Option<&str>) -> Option<usize> {
 
 /// Whether a tab-separated line has a cell with a usual name for the text or the time, and no digit first.
 pub fn names_a_field(line: &[u8]) -> bool {
-    let row = Row::new(&Line { number: 0, start: 0, bytes: line }, b'\t');
+    let row = Row::new(&Line { number: 0, start: 0, bytes: line }, &mut RowReader::new(b'\t'));
     let is_named = row.column(None, USUAL_TEXT).or(row.column(None, USUAL_TIME)).is_some();
     is_named && !line.first().is_some_and(u8::is_ascii_digit)
 }
@@ -84,7 +84,8 @@ pub fn find(
     let mut delimiters = DELIMITERS;
     delimiters.sort_by_key(|&delimiter| is_tsv && delimiter != b'\t');
     let lines: Vec<_> = filled_lines(head).take(HEAD_LINES).collect();
-    let rows: Vec<_> = lines.iter().flat_map(|line| delimiters.map(|delimiter| Row::new(line, delimiter))).collect();
+    let mut readers = delimiters.map(RowReader::new);
+    let rows: Vec<_> = lines.iter().flat_map(|line| readers.each_mut().map(|reader| Row::new(line, reader))).collect();
     let text_of = |row: &Row| row.column(asked_text, USUAL_TEXT);
     let time_of = |row: &Row| row.column(asked_time, USUAL_TIME);
 

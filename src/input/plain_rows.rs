@@ -37,8 +37,9 @@ impl Kernel for PlainRows<'_> {
                 records.push_copy(time, cell(columns.text));
             } else {
                 records.push_row_span(time, span(columns.text));
-                let place = |field: &Cell| if let Cell::At(column) = *field { span(column) } else { [0; 2] };
-                records.cells.extend(columns.fields.iter().map(place));
+                for field in &columns.fields {
+                    records.cells.push(if let Cell::At(column) = *field { span(column) } else { [0; 2] });
+                }
             }
             (records.lines, start) = (records.lines + 1, next);
         }

@@ -81,6 +81,12 @@ impl Records {
         })
     }
 
+    /// The records of the run with this index.
+    #[inline]
+    pub(super) fn members(&self, run: usize) -> Range<usize> {
+        self.runs[run].first..self.runs.get(run + 1).map_or(self.spans.len(), |next| next.first)
+    }
+
     #[inline]
     fn bytes(&self, [start, end]: [u32; 2]) -> &[u8] {
         &self.text[start as usize..end as usize]

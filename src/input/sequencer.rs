@@ -322,10 +322,12 @@ impl Sequencer {
 
     fn judge_lateness(&self, watermark: &mut Watermark, late: &mut u64, records: &mut Records) -> Result<Option<u64>> {
         let (window, mut first_late) = (self.timing.window, None);
+        if window == Window::INSTANTS && admit_rising(watermark, records) {
+            return Ok(None);
+        }
         let (mut tick, mut tick_times) = (0, 0..0);
         for index in 0..records.runs.len() {
-            let run = records.runs[index];
-            let members = run.first..records.runs.get(index + 1).map_or(records.spans.len(), |next| next.first);
+            let (run, members) = (records.runs[index], records.members(index));
             if !watermark.observe(run.time, members.len()) {
                 if !tick_times.contains(&run.time) {
                     tick = window.tick_of(run.time);
@@ -340,6 +342,21 @@ impl Sequencer {
         }
         Ok(first_late)
     }
+}
+
+/// Admits a chunk as instants, if its times rise and the first is not late. Then none is, and only its first and its
+/// last two bear on the watermark.
+fn admit_rising(watermark: &mut Watermark, records: &mut Records) -> bool {
+    let (runs, count) = (&records.runs, records.runs.len());
+    if count < 3 || runs[0].time < watermark.closed_until() || !runs.is_sorted_by(|a, b| a.time < b.time) {
+        return false;
+    }
+    for index in [0, count - 2, count - 1] {
+        watermark.observe(runs[index].time, records.members(index).len());
+    }
+    records.groups.extend(runs.array_windows().map(|[run, next]| (run.time, run.first..next.first)));
+    records.admit(records.runs[count - 1].time, records.members(count - 1));
+    true
 }
 
 impl State {
@@ -357,5 +374,30 @@ impl State {
             _ => progress.lines_before = origin.skipped_lines,
         }
         progress.lines_before += chunk.shed_before;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    #[test]
+    fn a_rising_chunk_leaves_the_watermark_as_its_records_would_one_by_one() {
+        let mut taken = 0;
+        for (lateness, times) in (0..3).cartesian_product((0..7).map(|_| 0..4).multi_cartesian_product()) {
+            let (mut one_by_one, mut records) = (Watermark::new(Window::INSTANTS, Span(lateness)), Records::default());
+            times[..2].iter().for_each(|&time| _ = one_by_one.observe(time, 1));
+            let mut at_once = one_by_one.clone();
+            times[2..].iter().for_each(|&time| records.push_span(time, [0; 2]));
+            if admit_rising(&mut at_once, &mut records) {
+                assert!(times[2..].iter().all(|&time| !one_by_one.observe(time, 1)), "{times:?}");
+                assert_eq!(serde_json::json!(at_once), serde_json::json!(one_by_one), "{times:?}");
+                assert_eq!(records.rows().map(|row| row.tick).collect_vec(), times[2..]);
+                taken += 1;
+            }
+        }
+        assert!(taken > 500);
     }
 }

@@ -9,7 +9,9 @@ use super::plain_rows::{self, PlainRows};
 use super::timestamp::TimeReader;
 use crate::simd::Isa;
 
+/// Making one takes far longer than reading a row.
 pub struct RowReader {
+    pub delimiter: u8,
     reader: csv_core::Reader,
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -21,7 +23,13 @@ pub struct RowReader {
 impl RowReader {
     pub fn new(delimiter: u8) -> Self {
         let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
-        Self { reader, bytes: vec![0; 1024], ends: vec![0; 32], cells: 0, is_cut: false }
+        Self { delimiter, reader, bytes: vec![0; 1024], ends: vec![0; 32], cells: 0, is_cut: false }
+    }
+
+    pub fn reset(&mut self) {
+        self.reader.reset();
+        // It would drop a byte-order mark from the first bytes that it sees, and so depend on where the reads fall.
+        self.reader.read_record(b"\n", &mut [], &mut []);
     }
 
     /// Takes one row off the front of `input`, if there is one.
@@ -68,9 +76,7 @@ pub fn parse(
     if isa.is_some() && records.fields > 0 {
         records.text.extend_from_slice(whole);
     }
-    rows.reader.reset();
-    // The full parser drops a byte-order mark from the first bytes that it sees, whichever row they are.
-    rows.reader.read_record(b"\n", &mut [], &mut []);
+    rows.reset();
     loop {
         skip_line_breaks(&mut input, records);
         if let Some((isa, times)) = isa.zip(times.as_deref_mut()) {
@@ -107,8 +113,11 @@ fn is_unclosed(row: &[u8], delimiter: u8) -> bool {
 }
 
 fn push_row(row: &RowReader, columns: &Columns, times: Option<&mut TimeReader>, records: &mut Records) {
-    let repeats =
-        |(column, name): (usize, &String)| row.cell(column).is_some_and(|cell| cell.trim_ascii() == name.as_bytes());
+    // In files that were joined, each header may still have its byte-order mark.
+    let repeats = |(column, name): (usize, &String)| {
+        let cell = row.cell(column).map(|cell| cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell));
+        cell.is_some_and(|cell| cell.trim_ascii() == name.as_bytes())
+    };
     if columns.names.len() > 1 && columns.names.iter().enumerate().all(repeats) {
         return;
     }
@@ -173,6 +182,11 @@ mod tests {
         let runs: Vec<_> = records.runs.iter().map(|run| (run.time, run.first, run.line)).collect();
         let Records { faults, malformed, refusal, lines, .. } = &records;
         format!("{:?}", (records.rows().map(cells).collect::<Vec<_>>(), runs, faults, malformed, refusal, lines))
+    }
+
+    #[test]
+    fn a_repeated_header_is_passed_over_with_its_byte_order_mark() {
+        assert_eq!(parsed("a,1,b\n\u{feff}text,time,more\n", &[], None), parsed("a,1,b\n\n", &[], None));
     }
 
     #[test]

@@ -60,7 +60,7 @@ fn bad_settings_are_errors() {
         ("window", "60", "with a unit"),
         ("cooldown", "soon", "--cooldown"),
         ("idle", "-1s", "--idle"),
-        ("state", "folder", "not one of: window"),
+        ("state", "folder", "not one of: threshold window"),
     ] {
         assert!(Watcher::new(1).set(flag, value).unwrap_err().to_string().contains(cause), "{flag}");
     }
