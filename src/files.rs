@@ -18,6 +18,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     std::io::read_to_string(open_text(path)?).context(path.display())
 }
 
+/// The lines of a file that someone typed. A bare carriage return ends one too, or a comment would swallow the rest.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.split('\r'))
+}
+
 /// Something other than a regular file, such as `/dev/stdout`, cannot be replaced by renaming.
 pub fn is_device(path: &Path) -> bool {
     let is_special = path.parent().is_some_and(|folder| folder == "/dev" || folder == "/dev/fd");

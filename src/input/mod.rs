@@ -11,6 +11,7 @@ mod header;
 mod json;
 #[cfg(feature = "kafka")]
 pub mod kafka;
+mod lateness;
 mod layout;
 mod lines;
 mod logs;
@@ -30,6 +31,7 @@ mod stream;
 mod table;
 mod tee;
 mod timestamp;
+mod timing;
 mod topic;
 mod watermark;
 
@@ -43,9 +45,10 @@ pub use passes::{DEFAULT_IDLE, LIVE_LATENESS, Passes};
 pub use position::{Place, Position};
 pub use reader::Reader;
 pub use records::{FAULTS_SHOWN, Records, Row};
-pub use sequencer::{Fates, Lateness, Progress, Sequencer, Stamps, Timing};
+pub use sequencer::{Fates, Progress, Sequencer};
 pub use tee::Tee;
 pub use timestamp::TimeReader;
+pub use timing::{Lateness, Stamps, Timing};
 pub use topic::Topic;
 
 /// A longer record is skipped as malformed, without being held whole.

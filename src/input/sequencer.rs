@@ -9,57 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::partitions::Partitions;
 use super::remarks::Remarks;
 use super::watermark::Watermark;
-use super::{Chunk, Origin, Place, Position, Records};
+use super::{Chunk, Origin, Place, Position, Records, Stamps, Timing, lateness};
 use crate::error::{Error, Result};
 use crate::notice::Notify;
 use crate::sync::lock;
-use crate::time::{self, END_OF_TIME, Span, Tick, Time, Window};
+use crate::time::{self, END_OF_TIME, Span, Tick, Time};
 use crate::units::Rate;
-
-#[derive(Clone, Copy)]
-pub enum Stamps {
-    /// A record's own time, or its arrival if the input has none.
-    Own,
-    /// By its place in the input.
-    Rate(Rate),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lateness {
-    Allow(Span),
-    /// Allow none, and end with [`Error::Disordered`] at the first late record.
-    HopeForOrder,
-    /// As much as a pass over the times found. A file that has grown since may be `Disordered` again.
-    Surveyed(Span),
-}
-
-impl Lateness {
-    /// Nothing is late, and no tick closes.
-    pub const ANY: Self = Self::Allow(Span(END_OF_TIME));
-
-    pub fn span(self) -> Span {
-        match self {
-            Self::Allow(span) | Self::Surveyed(span) => span,
-            Self::HopeForOrder => Span::ZERO,
-        }
-    }
-}
-
-#[derive(Clone)]
-pub struct Timing {
-    pub window: Window,
-    pub stamps: Stamps,
-    pub lateness: Lateness,
-    /// On a live input, the silence after which the watermark moves with the clock.
-    pub idle: Option<Span>,
-}
-
-impl Timing {
-    /// For a reader that wants every record with its own time, in whatever order.
-    pub const AS_GIVEN: Self =
-        Self { window: Window::INSTANTS, stamps: Stamps::Own, lateness: Lateness::ANY, idle: None };
-}
 
 /// What became of the records. `read` is the sum of the next three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -293,7 +248,12 @@ impl Sequencer {
         if origin.has_times {
             let own =
                 if let Place::Partition { id, .. } = chunk.place { progress.partitions.watermark(id) } else { None };
-            return self.judge_lateness(own.unwrap_or(&mut progress.watermark), &mut progress.fates.late, records);
+            return lateness::judge(
+                &self.timing,
+                own.unwrap_or(&mut progress.watermark),
+                &mut progress.fates.late,
+                records,
+            );
         }
         // If the system clock steps back, records stay in the open tick.
         progress.watermark.raise_to(time::now());
@@ -319,44 +279,6 @@ impl Sequencer {
         }
         Ok(())
     }
-
-    fn judge_lateness(&self, watermark: &mut Watermark, late: &mut u64, records: &mut Records) -> Result<Option<u64>> {
-        let (window, mut first_late) = (self.timing.window, None);
-        if window == Window::INSTANTS && admit_rising(watermark, records) {
-            return Ok(None);
-        }
-        let (mut tick, mut tick_times) = (0, 0..0);
-        for index in 0..records.runs.len() {
-            let (run, members) = (records.runs[index], records.members(index));
-            if !watermark.observe(run.time, members.len()) {
-                if !tick_times.contains(&run.time) {
-                    tick = window.tick_of(run.time);
-                    tick_times = window.start_of(tick)..window.start_of(tick + 1);
-                }
-                records.admit(tick, members);
-                continue;
-            }
-            let Lateness::Allow(_) = self.timing.lateness else { return Err(Error::Disordered) };
-            first_late.get_or_insert(run.line);
-            *late += members.len() as u64;
-        }
-        Ok(first_late)
-    }
-}
-
-/// Admits a chunk as instants, if its times rise and the first is not late. Then none is, and only its first and its
-/// last two bear on the watermark.
-fn admit_rising(watermark: &mut Watermark, records: &mut Records) -> bool {
-    let (runs, count) = (&records.runs, records.runs.len());
-    if count < 3 || runs[0].time < watermark.closed_until() || !runs.is_sorted_by(|a, b| a.time < b.time) {
-        return false;
-    }
-    for index in [0, count - 2, count - 1] {
-        watermark.observe(runs[index].time, records.members(index).len());
-    }
-    records.groups.extend(runs.array_windows().map(|[run, next]| (run.time, run.first..next.first)));
-    records.admit(records.runs[count - 1].time, records.members(count - 1));
-    true
 }
 
 impl State {
@@ -374,30 +296,5 @@ impl State {
             _ => progress.lines_before = origin.skipped_lines,
         }
         progress.lines_before += chunk.shed_before;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use itertools::Itertools;
-
-    use super::*;
-
-    #[test]
-    fn a_rising_chunk_leaves_the_watermark_as_its_records_would_one_by_one() {
-        let mut taken = 0;
-        for (lateness, times) in (0..3).cartesian_product((0..7).map(|_| 0..4).multi_cartesian_product()) {
-            let (mut one_by_one, mut records) = (Watermark::new(Window::INSTANTS, Span(lateness)), Records::default());
-            times[..2].iter().for_each(|&time| _ = one_by_one.observe(time, 1));
-            let mut at_once = one_by_one.clone();
-            times[2..].iter().for_each(|&time| records.push_span(time, [0; 2]));
-            if admit_rising(&mut at_once, &mut records) {
-                assert!(times[2..].iter().all(|&time| !one_by_one.observe(time, 1)), "{times:?}");
-                assert_eq!(serde_json::json!(at_once), serde_json::json!(one_by_one), "{times:?}");
-                assert_eq!(records.rows().map(|row| row.tick).collect_vec(), times[2..]);
-                taken += 1;
-            }
-        }
-        assert!(taken > 500);
     }
 }

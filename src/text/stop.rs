@@ -26,7 +26,7 @@ impl StopWords {
     pub fn new(list: &str, tokenizer: Tokenizer) -> Self {
         let mut splitter = Splitter::new(tokenizer, Isa::Portable, None);
         let mut all = Self::default();
-        for text in list.lines().flat_map(|line| splitter.words_of(line)) {
+        for text in crate::files::lines(list).flat_map(|line| splitter.words_of(line)) {
             match Word::new(text.as_bytes()) {
                 Word::Short(packed) => all.short.insert(packed),
                 Word::Long(bytes) => all.long.insert(bytes.into()),

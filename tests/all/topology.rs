@@ -166,6 +166,15 @@ fn the_harness_counts_what_a_crash_costs() {
 }
 
 #[test]
+fn a_bare_carriage_return_ends_a_comment_in_a_graph() {
+    let scratch = Scratch::new();
+    scratch
+        .write("in.dat", "1\n")
+        .write("c", "A input ops in.dat operator spec DUP % first\rB input ops A operator spec NONE");
+    scratch.run("topology run c").refused("c:2:");
+}
+
+#[test]
 fn a_data_file_with_bare_carriage_returns_is_not_taken_for_one_comment() {
     let scratch = Scratch::new();
     scratch.write("in.dat", "% id\r1\r2\r").write("c", "A input ops in.dat operator spec DUP");

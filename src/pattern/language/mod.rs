@@ -24,8 +24,8 @@ impl Source {
     }
 
     pub fn fault(&self, at: usize, message: impl std::fmt::Display) -> Error {
-        let before = &self.text[..at];
-        let column = 1 + before.chars().rev().take_while(|&character| character != '\n').count();
-        Error::invalid(format!("{}:{}:{column}: {message}", self.name, 1 + before.matches('\n').count()))
+        let through = format!("{}^", &self.text[..at]);
+        let (line, part) = (1..).zip(crate::files::lines(&through)).last().unwrap_or((1, "^"));
+        Error::invalid(format!("{}:{line}:{}: {message}", self.name, part.chars().count()))
     }
 }

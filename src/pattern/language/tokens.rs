@@ -30,7 +30,7 @@ pub struct Token<'a> {
 
 /// The groups are in the order of `Kind`.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?x) \A (?: \s+ | (?:\#|//|--\s).* | ([\p{L}_][\p{L}\p{N}_]*) | `([^`\n]+)`
+    let pattern = r#"(?xmR) \A (?: \s+ | (?:\#|//|--[\s&&[^\r\n]]).* | --$ | ([\p{L}_][\p{L}\p{N}_]*) | `([^`\n]+)`
         | ([0-9][0-9_]*(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?) | ("[^"\n]*" | '[^'\n]*' | “[^”\n]*”)
         | (<= | >= | <> | != | == | && | \|\| | [-+*/<>=!¬≤≥≠∧∨(),.;\[\]]) )"#;
     Regex::new(pattern).expect("the pattern is valid")
@@ -78,5 +78,24 @@ impl Token<'_> {
     /// Whether it is this keyword, in any case, or this sign.
     pub fn is(&self, wanted: &str) -> bool {
         matches!(self.kind, Kind::Word | Kind::Sign) && self.text.eq_ignore_ascii_case(wanted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+
+    fn texts(text: &str) -> Vec<&str> {
+        cut(text).unwrap().into_iter().map(|token| token.text).collect()
+    }
+
+    #[test]
+    fn a_comment_ends_with_its_line() {
+        for (comment, end) in ["#", "# x", "// x", "--", "-- x"].into_iter().cartesian_product(["\n", "\r\n", "\r"]) {
+            assert_eq!(texts(&format!("a {comment}{end}b{end}")), ["a", "b", ""], "{comment:?} {end:?}");
+        }
+        assert_eq!(texts("a--1"), ["a", "-", "-", "1", ""]);
     }
 }

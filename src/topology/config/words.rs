@@ -24,7 +24,7 @@ impl<'a> Words<'a> {
     pub fn new(text: &'a str) -> Result<Self, Fault> {
         let mut words = Vec::new();
         for (line, found) in (1..)
-            .zip(text.lines())
+            .zip(crate::files::lines(text))
             .flat_map(|(number, line)| WORD.find_iter(line).map(move |found| (number, found.as_str())))
         {
             match found.strip_prefix(['"', '“']) {

@@ -29,7 +29,7 @@ pub fn read_list(path: &Path) -> Result<Vec<String>> {
 /// A `#` inside a URL is part of it.
 fn lines(text: &str) -> Vec<(u64, String)> {
     let url = |line: &str| line.split_whitespace().take_while(|word| !word.starts_with('#')).join(" ");
-    (1..).zip(text.lines().map(url)).filter(|(_, url)| !url.is_empty()).collect()
+    (1..).zip(crate::files::lines(text).map(url)).filter(|(_, url)| !url.is_empty()).collect()
 }
 
 fn outlines(text: &str) -> Result<Vec<(u64, String)>, (u64, String)> {
