@@ -40,7 +40,7 @@ pub fn listed(names: &[String]) -> String {
     shown.chain((names.len() > 24).then(|| "…".to_owned())).collect::<Vec<_>>().join(", ")
 }
 
-/// Says that no field for `role` ("text" or "time") is among the `names`.
+/// Says that no field for `role`, such as "time", is among the `names`.
 pub fn missing(role: &str, asked: Option<&str>, names: &[String]) -> String {
     let listed = listed(names);
     match asked {

@@ -107,7 +107,7 @@ pub fn find(
         let likely = with_text.or_else(|| rows.iter().find(|row| time_of(row).is_some() && row.filled() > 1));
         let row = likely.or_else(|| rows.iter().take(DELIMITERS.len()).rev().max_by_key(|row| row.filled()));
         let (line, cells) = row.map_or((1, &[][..]), |row| (row.line, &row.cells));
-        let (role, asked) = if with_text.is_some() { ("time", asked_time) } else { ("text", asked_text) };
+        let (role, asked) = if with_text.is_some() { ("time", asked_time) } else { (options.text_role, asked_text) };
         return Err(Error::at_line(name, line, fields::missing(role, asked, cells)));
     };
 

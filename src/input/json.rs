@@ -101,7 +101,7 @@ pub fn find_paths(name: &str, head: &[u8], is_all: bool, options: &InputOptions)
                     continue;
                 }
                 (Some(_), None) => ("time", asked_time),
-                (None, _) => ("text", asked_text),
+                (None, _) => (options.text_role, asked_text),
             };
         let names = || levels.iter().flatten().map(|path| path.join(".")).collect::<Vec<_>>();
         fault.get_or_insert_with(|| Error::at_line(name, line.number, fields::missing(role, asked, &names())));

@@ -15,6 +15,8 @@ pub const MAX_FIELDS: usize = 60;
 pub struct InputOptions {
     pub format: Option<Format>,
     pub text_field: Option<String>,
+    /// What the user knows the text as, and so the start of the flag that names its field.
+    pub text_role: &'static str,
     pub time_field: Option<String>,
     /// More fields to read beside the text, for `Records::rows`. Any of them may be absent.
     pub fields: Vec<String>,
@@ -32,6 +34,7 @@ impl Default for InputOptions {
         Self {
             format: None,
             text_field: None,
+            text_role: "text",
             time_field: None,
             fields: Vec::new(),
             calendar: Calendar::default(),

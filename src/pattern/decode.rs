@@ -20,6 +20,7 @@ const BLANKS: [&str; 6] = ["na", "n/a", "#n/a", "null", "none", "-"];
 pub fn options(query: &Query, reading: InputOptions) -> InputOptions {
     InputOptions {
         text_field: reading.text_field.or(Some("type".to_owned())),
+        text_role: "type",
         fields: query.columns.clone(),
         ..reading
     }

@@ -79,6 +79,7 @@ fn events_may_be_saved_in_any_way() {
     assert!(warned.contains("q.sase:1:18: warning: no event has the type \"B\"; other types are \"b\""), "{warned}");
     run(query, "a.jsonl", "{\"type\":\"A\",\"time\":1,\"id\":1,\"valeu\":1}", "").refused("q.sase:1:31: unknown field");
     run(query, "a.csv", "type,id,value\nA,1,1\n", "").refused("--time-field");
+    run(query, "a.csv", "kind,time,id,value\nA,1,1,1\n", "").refused("a.csv:1: --type-field \"type\" is not among");
 }
 
 #[test]
