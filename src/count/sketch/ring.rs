@@ -40,6 +40,7 @@ impl<P> Ring<P> {
     }
 
     /// The pane of an open tick. `expire` must leave a pane empty.
+    #[inline(always)]
     pub fn pane(&mut self, tick: Tick, expire: impl FnMut(&mut P)) -> &mut P {
         let place = self.place_of(tick, expire);
         &mut self.live[place].1
