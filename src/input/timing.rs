@@ -17,7 +17,7 @@ pub enum Stamps {
 #[serde(rename_all = "snake_case")]
 pub enum Lateness {
     Allow(Span),
-    /// Allow none, and end with [`Error::Disordered`] at the first late record.
+    /// Allow none, and end with `Error::Disordered` at the first late record.
     HopeForOrder,
     /// As much as a pass over the times found. A file that has grown since may be `Disordered` again.
     Surveyed(Span),
