@@ -108,16 +108,22 @@ def default() -> str:
 
 
 def sustained() -> str:
-    result = find("sustained")
-    timeline = [interval for interval in result["samples"][0]["load"]["timeline"] if not interval["warmup"]]
-    row = [
-        millions(result["load"]["offered_per_second"]),
-        millions(result["tweets_per_second"]),
-        *(f"{result[f'latency_{name}_ms']:.1f} ms" for name in ["p50", "p99", "p9999", "max"]),
-        f"{result['load']['alert_latency_p99_ms']:.0f} ms",
-        f"{mib(timeline[0]['resident_bytes'])}, {mib(timeline[-1]['resident_bytes'])}",
-    ]
-    return table(["Offered", "Achieved", "p50", "p99", "p99.99", "Max", "Alert p99", "Resident: first, last"], [row])
+    def row(result: Result) -> list[str]:
+        timeline = [interval for interval in result["samples"][0]["load"]["timeline"] if not interval["warmup"]]
+        return [
+            millions(result["load"]["offered_per_second"]),
+            millions(result["tweets_per_second"]),
+            *(f"{result[f'latency_{name}_ms']:.1f} ms" for name in ["p50", "p99", "p9999", "max"]),
+            f"{result['load']['alert_latency_p99_ms']:.0f} ms",
+            f"{mib(timeline[0]['resident_bytes'])}, {mib(timeline[-1]['resident_bytes'])}",
+        ]
+
+    heads = ["Offered", "Achieved", "p50", "p99", "p99.99", "Max", "Alert p99", "Resident: first, last"]
+    return table(heads, map(row, loads_held()))
+
+
+def loads_held() -> list[Result]:
+    return [result for result in load("sustained")["results"] if result["status"] == "ok" and result["load"]["holds"]]
 
 
 def headlines() -> str:
@@ -131,7 +137,8 @@ def headlines() -> str:
         )
 
     ours = span([speed(find(f"peers-{key}", algo="segtree")) / 1e6 for key in INPUTS], "M")
-    held, sketch, exact = find("sustained"), find("sketches", algo="sliding-sketch"), find("sketches", algo="panes")
+    held = max(loads_held(), key=speed)
+    sketch, exact = find("sketches", algo="sliding-sketch"), find("sketches", algo="panes")
     return (
         f"- Exact alerts from a file at **{ours} tweets/s**: {against('duckdb')} DuckDB, {against('flink')} Flink.\n"
         f"- A fixed load of {millions(speed(held))} tweets/s, with a p99 latency of {held['latency_p99_ms']:.1f} ms.\n"
