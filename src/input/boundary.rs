@@ -52,9 +52,32 @@ impl Boundaries {
     }
 }
 
+/// Whether a quoted field of this row holds a line break and goes on after its closing quote. Its opening quote was
+/// then only a character, as in a title that starts with one, and the lines after it are rows of their own.
+pub fn has_stray_quote(row: &[u8], delimiter: u8) -> bool {
+    let (mut boundaries, mut start, mut has_break) = (Boundaries::new(Some(delimiter)), 0, false);
+    memchr::memchr2_iter(b'"', b'\n', row).any(|place| {
+        boundaries.scan(&row[std::mem::replace(&mut start, place + 1)..=place]);
+        has_break |= row[place] == b'\n' && boundaries.is_in_quotes();
+        let closes = boundaries.state == State::Closing && row.get(start) != Some(&b'"');
+        let next = row[start..].iter().find(|&&byte| byte != b' ');
+        closes && std::mem::take(&mut has_break) && next.is_some_and(|next| ![delimiter, b'\r', b'\n'].contains(next))
+    })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_stray_quote_is_told_from_a_quoted_line_break() {
+        for row in ["1,\"a\n2,say \"b\" c\n", "1,\"a\n2,5\" disk", "\"x\",\"a\n2,\"b\"\n"] {
+            assert!(has_stray_quote(row.as_bytes(), b','), "{row}");
+        }
+        for row in ["1,\"a\nb\"", "\"a\n\"\"b\"\" c\" ,d\r", "\"a\nb\",\"c\" d\n", "\"a\n\"\"\",5\" disk\n"] {
+            assert!(!has_stray_quote(row.as_bytes(), b','), "{row}");
+        }
+    }
 
     #[test]
     fn quotes_hide_line_breaks_wherever_the_reads_fall() {

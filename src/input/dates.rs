@@ -97,6 +97,7 @@ impl DateReader {
                 return Ok(time);
             }
             if index == self.likely
+                && has_known_zone(text)
                 && let Ok(zoned) = rfc2822::parse(text)
             {
                 return Ok(zoned.timestamp().as_microsecond());
@@ -104,6 +105,13 @@ impl DateReader {
         }
         Err(TimeFault::Unreadable)
     }
+}
+
+/// RFC 2822 would have any other name, such as CEST, read as UTC.
+fn has_known_zone(text: &str) -> bool {
+    const NAMES: [&str; 12] = ["Z", "UT", "UTC", "GMT", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
+    let zone = text.split('(').next().and_then(|date| date.split_whitespace().last()).unwrap_or_default();
+    zone.starts_with(['+', '-']) || NAMES.iter().any(|name| name.eq_ignore_ascii_case(zone))
 }
 
 /// By civil arithmetic, because a `jiff::Timestamp` ends a day before the year 9999 does.

@@ -32,6 +32,7 @@ pub struct Origin {
     pub(super) skipped_lines: u64,
     pub(super) calendar: Calendar,
     pub(super) has_times: bool,
+    pub(super) text_role: &'static str,
     /// What was chosen for the user, if there was a choice.
     pub(super) description: Option<String>,
 }
@@ -87,6 +88,7 @@ impl Origin {
             skipped_lines,
             calendar: options.calendar.clone(),
             has_times,
+            text_role: options.text_role,
             description,
         }
     }
@@ -103,9 +105,6 @@ impl Origin {
             return Ok(is_all.then(|| (Self::native(name, options), 0)));
         };
         refuse_look_alikes(head).map_err(|cause| Error::at_line(name, first.number, cause))?;
-        if let Some(regex) = &options.regex {
-            return Ok(Some((Self::new(name, Layout::Log(regex.clone()), 0, options), 0)));
-        }
         let format =
             options.format.or_else(|| format_of_name(name)).unwrap_or_else(|| match format_of_line(first.bytes) {
                 Format::Text if !options.fields.is_empty() && options.text_field.is_some() => Format::Csv,
@@ -113,6 +112,7 @@ impl Origin {
             });
         let names_fields = options.text_field.is_some() || options.time_field.is_some();
         let found = match format {
+            _ if let Some(regex) = &options.regex => Some((Layout::Log(regex.clone()), 0)),
             Format::Text if names_fields => {
                 return Err(Error::invalid(format!(
                     "{name} is read as text, which has no fields: add --format csv, tsv or jsonl"
@@ -126,10 +126,13 @@ impl Origin {
                 found.map(|(columns, start)| (Layout::Table(columns), start))
             }
         };
-        Ok(found.map(|(layout, start)| {
-            let skipped_lines = memchr::memchr_iter(b'\n', &head[..start]).count() as u64;
-            (Self::new(name, layout, skipped_lines, options), start)
-        }))
+        let Some((layout, start)) = found else { return Ok(None) };
+        let origin = Self::new(name, layout, memchr::memchr_iter(b'\n', &head[..start]).count() as u64, options);
+        if options.calendar.format.is_some() && !origin.has_times && !options.ignore_times {
+            let remedy = if options.regex.is_some() { "give --regex a group named time" } else { "add --time-field" };
+            return Err(Error::invalid(format!("--time-format is given, but {name} has no time: {remedy}")));
+        }
+        Ok(Some((origin, start)))
     }
 
     pub fn has_times(&self) -> bool {
@@ -164,6 +167,12 @@ fn refuse_look_alikes(head: &[u8]) -> Result<(), &'static str> {
     let start = &head[..head.len().min(64)];
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xD0\xCF\x11\xE0") {
         Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
+    } else if matches!(
+        start,
+        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] | [b'7', b'z', 0xBC, 0xAF, ..] | [4, 0x22, 0x4D, 0x18, ..]
+    ) || (start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY"))
+    {
+        Err("this is compressed with xz, bzip2, LZ4 or 7-Zip, and only gzip and zstd are read: unpack it")
     } else if start.iter().filter(|&&byte| byte == 0).count() * 4 > start.len() {
         Err("this is binary data, or UTF-16 with no byte-order mark: for that, add --encoding utf-16le")
     } else if !head.contains(&b'\n') && head.trim_ascii().contains(&b'\r') {

@@ -1,13 +1,22 @@
 //! What the user is told about an input as its chunks are admitted.
 
+use std::ops::Range;
+
 use super::records::FAULTS_SHOWN;
 use super::{Fates, Origin, Records};
 use crate::error::{Error, Result};
 use crate::notice::Notify;
 use crate::time::{SECOND, Span, Time};
 
-/// The years 2000 to 2049 in a spreadsheet's days. As seconds they are some hours of the first day of 1970.
-const SPREADSHEET_DAYS: std::ops::Range<Time> = 36_526 * SECOND..54_789 * SECOND;
+/// Numbers that may have been meant as something else, and what to do then.
+const LOOK_ALIKES: [(Range<Time>, &str); 4] = [
+    // The years 2000 to 2049. As seconds they are some hours of the first day of 1970.
+    (36_526 * SECOND..54_789 * SECOND, "a spreadsheet's day number, save the column as dates"),
+    (19_900_101 * SECOND..20_500_101 * SECOND, "a date, add --time-format %Y%m%d"),
+    (199_001_010_000 * MILLISECOND..205_001_010_000 * MILLISECOND, "a date, add --time-format %Y%m%d%H%M"),
+    (19_900_101_000_000 * MILLISECOND..20_500_101_000_000 * MILLISECOND, "a date, add --time-format %Y%m%d%H%M%S"),
+];
+const MILLISECOND: Time = SECOND / 1000;
 
 pub struct Remarks {
     notify: Notify,
@@ -15,11 +24,12 @@ pub struct Remarks {
     description: Option<String>,
     first_fault: Option<Error>,
     warned_of_utf8: bool,
+    text_role: &'static str,
 }
 
 impl Remarks {
     pub fn new(notify: Notify) -> Self {
-        Self { notify, log_every: None, description: None, first_fault: None, warned_of_utf8: false }
+        Self { notify, log_every: None, description: None, first_fault: None, warned_of_utf8: false, text_role: "text" }
     }
 
     /// `before` are the fates without this chunk. It fails if the chunk holds a fault that ends the run.
@@ -42,10 +52,15 @@ impl Remarks {
         if let Some((line, reason)) = &records.refusal {
             return Err(at(*line, reason));
         }
-        let first = records.runs.first().filter(|_| before.read == 0 && origin.is_table() && origin.has_times);
-        if let Some(run) = first.filter(|run| SPREADSHEET_DAYS.contains(&run.time)) {
-            let doubt = "this time is read as seconds: if it is a spreadsheet's day number, save the column as dates";
-            (self.notify)(at(run.line, doubt).to_string());
+        self.text_role = origin.text_role;
+        if let Some(run) = records.runs.first().filter(|_| before.read == 0 && origin.has_times) {
+            // Only a table comes from a spreadsheet.
+            let mut doubts = LOOK_ALIKES.iter().skip(usize::from(!origin.is_table()));
+            if let Some((_, advice)) = doubts.find(|(times, _)| times.contains(&run.time)) {
+                (self.notify)(
+                    at(run.line, &format!("this time is read as a Unix time: if it is {advice}")).to_string(),
+                );
+            }
         }
         if let Some(line) = records.first_bad_utf8.filter(|_| !self.warned_of_utf8) {
             self.warned_of_utf8 = true;
@@ -84,7 +99,7 @@ impl Remarks {
             return Err(Error::invalid(format!("every record is malformed{first}")));
         }
         if textless > 0 {
-            (self.notify)(format!("{textless} of {} events have no text field, and so no words", fates.read));
+            (self.notify)(format!("{textless} of {} events have no {} field", fates.read, self.text_role));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use csv_core::ReadRecordResult;
 
 use super::Records;
-use super::boundary::Boundaries;
+use super::boundary::{Boundaries, has_stray_quote};
 use super::header::{Cell, Columns};
 use super::plain_rows::{self, PlainRows};
 use super::timestamp::TimeReader;
@@ -88,9 +88,14 @@ pub fn parse(
         if !rows.next_row(&mut input) {
             return;
         }
+        let row = &row[..row.len() - input.len()];
+        let has_breaks = rows.reader.line() - line_before > u64::from(row.ends_with(b"\n"));
         if rows.is_cut && is_unclosed(row, columns.delimiter) {
             records
                 .refuse("a quote that opens here is never closed, and would swallow the rest of the input".to_owned());
+        } else if has_breaks && has_stray_quote(row, columns.delimiter) {
+            let advice = "quote the whole field, and double the quotes in it";
+            records.refuse(format!("a stray quote here would swallow the rows after it: {advice}"));
         } else if !rows.is_blank_from(0) {
             push_row(rows, columns, times.as_deref_mut(), records);
         }

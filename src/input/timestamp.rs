@@ -150,6 +150,7 @@ mod tests {
             "2015-02-24T20:35:52.000+01:00",
             "2015-02-24 11:35:52 -0800",
             "Tue, 24 Feb 2015 11:35:52 PST",
+            "Tue, 24 Feb 2015 20:35:52 +0100 (CET)",
             "Tue Feb 24 19:35:52 +0000 2015",
             "[24/Feb/2015:11:35:52 -0800]",
             "2015/02/24 19:35:52",
@@ -195,7 +196,7 @@ mod tests {
         for text in ["1969-12-31", &"9".repeat(50)] {
             assert_eq!(read(text), Err(TimeFault::OutOfRange), "{text}");
         }
-        for text in ["", "-5", "soon", "1.7E+09", "2015-02-30", "12:30"] {
+        for text in ["", "-5", "soon", "1.7E+09", "2015-02-30", "12:30", "Tue, 24 Feb 2015 11:35:52 CEST"] {
             assert_eq!(read(text), Err(TimeFault::Unreadable), "{text}");
         }
     }

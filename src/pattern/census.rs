@@ -47,7 +47,7 @@ impl Census {
             .for_each(|(seen, more)| *seen = seen.iter().copied().chain(more).reduce(|a, b| a | b));
         self.others.extend(later.others.into_iter().take(OTHERS_SHOWN.saturating_sub(self.others.len())));
         if let Some(first) = later.unreadable.1.filter(|_| self.unreadable.0 == 0) {
-            notify(format!("{first}, and the pattern needs a number: such values are read as missing"));
+            notify(format!("{first}: such values are text, and so neither less nor more than any number"));
         }
         self.unreadable.0 += later.unreadable.0;
     }

@@ -14,7 +14,7 @@ use crate::time::Span;
 /// Types that the query does not name are looked for only in so many rows of a chunk.
 const ROWS_FOR_OTHERS: usize = 63;
 /// How people write that a number is not known.
-const BLANKS: [&str; 6] = ["na", "n/a", "#n/a", "null", "none", "-"];
+const BLANKS: [&str; 7] = ["na", "n/a", "#n/a", "nan", "null", "none", "-"];
 
 /// The type is read as a record's text, and the columns beside it.
 pub fn options(query: &Query, reading: InputOptions) -> InputOptions {
@@ -26,7 +26,7 @@ pub fn options(query: &Query, reading: InputOptions) -> InputOptions {
     }
 }
 
-/// One type of event, with a bit for each column that the query reads, and for each that it computes with.
+/// One type of event, with a bit for each column that the query reads, and for each that should be a number.
 #[derive(Clone, Copy)]
 struct Kind<'a> {
     name: &'a [u8],
@@ -117,29 +117,29 @@ impl<'a> Decoder<'a> {
     fn read(&mut self, row: &Row<'_>, kind: usize, columns: u64, values: &mut [Value]) {
         let mut seen = 0;
         for column in set_bits(columns) {
-            let is_numeric = self.kinds[kind].numeric >> column & 1 == 1;
             let cell = if Some(column) == self.type_column { row.text() } else { row.cell(column) };
             let value = match Some(column) == self.time_column {
                 true => Value::Number(Span(row.tick).as_seconds()),
-                false => Value::read(cell, is_numeric),
+                false => Value::read(cell),
             };
             seen |= u64::from(!matches!(value, Value::Missing)) << column;
-            values[column] = match value {
-                Value::Text(text) if is_numeric => {
-                    self.note_text_for_number(&text, row, column);
-                    Value::Missing
-                }
-                value => value,
-            };
+            if matches!(value, Value::Text(_)) && self.kinds[kind].numeric >> column & 1 == 1 {
+                self.check_text_for_number(&value, row, column);
+            }
+            values[column] = value;
         }
         *self.census.columns[kind].get_or_insert(0) |= seen;
     }
 
     #[cold]
-    fn note_text_for_number(&mut self, text: &str, row: &Row<'_>, column: usize) {
-        if !BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
+    fn check_text_for_number(&mut self, value: &Value, row: &Row<'_>, column: usize) {
+        let Value::Text(text) = value else { return };
+        if value.number().is_none() && !BLANKS.iter().any(|blank| text.eq_ignore_ascii_case(blank)) {
             let (name, field) = (&self.origin.name, &self.query.columns[column]);
-            self.census.note_unreadable(|| format!("{name}:{}: {field} is {}", row.line(), excerpt(text.as_bytes())));
+            let is_grouped = text.contains(',') && text.replace(',', "").parse::<f64>().is_ok();
+            let cause = if is_grouped { "whose comma may mark thousands" } else { "which is not a number" };
+            self.census
+                .note_unreadable(|| format!("{name}:{}: {field} is {}, {cause}", row.line(), excerpt(text.as_bytes())));
         }
     }
 }

@@ -1,8 +1,10 @@
 //! Terms and conditions over the events in a match's slots. As in SQL, what rests on a missing value is unknown.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 
 use super::Value;
+use crate::time::SECOND;
 use crate::units::choice;
 
 pub const EARTH_RADIUS_KM: f64 = 6371.0;
@@ -33,6 +35,8 @@ pub enum Term {
     Literal(Value),
     Field(Field),
     Arithmetic(Arithmetic, Box<[Term; 2]>),
+    /// A sum or difference with a time in it, rounded to microseconds. As floats, two times are 0.1 apart only by luck.
+    Seconds(Box<Term>),
     /// The latitude and longitude of one place, and then of the other.
     Distance([Field; 4]),
 }
@@ -40,6 +44,8 @@ pub enum Term {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Compare(Comparison, [Term; 2]),
+    /// Equality in which a code such as `09` stands for its number.
+    SameNumber([Term; 2]),
     Not(Box<Condition>),
     All(Vec<Condition>),
     Any(Vec<Condition>),
@@ -67,6 +73,7 @@ impl Term {
                     Arithmetic::Divide => a / b,
                 }
             }
+            Self::Seconds(term) => (term.number(read)? * SECOND as f64).round() / SECOND as f64,
             Self::Distance(fields) => {
                 let [Some(lat), Some(lon), Some(to_lat), Some(to_lon)] = fields.map(|field| read(field).number())
                 else {
@@ -86,6 +93,7 @@ impl Term {
             Self::Literal(_) => {}
             Self::Field(field) => visit(field),
             Self::Arithmetic(_, terms) => terms.iter_mut().for_each(|term| term.each_field(visit)),
+            Self::Seconds(term) => term.each_field(visit),
             Self::Distance(fields) => fields.iter_mut().for_each(visit),
         }
     }
@@ -117,6 +125,10 @@ impl Condition {
         };
         match self {
             Self::Compare(comparison, [a, b]) => comparison.of(&a.value(read), &b.value(read)),
+            Self::SameNumber([a, b]) => match [a.value(read), b.value(read)] {
+                [a, b] if *a == Value::Missing || *b == Value::Missing => None,
+                [a, b] => Some(a.order(&b).is_some_and(Ordering::is_eq)),
+            },
             Self::Not(inner) => inner.truth(read).map(|truth| !truth),
             Self::All(parts) => unless(parts, false),
             Self::Any(parts) => unless(parts, true),
@@ -125,7 +137,9 @@ impl Condition {
 
     pub fn each_field(&mut self, visit: &mut dyn FnMut(&mut Field)) {
         match self {
-            Self::Compare(_, terms) => terms.iter_mut().for_each(|term| term.each_field(visit)),
+            Self::Compare(_, terms) | Self::SameNumber(terms) => {
+                terms.iter_mut().for_each(|term| term.each_field(visit))
+            }
             Self::Not(inner) => inner.each_field(visit),
             Self::All(parts) | Self::Any(parts) => parts.iter_mut().for_each(|part| part.each_field(visit)),
         }
@@ -143,9 +157,12 @@ impl Condition {
 impl Comparison {
     #[inline]
     fn of(self, a: &Value, b: &Value) -> Option<bool> {
-        let Some(order) = a.order(b) else {
-            let are_known = *a != Value::Missing && *b != Value::Missing;
-            return (are_known && matches!(self, Self::Equal | Self::Unequal)).then_some(self == Self::Unequal);
+        let order = match (a, b) {
+            (Value::Number(a), Value::Number(b)) => a.partial_cmp(b)?,
+            (Value::Missing, _) | (_, Value::Missing) => return None,
+            // As in a hash join.
+            _ if matches!(self, Self::Equal | Self::Unequal) => return Some((a == b) == (self == Self::Equal)),
+            _ => a.order(b)?,
         };
         Some(match self {
             Self::Less => order.is_lt(),

@@ -28,6 +28,7 @@ pub enum Shape {
 #[derive(Debug)]
 pub struct Use {
     pub column: usize,
+    /// It computes with the column, or orders it against anything but a quoted text.
     pub is_numeric: bool,
     pub at: usize,
 }

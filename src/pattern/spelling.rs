@@ -27,6 +27,8 @@ impl Spelling<'_> {
                 (a, b) if *operator == Arithmetic::Divide => format!("(CAST({a} AS DOUBLE) / NULLIF({b}, 0))"),
                 (a, b) => format!("(CAST({a} AS DOUBLE) {operator} {b})"),
             },
+            Term::Seconds(term) if self.variable.is_some() => self.term(term),
+            Term::Seconds(term) => format!("ROUND({}, 6)", self.term(term)),
             Term::Distance([from, _, to, _]) if let Some(name) = self.variable => {
                 format!("distance({}, {})", name(from.slot), name(to.slot))
             }
@@ -48,6 +50,7 @@ impl Spelling<'_> {
             |parts: &[Condition], word| format!("({})", parts.iter().map(|part| self.condition(part)).join(word));
         match condition {
             Condition::Compare(comparison, [a, b]) => format!("{} {comparison} {}", self.term(a), self.term(b)),
+            Condition::SameNumber([a, b]) => format!("{} = {}", self.term(a), self.term(b)),
             Condition::Not(inner) => format!("NOT ({})", self.condition(inner)),
             Condition::All(parts) => joined(parts, " AND "),
             Condition::Any(parts) => joined(parts, " OR "),

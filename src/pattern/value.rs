@@ -37,40 +37,55 @@ impl Value {
         if number.is_finite() { Self::Number(number) } else { Self::Missing }
     }
 
-    /// Codes such as `007`, and ids too long for a float, stay text unless the pattern computes with them.
+    /// A code stays text, so that it is printed as it came and equals only itself.
     #[inline(always)]
-    pub fn read(bytes: &[u8], is_numeric: bool) -> Self {
-        match is_numeric.then(|| fast_float2::parse(bytes)) {
-            Some(Ok(number)) => Self::of(number),
-            _ => Self::read_any(bytes, is_numeric),
+    pub fn read(bytes: &[u8]) -> Self {
+        match fast_float2::parse::<f64, _>(bytes) {
+            // Most cells are measurements, and no code has a fraction.
+            Ok(number) if number.abs() < EXACT && number as i64 as f64 != number => Self::Number(number),
+            _ => Self::read_any(bytes.trim_ascii()),
         }
     }
 
-    fn read_any(bytes: &[u8], is_numeric: bool) -> Self {
-        let bytes = bytes.trim_ascii();
-        let is_code = |number: f64| {
-            bytes.iter().all(u8::is_ascii_digit) && (number >= EXACT || (bytes.len() > 1 && bytes[0] == b'0'))
-        };
-        match fast_float2::parse::<f64, _>(bytes).ok().or_else(|| with_decimal_comma(bytes)) {
-            Some(number) if is_numeric || (number.is_finite() && !is_code(number)) => Self::of(number),
+    fn read_any(bytes: &[u8]) -> Self {
+        match number_in(bytes) {
+            Some(number) if !is_code(bytes, number) => Self::Number(number),
             _ if bytes.is_empty() => Self::Missing,
             _ => Self::Text(Arc::new(Text::from_utf8_lossy(bytes))),
         }
     }
 
+    /// A code has one too.
     #[inline]
     pub fn number(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
-    }
-
-    #[inline]
-    pub fn order(&self, other: &Self) -> Option<Ordering> {
-        match (self, other) {
-            (Self::Number(a), Self::Number(b)) => a.partial_cmp(b),
-            (Self::Text(a), Self::Text(b)) => Some(a.cmp(b)),
-            _ => None,
+        match self {
+            Self::Missing => None,
+            Self::Number(number) => Some(*number),
+            Self::Text(text) => number_in(text.as_bytes()),
         }
     }
+
+    /// Numbers and codes go by size, and other texts by their bytes. The one has no order against the other.
+    pub fn order(&self, other: &Self) -> Option<Ordering> {
+        let whole = |text: &Text| text.parse::<i128>().ok();
+        match (self, other, self.number(), other.number()) {
+            (Self::Text(a), Self::Text(b), None, None) => Some(a.cmp(b)),
+            (Self::Text(a), Self::Text(b), ..) if let Some((a, b)) = whole(a).zip(whole(b)) => Some(a.cmp(&b)),
+            (.., a, b) => a?.partial_cmp(&b?),
+        }
+    }
+}
+
+fn number_in(bytes: &[u8]) -> Option<f64> {
+    fast_float2::parse(bytes).ok().or_else(|| with_decimal_comma(bytes)).filter(|number: &f64| number.is_finite())
+}
+
+/// Such as `007`, the phone number `+4917612345`, the hash `12e3`, or an id too long for a float.
+fn is_code(bytes: &[u8], number: f64) -> bool {
+    let would_change = matches!(bytes, [b'0', _, ..] | [b'+', _, _, _, _, _, _, _, ..])
+        || number.abs() >= EXACT
+        || bytes.iter().any(u8::is_ascii_alphabetic);
+    would_change && bytes[1..].iter().all(u8::is_ascii_alphanumeric)
 }
 
 /// `1,234` could be a thousand, so it is not read.

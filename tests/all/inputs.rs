@@ -76,6 +76,10 @@ fn a_file_that_could_be_misread_is_refused_with_its_line() {
             "a.csv:3: the time \"01/02/2024\" could be more than one date",
         ),
         ("a.csv", b"time,text\n1,a\n\n2,\"open\n3,b\n", "a.csv:4: a quote that opens here is never closed"),
+        ("a.csv", b"time,text\n1,\"hi\n2,b\n3,say \"c\" d\n4,e\n", "a.csv:2: a stray quote"),
+        ("a.tsv", b"time\ttext\r\n1\t\"hi\r\n2\t\"b\"\r\n", "a.tsv:2: a stray quote"),
+        ("a.bz2", b"BZh91AY&SY\x01", "only gzip and zstd"),
+        ("a.xz", b"\xFD7zXZ\0\0\x04", "only gzip and zstd"),
         ("a.csv", b"time,tweet\n1,a\n", "a.csv:1: no text field found among \"time\", \"tweet\""),
         ("a.tsv", b"1\ta\r2\tb\r", "a.tsv:1: lines end in a bare carriage return"),
         ("a.csv", &utf16(CSV), "--encoding"),
@@ -202,10 +206,11 @@ fn a_closed_pipe_ends_the_program_quietly() {
 }
 
 #[test]
-fn a_spreadsheets_day_numbers_get_a_warning() {
+fn numbers_that_look_like_days_or_dates_get_a_warning() {
     let warns = |time: &str| {
         let table = format!("time,text\n{time},a\n");
         Scratch::new().write("in.csv", table).run("watch in.csv --threshold 1").ok().err.contains("in.csv:2: this time")
     };
-    assert_eq!(["45366.5", "1710504000", "5"].map(warns), [true, false, false]);
+    assert_eq!(["45366.5", "20150224", "201502241935", "20150224193559"].map(warns), [true; 4]);
+    assert_eq!(["1710504000", "1710504000000", "5"].map(warns), [false; 3]);
 }

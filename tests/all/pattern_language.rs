@@ -83,6 +83,58 @@ fn events_may_be_saved_in_any_way() {
 }
 
 #[test]
+fn codes_keep_their_spelling_and_are_ordered_as_numbers() {
+    let (low, high) = ("1234567890123456788", "1234567890123456789");
+    for (first, second, condition, holds) in [
+        ("09", "10", "a.v < b.v", true),
+        ("010", "09", "a.v < b.v", false),
+        ("09", "1", "a.v = 9", true),
+        ("9", "1", "a.v = 09", true),
+        ("09", "1", "a.v <> 9", false),
+        ("9", "1", "a.v = '09'", false),
+        ("09", "1", "a.v = '9'", false),
+        ("09", "9", "a.v = b.v AND a.v + b.v > 0", false),
+        ("0e12", "0e99", "a.v <> b.v", true),
+        ("+4917612345", "12E3", "b.v = 1.2e4 AND a.v > b.v", true),
+        (low, high, "a.v < b.v", true),
+        (low, high, "a.v = b.v AND b.v - a.v < 5", false),
+        (&format!("-{low}"), &format!("-{high}"), &format!("a.v = -{low} AND a.v <> b.v"), true),
+        ("ann", "bob", "a.v < b.v", true),
+    ] {
+        for engine in ["interval-join", "window-join", "nfa"] {
+            let query = format!("PATTERN SEQ(A a, B b) WHERE {condition} WITHIN 9s RETURN a.v, b.v");
+            let events = format!("type,time,v\nA,1,{first}\nB,2,{second}\n");
+            let rows = run(&query, "in.csv", &events, &format!("--engine {engine}")).ok().out;
+            assert_eq!(rows, if holds { format!("{first}\t{second}\n") } else { String::new() }, "{condition}");
+        }
+    }
+}
+
+#[test]
+fn text_that_is_ordered_like_a_number_gets_a_warning() {
+    for (value, cause) in [("80%", "which is not a number"), ("9,125", "whose comma may mark thousands")] {
+        let events = format!("type;time;v\nA;1;{value}\nA;2;9\n");
+        let told = run("PATTERN A a[2] WHERE a[i].v > a[i-1].v WITHIN 9s", "in.csv", &events, "").ok().err;
+        assert!(told.contains(&format!("in.csv:2: v is \"{value}\", {cause}")), "{told}");
+    }
+}
+
+#[test]
+fn sums_of_times_are_exact() {
+    let events = "type,time\nA,1700000020.1\nB,1700000020.2\n";
+    let query =
+        "PATTERN SEQ(A a, B b) WHERE b.time - a.time <= 0.1 AND b.time = a.time + 0.1 WITHIN 9s RETURN b.time - a.time";
+    assert_eq!(run(query, "in.csv", events, "").ok().out, "0.1\n");
+}
+
+#[test]
+fn nested_fields_are_named_with_dots() {
+    let events = "{\"type\":\"A\",\"time\":1,\"user\":{\"id\":7}}\n{\"time\":2}\n";
+    let finished = run("PATTERN A a WITHIN 1s RETURN a.user.id", "in.jsonl", events, "").ok();
+    assert!(finished.out == "7\n" && finished.err.contains("1 of 2 events have no type field"), "{finished:?}");
+}
+
+#[test]
 fn faults_point_at_their_place() {
     let deep = format!("PATTERN V v WHERE {}1", "(".repeat(40));
     for (query, cause) in [
@@ -101,6 +153,7 @@ fn faults_point_at_their_place() {
         ("PATTERN V v WHERE v.value WITHIN 1s", "1:19: expected a condition"),
         ("PATTERN V v WHERE 1 < v.value < 5 WITHIN 1s", "1:21: expected a value"),
         ("PATTERN V v WHERE v.id = 'a WITHIN 1s", "1:26: this quote is not closed"),
+        ("PATTERN V v WHERE v.time > '2024-01-01' WITHIN 1s", "1:28: expected a number: time is in Unix seconds"),
         (&deep, "1:52: this is nested over 32 deep"),
     ] {
         run(query, "in.csv", EVENTS, "").refused(cause);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::syntax::{Expression, Index, Pattern, Syntax, Variable};
-use super::tokens::Token;
+use super::tokens::{Kind as TokenKind, Token};
 use super::{Fault, Source};
 use crate::input::{MAX_FIELDS, WHOLE_RECORD};
 use crate::pattern::Value;
@@ -83,6 +83,15 @@ fn variables<'e, 'a>(expression: &'e Expression<'a>) -> Vec<&'e Variable<'a>> {
         Expression::Distance(both) => both.iter().collect(),
         Expression::Not(_, inner) => variables(inner),
         Expression::Binary(_, sides) => sides.iter().flat_map(variables).collect(),
+    }
+}
+
+/// The field `time`, or a sum or difference with it.
+fn is_time(expression: &Expression<'_>) -> bool {
+    match expression {
+        Expression::Field(_, Some(name)) => name.text.eq_ignore_ascii_case("time"),
+        Expression::Binary(token, sides) => (token.is("+") || token.is("-")) && sides.iter().any(is_time),
+        _ => false,
     }
 }
 
@@ -166,9 +175,12 @@ impl Names {
     fn slots_of(&self, name: Token<'_>) -> Result<std::ops::Range<usize>, Fault> {
         let known = || self.slots.iter().map(|slot| &slot.variable).dedup().join(", ");
         let found = self.slots.iter().positions(|slot| slot.variable == name.text).minmax().into_option();
-        found
-            .map(|(first, last)| first..last + 1)
-            .ok_or_else(|| (name.at, format!("unknown variable {:?}: the variables are {}", name.text, known())))
+        found.map(|(first, last)| first..last + 1).ok_or_else(|| {
+            (
+                name.at,
+                format!("unknown variable {:?}: the variables are {}, and a text needs quotes", name.text, known()),
+            )
+        })
     }
 
     /// The values of `i` for which every `v[i]` and `v[i-1]` in it exists.
@@ -223,10 +235,9 @@ impl Names {
 
     fn term(&mut self, expression: &Expression<'_>, is_numeric: bool) -> Result<Term, Fault> {
         Ok(match expression {
-            Expression::Literal(token, Value::Text(text)) if is_numeric => match Value::read(text.as_bytes(), true) {
-                Value::Text(_) => return Err((token.at, "expected a number".to_owned())),
-                number => Term::Literal(number),
-            },
+            Expression::Literal(token, text @ Value::Text(_)) if is_numeric && text.number().is_none() => {
+                return Err((token.at, "expected a number".to_owned()));
+            }
             Expression::Literal(_, value) => Term::Literal(value.clone()),
             Expression::Field(variable, Some(name)) => {
                 Term::Field(self.field(variable, name.text, name.at, is_numeric)?)
@@ -239,7 +250,9 @@ impl Names {
                 Term::Distance([field(from, "lat")?, field(from, "lon")?, field(to, "lat")?, field(to, "lon")?])
             }
             Expression::Binary(token, sides) if let Ok(operator) = token.text.parse() => {
-                Term::Arithmetic(operator, [self.term(&sides[0], true)?, self.term(&sides[1], true)?].into())
+                let term =
+                    Term::Arithmetic(operator, [self.term(&sides[0], true)?, self.term(&sides[1], true)?].into());
+                if is_time(expression) { Term::Seconds(term.into()) } else { term }
             }
             Expression::Binary(token, _) | Expression::Not(token, _) => {
                 return Err((token.at, "expected a value, not a condition".to_owned()));
@@ -255,20 +268,28 @@ impl Names {
             Expression::Binary(token, _) if token.is("OR") => all("OR").map(Condition::Any),
             Expression::Not(_, inner) => Ok(Condition::Not(self.condition(inner)?.into())),
             Expression::Binary(token, sides) if let Ok(comparison) = token.text.parse() => {
-                let is_number = |side: &Expression<'_>| {
-                    matches!(
-                        side,
-                        Expression::Literal(_, Value::Number(_)) | Expression::Binary(..) | Expression::Distance(_)
-                    )
-                };
-                let is_numeric =
-                    !matches!(comparison, Comparison::Equal | Comparison::Unequal) && sides.iter().any(is_number);
-                Ok(Condition::Compare(
-                    comparison,
-                    [self.term(&sides[0], is_numeric)?, self.term(&sides[1], is_numeric)?],
-                ))
+                self.comparison(comparison, sides)
             }
             other => Err((start_of(other), "expected a condition, such as v.value > 5".to_owned())),
         }
+    }
+
+    fn comparison(&mut self, comparison: Comparison, sides: &[Expression<'_>; 2]) -> Result<Condition, Fault> {
+        let is_text = |side: &Expression<'_>| matches!(side, Expression::Literal(_, value) if value.number().is_none());
+        if let Some(text) = sides.iter().find(|side| is_text(side)).filter(|_| sides.iter().any(is_time)) {
+            return Err((start_of(text), "expected a number: time is in Unix seconds".to_owned()));
+        }
+        let has_number = sides.iter().any(|side| match side {
+            Expression::Literal(token, _) => token.kind != TokenKind::String,
+            other => matches!(other, Expression::Binary(..) | Expression::Distance(_)),
+        });
+        let is_order = !matches!(comparison, Comparison::Equal | Comparison::Unequal);
+        let is_numeric = is_order && (has_number || !sides.iter().any(is_text));
+        let terms = [self.term(&sides[0], is_numeric)?, self.term(&sides[1], is_numeric)?];
+        Ok(match comparison {
+            Comparison::Equal if has_number => Condition::SameNumber(terms),
+            Comparison::Unequal if has_number => Condition::Not(Condition::SameNumber(terms).into()),
+            _ => Condition::Compare(comparison, terms),
+        })
     }
 }

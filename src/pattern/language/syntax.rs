@@ -211,19 +211,42 @@ impl<'a> Parser<'a> {
         if self.accept("-") {
             return Ok(match self.nested(Self::operand)? {
                 Expression::Literal(_, Value::Number(number)) => Expression::Literal(first, Value::Number(-number)),
+                Expression::Literal(_, Value::Text(id)) if id.parse::<u128>().is_ok() => {
+                    Expression::Literal(first, Value::read(format!("-{id}").as_bytes()))
+                }
                 other => Expression::Binary(first, [Expression::Literal(first, Value::Number(0.0)), other].into()),
             });
         }
-        if matches!(first.kind, Kind::Number | Kind::String) {
-            let text = if first.kind == Kind::Number { first.text.replace('_', "") } else { first.text.to_owned() };
-            return Ok(Expression::Literal(self.take(), Value::read(text.as_bytes(), false)));
+        if self.peek().kind == Kind::String {
+            return Ok(Expression::Literal(self.take(), Value::read(first.text.as_bytes())));
+        }
+        if self.peek().kind == Kind::Number {
+            let value = Value::read(first.text.replace('_', "").as_bytes());
+            let has_exponent = first.text.contains(['e', 'E']);
+            return Ok(Expression::Literal(
+                self.take(),
+                value.number().filter(|_| has_exponent).map_or(value, Value::of),
+            ));
         }
         let variable = self.variable()?;
         if first.is("distance") && self.accept("(") {
             let (from, (), to, ()) = (self.variable()?, self.expect(",")?, self.variable()?, self.expect(")")?);
             return Ok(Expression::Distance([from, to]));
         }
-        Ok(Expression::Field(variable, self.accept(".").then(|| self.name("a field")).transpose()?))
+        Ok(Expression::Field(variable, self.accept(".").then(|| self.path()).transpose()?))
+    }
+
+    /// A field's name, which in JSON may go on as in `user.id`.
+    fn path(&mut self) -> Result<Token<'a>, Fault> {
+        let mut path = self.name("a field")?;
+        while path.kind == Kind::Word && self.accept(".") {
+            if self.peek().kind != Kind::Word || self.peek().at != path.at + path.text.len() + 1 {
+                return Err(self.unexpected("a plain name straight after the dot, or the whole path in backquotes"));
+            }
+            let last = self.take();
+            path.text = &self.text[path.at..last.at + last.text.len()];
+        }
+        Ok(path)
     }
 
     fn variable(&mut self) -> Result<Variable<'a>, Fault> {
