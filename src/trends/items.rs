@@ -16,6 +16,7 @@ const MAX_LIKES: f64 = 1e12;
 pub struct Article {
     pub url: String,
     pub title: String,
+    /// If it is empty, one that is already stored stays.
     pub description: String,
     /// With none, it is the time at which it was first seen.
     pub time: Option<Time>,
@@ -27,7 +28,8 @@ pub struct Comment {
     pub id: Option<String>,
     pub user: String,
     pub message: String,
-    pub likes: i64,
+    /// With none, those that are already stored stay.
+    pub likes: Option<i64>,
     pub time: Option<Time>,
 }
 
@@ -57,9 +59,12 @@ impl Kind {
     fn fields(self) -> &'static [&'static [&'static str]] {
         match self {
             Self::Articles => &[&["url", "link"], &["description", "summary", "selftext"]],
-            Self::Comments => {
-                &[&["url", "link"], &["from", "from.name", "user", "author"], &["like_count", "likes"], &["id"]]
-            }
+            Self::Comments => &[
+                &["url", "link"],
+                &["from", "from.name", "user", "author"],
+                &["like_count", "likes", "score"],
+                &["id"],
+            ],
             Self::Posts => &[
                 &["id_str", "id", "commit.cid"],
                 &["user", "user.screen_name", "screen_name", "author", "did"],
@@ -137,16 +142,19 @@ fn decode(kind: Kind, origin: &Origin, records: &Records, topics: &Current) -> (
                 time: Some(time),
             })),
             (Kind::Comments, [url, user, likes, given]) => {
-                match fast_float2::parse::<f64, _>(likes).ok().or(likes.is_empty().then_some(0.0)) {
-                    Some(likes) if likes.fract() == 0.0 && likes.abs() < MAX_LIKES => Ok(Item::Comment(Comment {
+                let is_count = |likes: &f64| likes.fract() == 0.0 && likes.abs() < MAX_LIKES;
+                match fast_float2::parse(likes).ok().filter(is_count) {
+                    None if !likes.is_empty() => {
+                        Err(format!("its like_count, {}, is not a whole number", excerpt(likes)))
+                    }
+                    likes => Ok(Item::Comment(Comment {
                         url: text(url),
                         id: id(given),
                         user: text(user),
                         message: text(main),
-                        likes: likes as i64,
+                        likes: likes.map(|likes| likes as i64),
                         time: Some(time),
                     })),
-                    _ => Err(format!("its like_count, {}, is not a whole number", excerpt(likes))),
                 }
             }
             (Kind::Posts, [given, user, b""]) => {

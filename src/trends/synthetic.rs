@@ -91,7 +91,7 @@ impl Synthetic {
             id: self.id(),
             user: self.user(),
             message,
-            likes: (1.0 / self.random.random_range(0.005..1.0)) as i64 - 1,
+            likes: Some((1.0 / self.random.random_range(0.005..1.0)) as i64 - 1),
             time: Some(time),
         }
     }

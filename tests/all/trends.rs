@@ -112,6 +112,7 @@ fn the_api_gives_what_was_imported_however_often() {
     assert_eq!(server.json("/comments?req=%27%20OR%201=1--"), json!([]));
     for path in ["/topics?req=yesterday", "/comments", "/spam?limit=5000", "/spam?offset=-1"] {
         assert!(get(&server.address, path).starts_with("HTTP/1.0 400"), "{path}");
+        assert!(server.json(path)["error"].is_string(), "{path}");
     }
 
     scratch
@@ -120,6 +121,20 @@ fn the_api_gives_what_was_imported_however_often() {
     scratch.run(IMPORT).ok();
     assert_eq!((server.column("/user_likes", "likes"), server.column("/spam", "num")), (json!([3, 0]), json!([3])));
     eventually("the topics follow", || server.json("/topics?req=topics1h&limit=2") == json!(["storm", "calm"]));
+}
+
+#[test]
+fn what_a_later_file_leaves_out_is_kept() {
+    let scratch = imported();
+    scratch
+        .write("a.csv", "url,title,time\nhttps://a.example/1,Calm,2024-03-01 12:00\n")
+        .write("c.csv", "id,url,from,message,time\n1,https://a.example/1,ann,edited,2024-03-01 12:01\n")
+        .run("trends import --db db --articles a.csv --comments c.csv")
+        .ok();
+    let server = Server::start(&scratch, "serve --db db --as-of latest");
+    let article = &server.json("/comments?req=ferries")[0];
+    assert_eq!([&article["title"], &article["description"]], ["Calm", "Ferries stop"]);
+    assert_eq!(server.json("/user_likes")[0], json!({ "pseudo": "ann", "likes": 5 }));
 }
 
 #[test]

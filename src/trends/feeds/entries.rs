@@ -62,5 +62,5 @@ fn item(entry: Entry, article: Option<&str>) -> Option<(Item, Option<String>)> {
     let user =
         entry.authors.first().and_then(|author| author.name.clone().or(author.email.clone())).unwrap_or_default();
     let message = content.or(text(&entry.summary)).or(text(&entry.title))?;
-    Some((Item::Comment(Comment { url: url.to_owned(), id: id.or(own), user, message, likes: 0, time }), None))
+    Some((Item::Comment(Comment { url: url.to_owned(), id: id.or(own), user, message, likes: None, time }), None))
 }

@@ -138,16 +138,18 @@ impl Change<'_> {
         splitter: &mut Splitter,
     ) -> rusqlite::Result<()> {
         let upsert = "INSERT INTO articles (url, title, description, time) VALUES (?1, ?2, ?3, coalesce(?4, ?5))
-            ON CONFLICT (url) DO UPDATE SET title = ?2, description = ?3, time = coalesce(?4, time)
-            WHERE (title, description, time) IS NOT (?2, ?3, coalesce(?4, time)) RETURNING id, time";
-        let Some((id, time)) = self.find::<(i64, Time)>(upsert, (url, title, description, time, time::now()))? else {
+            ON CONFLICT (url) DO UPDATE SET title = ?2, description = iif(?3 = '', description, ?3), time = coalesce(?4, time)
+            WHERE (title, description, time) IS NOT (?2, iif(?3 = '', description, ?3), coalesce(?4, time))
+            RETURNING id, time, description";
+        let values = (url, title, description, time, time::now());
+        let Some((id, time, description)) = self.find::<(i64, Time, String)>(upsert, values)? else {
             return Ok(());
         };
         // A number or a lone letter says nothing of what the news is about.
         let mut words_of = |text| {
             splitter.words_of(text).into_iter().filter(|word| word.chars().any(char::is_alphabetic) && word.len() > 1)
         };
-        let mut words: BTreeMap<Text, i64> = words_of(description).map(|word| (word, 0)).collect();
+        let mut words: BTreeMap<Text, i64> = words_of(&description).map(|word| (word, 0)).collect();
         words_of(title).for_each(|word| *words.entry(word).or_default() += 1);
         self.run("DELETE FROM article_words WHERE article = ?1", [id])?;
         words.iter().try_for_each(|(word, in_title)| {
@@ -177,18 +179,21 @@ impl Change<'_> {
 
     fn comment(&mut self, Comment { url, id, user, message, likes, time }: Comment) -> rusqlite::Result<()> {
         let (key, mut at) = (key(&id, &user, &message, time), time.unwrap_or_else(time::now));
-        let article = self.article_id(url, at)?;
+        let (article, mut liked) = (self.article_id(url, at)?, likes.unwrap_or(0));
         let insert =
             "INSERT OR IGNORE INTO comments (article, key, user, message, likes, time) VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
-        while self.run(insert, (article, &key, &user, &message, likes, at))? == 0 {
-            let known = "SELECT id, time, (user, message, likes, time) = (?3, ?4, ?5, coalesce(?6, time)) FROM comments WHERE article = ?1 AND key = ?2";
-            let Some((id, first_seen, false)) = self.find(known, (article, &key, &user, &message, likes, time))? else {
+        while self.run(insert, (article, &key, &user, &message, liked, at))? == 0 {
+            let known = "SELECT id, time, likes, (user, message, likes, time) = (?3, ?4, coalesce(?5, likes), coalesce(?6, time))
+                FROM comments WHERE article = ?1 AND key = ?2";
+            let Some((id, first_seen, stored_likes, false)) =
+                self.find(known, (article, &key, &user, &message, likes, time))?
+            else {
                 return Ok(());
             };
-            at = time.unwrap_or(first_seen);
+            (at, liked) = (time.unwrap_or(first_seen), likes.unwrap_or(stored_likes));
             self.delete_comment(id)?;
         }
-        self.tally(user, message, likes, 1);
+        self.tally(user, message, liked, 1);
         Ok(())
     }
 

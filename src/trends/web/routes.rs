@@ -3,8 +3,9 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use axum::extract::{Query, State};
+use axum::extract::{FromRequestParts, Query, State};
 use axum::http::StatusCode;
+use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -43,6 +44,14 @@ struct Asked {
 
 fn refuse(status: StatusCode, why: impl ToString) -> Refusal {
     (status, Json(json!({ "error": why.to_string() })))
+}
+
+impl<S: Sync> FromRequestParts<S> for Asked {
+    type Rejection = Refusal;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Refusal> {
+        Query::try_from_uri(&parts.uri).map(|Query(asked)| asked).map_err(|fault| refuse(fault.status(), fault))
+    }
 }
 
 impl Asked {
@@ -107,39 +116,29 @@ pub fn all() -> Router<Arc<Site>> {
     Router::new()
         .route(
             "/topics",
-            get(async |State(site): Shared, Query(asked): Query<Asked>| {
-                asked.topics(&site, |topic| topic.word.clone())
-            }),
+            get(async |State(site): Shared, asked: Asked| asked.topics(&site, |topic| topic.word.clone())),
         )
-        .route(
-            "/trends",
-            get(async |State(site): Shared, Query(asked): Query<Asked>| asked.topics(&site, |topic| json!(topic))),
-        )
+        .route("/trends", get(async |State(site): Shared, asked: Asked| asked.topics(&site, |topic| json!(topic))))
         .route("/comments", get(comments))
         .route("/tweets", get(posts))
         .route("/user", get(user))
         .route(
             "/user_likes",
-            get(async |State(site): Shared, Query(asked): Query<Asked>| {
-                ranking(site, &asked, queries::most_liked).await
-            }),
+            get(async |State(site): Shared, asked: Asked| ranking(site, &asked, queries::most_liked).await),
         )
-        .route(
-            "/spam",
-            get(async |State(site): Shared, Query(asked): Query<Asked>| ranking(site, &asked, queries::spam).await),
-        )
+        .route("/spam", get(async |State(site): Shared, asked: Asked| ranking(site, &asked, queries::spam).await))
         .route("/status", get(status))
         .route("/events", get(events))
 }
 
-async fn comments(State(site): Shared, Query(asked): Query<Asked>) -> Answer {
+async fn comments(State(site): Shared, asked: Asked) -> Answer {
     let (topic, is_flat) = (asked.topic()?, asked.org.as_deref().is_some_and(|org| org.eq_ignore_ascii_case("flat")));
     let (page, query) =
         (asked.page(if is_flat { 100 } else { 20 })?, if is_flat { queries::comments } else { queries::articles });
     site.read(move |database, site| query(database, &topic, site.horizon(), page)).await
 }
 
-async fn posts(State(site): Shared, Query(asked): Query<Asked>) -> Answer {
+async fn posts(State(site): Shared, asked: Asked) -> Answer {
     let (topic, page) = (asked.topic()?, asked.page(100)?);
     site.read(move |database, site| {
         let now = site.as_of.now(database)?;
@@ -149,7 +148,7 @@ async fn posts(State(site): Shared, Query(asked): Query<Asked>) -> Answer {
     .await
 }
 
-async fn user(State(site): Shared, Query(asked): Query<Asked>) -> Answer {
+async fn user(State(site): Shared, asked: Asked) -> Answer {
     let (name, page) = (asked.name()?, asked.page(100)?);
     site.read(move |database, _| queries::user(database, &name, page)).await
 }
@@ -165,7 +164,7 @@ async fn status(State(site): Shared) -> Json<Value> {
     )
 }
 
-async fn events(State(site): Shared, Query(asked): Query<Asked>) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
+async fn events(State(site): Shared, asked: Asked) -> Sse<impl Stream<Item = Result<Event, Infallible>>> {
     let next = futures_util::stream::unfold(
         (site.posts.subscribe(), asked.topic().ok()),
         async |(mut posts, topic)| {
