@@ -1,5 +1,6 @@
 //! Small files, read and written whole.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
@@ -36,8 +37,23 @@ fn draft_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
 }
 
-/// Finds out before a long run whether its result could be saved.
-pub fn check_writable(path: &Path) -> Result<()> {
+/// Finds out before a long run whether its results could be saved, with no harm to its inputs or to each other.
+pub fn check_outputs<'a>(outputs: impl IntoIterator<Item = &'a Path>, inputs: &[impl AsRef<Path>]) -> Result<()> {
+    let mut taken = HashSet::new();
+    for output in outputs {
+        if output == "-" {
+            return Err(Error::invalid("- is no file to write to: for standard output, name /dev/stdout"));
+        }
+        check_writable(output).and(check_apart(output, inputs))?;
+        let place = output.canonicalize().or_else(|_| std::path::absolute(output)).context(output.display())?;
+        if !is_device(output) && !taken.insert(place) {
+            return Err(Error::invalid(format!("{} is named for two outputs: give each its own", output.display())));
+        }
+    }
+    Ok(())
+}
+
+fn check_writable(path: &Path) -> Result<()> {
     match path.is_dir() {
         true => Err(std::io::ErrorKind::IsADirectory.into()),
         false if is_device(path) => Ok(()),

@@ -21,7 +21,8 @@ const DEFAULT_SEARCH_TIME: Span = Span::seconds(180);
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub struct ExperimentFlags {
-    /// A TOML file, the name of a built-in workload, or a result file to repeat
+    /// A TOML file, the name of a built-in workload, or a result file to repeat. What it sets takes the place of the
+    /// defaults shown here
     workload: Option<String>,
     /// Measure on this file, not on a generated stream
     #[arg(long, value_name = "FILE")]
@@ -52,7 +53,7 @@ impl ExperimentFlags {
     /// The workload with these flags and `more` applied, and the experiment that it is a result of.
     pub fn workload(&self, default: &str, more: impl Serialize) -> Result<(Workload, Option<Experiment>)> {
         let source = self.workload.as_deref().unwrap_or(default);
-        let (mut workload, repeats) = match source.to_lowercase().ends_with(".json") {
+        let (mut workload, repeats) = match is_result_file(source) {
             true => self.stored(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
             false => (jobs::load(source)?, None),
         };
@@ -91,9 +92,11 @@ impl ExperimentFlags {
     }
 
     /// Finds out before a long run whether its results could be saved, also to the files in `more`.
-    pub fn check_outputs<'a>(&'a self, more: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let check = |output| files::check_writable(output).and(files::check_apart(output, self.input.as_slice()));
-        self.json.as_deref().into_iter().chain(more).try_for_each(check)
+    pub fn check_outputs<'a>(&'a self, workload: &Workload, more: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        let mut inputs = (jobs::job_of(&workload.keys)?.files)(workload);
+        // A result that is repeated may be brought up to date.
+        inputs.extend(self.workload.iter().filter(|source| !is_result_file(source)).map(PathBuf::from));
+        files::check_outputs(self.json.as_deref().into_iter().chain(more), &inputs)
     }
 
     pub fn deliver(&self, results: &Results) -> Result<()> {
@@ -105,7 +108,7 @@ impl ExperimentFlags {
     }
 
     pub fn conduct(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
-        self.check_outputs([])?;
+        self.check_outputs(workload, [])?;
         interrupt::catch()?;
         let bar = Bar::new();
         let job = &*(jobs::job_of(&workload.keys)?.build)(workload, experiment, bar.notify())?;
@@ -137,6 +140,10 @@ impl ExperimentFlags {
         let results = Results { experiment, ..results };
         self.deliver(&results).map(|()| verdict(&results))
     }
+}
+
+fn is_result_file(source: &str) -> bool {
+    source.to_lowercase().ends_with(".json")
 }
 
 fn verdict(results: &Results) -> Exit {

@@ -66,7 +66,7 @@ impl Gate {
             return Err(Error::invalid("--min-effect and --tolerance must be under 100%: write five percent as 5%"));
         }
         let (workload, _) = self.experiment.workload("gate", [serde_json::json!({ "max_time": self.max_time })])?;
-        self.experiment.check_outputs(self.exports.paths())?;
+        self.experiment.check_outputs(&workload, self.exports.paths())?;
         interrupt::catch()?;
         let commands: Vec<Command> = jobs::setting(&workload, "command")?.unwrap_or_default();
         let job = (jobs::job_of(&workload.keys)?.build)(&workload, Experiment::Gate, console::notify())?;

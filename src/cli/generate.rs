@@ -10,9 +10,10 @@ use super::kafka::{self, KafkaFlags};
 use super::{Exit, console, jobs};
 use crate::error::{Context, Error, Result};
 use crate::hotwords::{Settings, generator};
+use crate::input::Format;
 use crate::pattern;
 use crate::time::{self, END_OF_TIME};
-use crate::units::Rate;
+use crate::units::{Rate, require};
 use crate::workload::Workload;
 
 /// Write a seeded stream of tweets, each a line of Unix seconds, a tab and text
@@ -67,6 +68,9 @@ impl Generate {
         if settings.input.is_some() {
             return Err(Error::invalid(format!("{} reads a file, so there is nothing to generate", self.workload)));
         }
+
+        let is_tsv = settings.format.is_none_or(|format| format == Format::Tsv);
+        require(is_tsv || !settings.corpus.is_empty(), "--format is that of the --corpus files: the output is tsv")?;
 
         let (mut shape, mut tweets) = (settings.shape(), settings.tweets());
         let mut pace = None;

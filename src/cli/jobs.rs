@@ -1,11 +1,11 @@
 //! The list of jobs. A workload names its own with the key `job`.
 
-use serde_json::Value;
+use std::path::PathBuf;
 
 use crate::error::{Error, Result};
 use crate::harness::{Experiment, Job};
 use crate::notice::Notify;
-use crate::workload::{AnyJob, Keys, Schema, Workload};
+use crate::workload::{AnyJob, Keys, Schema, Workload, only_one};
 use crate::{hotwords, pattern};
 
 type Build = fn(&Workload, Experiment, Notify) -> Result<Box<dyn Job>>;
@@ -15,6 +15,7 @@ pub struct JobKind {
     pub load: fn(&str) -> Result<Workload>,
     pub from_keys: fn(Keys) -> Result<Workload, String>,
     pub apply_flags: fn(&mut Workload, Keys) -> Result<()>,
+    pub files: fn(&Workload) -> Vec<PathBuf>,
     pub build: Build,
 }
 
@@ -24,6 +25,7 @@ const fn kind<S: Schema>(name: &'static str, build: Build) -> JobKind {
         load: Workload::load::<S>,
         from_keys: Workload::from_keys::<S>,
         apply_flags: Workload::apply_flags::<S>,
+        files: Workload::files::<S>,
         build,
     }
 }
@@ -55,14 +57,13 @@ pub fn job_of(keys: &Keys) -> Result<&'static JobKind> {
 }
 
 pub fn load(source: &str) -> Result<Workload> {
+    if crate::input::format_of_name(source).is_some() {
+        return Err(Error::invalid(format!("{source} is not a workload: to measure on a file, name it with --input")));
+    }
     (job_of(&Workload::load::<AnyJob>(source)?.keys)?.load)(source)
 }
 
 /// A key that means the same to all jobs, and is never swept over.
 pub fn setting<T: serde::de::DeserializeOwned>(workload: &Workload, key: &str) -> Result<Option<T>> {
-    let read = |value: &Value| {
-        T::deserialize(value)
-            .map_err(|_| Error::invalid(format!("--{} takes one value here, not a list", key.replace('_', "-"))))
-    };
-    workload.keys.get(key).map(read).transpose()
+    workload.keys.get(key).map(|value| T::deserialize(value).map_err(|_| only_one(key))).transpose()
 }

@@ -50,6 +50,7 @@ pub struct QueryFile {
 /// Print each match
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm pattern run jam.sase events.csv --output jsonl")]
+#[command(mut_arg("text_field", |flag| flag.hide(true)))]
 pub struct Run {
     #[command(flatten)]
     query: QueryFile,
@@ -134,9 +135,8 @@ impl Run {
         let (query, threads) =
             (&self.query.read()?, self.threads.map_or(cores().min(MAX_THREADS) as u64, |threads| threads.0));
         within("threads", threads, 1, MAX_THREADS as u64)?;
-        self.summary
-            .iter()
-            .try_for_each(|path| files::check_writable(path).and(files::check_apart(path, &self.files)))?;
+        let inputs: Vec<_> = self.files.iter().cloned().chain([PathBuf::from(&self.query.query)]).collect();
+        files::check_outputs(self.summary.as_deref(), &inputs)?;
         let mut reading = self.input.options()?;
         require(reading.regex.is_none(), "a pattern's events need named fields, so it takes no --regex")?;
         reading.text_field = self.type_field.clone().or(reading.text_field);

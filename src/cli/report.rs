@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::exports::ExportFlags;
 use super::{Exit, console};
 use crate::error::Result;
-use crate::files::check_apart;
+use crate::files::check_outputs;
 use crate::harness::Results;
 use crate::report::{self, markdown};
 
@@ -25,7 +25,7 @@ pub struct Report {
 
 impl Report {
     pub fn execute(self) -> Result<Exit> {
-        self.exports.paths().try_for_each(|output| check_apart(output, &self.results))?;
+        check_outputs(self.exports.paths(), &self.results)?;
         let is_unique = self.results.iter().map(|path| path.file_name()).all_unique();
         let name =
             |path: &Path| path.file_name().filter(|_| is_unique).unwrap_or(path.as_os_str()).display().to_string();

@@ -25,6 +25,7 @@ pub enum Topology {
     /// Validate a configuration, and draw its graph
     #[command(after_help = "Example:\n  wordstorm topology check graph.config")]
     Check {
+        /// The file that describes the graph
         config: PathBuf,
     },
     /// Start replicas on this machine, for a supervisor that has the token
@@ -52,6 +53,7 @@ pub struct TokenFlag {
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm topology run graph.config --out result.txt --state state")]
 pub struct Run {
+    /// The file that describes the graph
     config: PathBuf,
     /// Where the tuples of operators that have no consumer go [default: standard output]
     #[arg(long, value_name = "FILE")]

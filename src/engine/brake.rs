@@ -53,8 +53,8 @@ impl Brake {
         match self.max_memory.filter(|limit| sys::peak_resident_bytes() > limit.0 && sys::resident_bytes() > limit.0) {
             None => Ok(()),
             Some(limit) => Err(Error::invalid(format!(
-                "stopped at --max-memory {limit}: count in fixed memory with --algo cms, shorten --window, \
-                 lengthen --tick, or sort the input by time"
+                "stopped at --max-memory {limit}: raise it, count with --algo cms in a --memory well below it, \
+                 shorten --window, lengthen --tick, or sort the input by time"
             ))),
         }
     }

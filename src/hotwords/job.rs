@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::hash_map::{Entry, HashMap};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::Settings;
@@ -42,6 +43,8 @@ pub struct HotWords {
     heats: Vec<Vec<Cell>>,
     /// If one contender needs a process to itself, all get one.
     times_processes: bool,
+    /// The thresholds that were chosen because none was given.
+    chosen: RefCell<Vec<u64>>,
     notify: Notify,
 }
 
@@ -158,7 +161,7 @@ impl HotWords {
         let times_processes = grid
             .iter()
             .any(|settings| settings.whole_process || !settings.command.is_empty() || settings.processes.is_some());
-        Ok(Self { workload: resolved, heats, times_processes, notify: once_each(notify) })
+        Ok(Self { workload: resolved, heats, times_processes, chosen: RefCell::default(), notify: once_each(notify) })
     }
 
     /// The stream and its right answer, and the settings with the threshold that this is for.
@@ -175,6 +178,7 @@ impl HotWords {
         let threshold =
             settings.threshold.map_or_else(|| tally.threshold_for(window.ticks, WORDS_TO_FIND), |given| Ok(given.0))?;
         let truth = Truth::new(tally, window, threshold)?;
+        self.chosen.borrow_mut().extend(settings.threshold.is_none().then_some(threshold));
         let [tweets, words, pairs] = [truth.tally.tweets, truth.tally.occurrences, truth.hot_pairs() as u64]
             .map(|count| rounded_count(count as f64));
         let chosen = if settings.threshold.is_none() { " (chosen; set it with --threshold)" } else { "" };
@@ -230,7 +234,8 @@ impl Job for HotWords {
     }
 
     fn workload(&self) -> Keys {
-        self.workload.clone()
+        let chosen = self.chosen.borrow().iter().all_equal_value().ok().map(|&threshold| threshold.into());
+        self.workload.clone().into_iter().chain(chosen.map(|threshold| ("threshold".to_owned(), threshold))).collect()
     }
 
     fn heats(&self) -> Vec<Heat> {

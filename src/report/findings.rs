@@ -1,11 +1,13 @@
 //! What the results say, in sentences.
 
+use itertools::Itertools;
+
 use super::table::score;
 use super::{Report, ruling};
 use crate::harness::{Capacity, Experiment, Measurement, Results, Status};
 use crate::units::{rounded_count, rounded_size, three_digits};
 
-fn capacity(found: &Capacity) -> String {
+pub fn capacity(found: &Capacity) -> String {
     let rate = |rate: u64| rounded_count(rate as f64);
     let (label, fault) = (found.entrant.label(), found.fault.as_deref().unwrap_or_default());
     let finding = match (found.holds_per_second, found.fails_per_second) {
@@ -95,6 +97,15 @@ fn at_full_speed(results: &[&Measurement]) -> [Option<String>; 2] {
     [exact, sketch]
 }
 
+/// Results are ranked across files, which means little if those did different work.
+fn differences(report: &Report) -> Option<String> {
+    const ELSEWHERE: [&str; 6] = ["description", "algo", "engine", "threads", "load", "repetitions"];
+    let workloads = || report.files.iter().map(|(_, file)| &file.workload);
+    let keys = workloads().flat_map(|keys| keys.keys()).unique().filter(|key| !ELSEWHERE.contains(&key.as_str()));
+    let differing = keys.filter(|key| !workloads().map(|keys| keys.get(*key)).all_equal()).join(", ");
+    (!differing.is_empty()).then(|| format!("These files' workloads differ in {differing}."))
+}
+
 /// What a report opens with.
 pub fn opening(report: &Report) -> Vec<String> {
     let results = report.results();
@@ -112,5 +123,6 @@ pub fn opening(report: &Report) -> Vec<String> {
     if findings.is_empty() {
         findings.push("No contender was measured: the notes say why.".to_owned());
     }
+    findings.extend(differences(report));
     findings
 }

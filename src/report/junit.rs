@@ -1,11 +1,11 @@
-//! Results as JUnit XML: a test case for each of a gate's checks, or else for each contender.
+//! Results as JUnit XML: a test case for each of a gate's checks, or else for each contender and search.
 
 use askama::Template;
 
-use super::Report;
+use super::{Report, findings};
 use crate::alert::for_terminal;
 use crate::error::{Error, Result};
-use crate::harness::{Check, Measurement, Results, Ruling, Status, Verdict};
+use crate::harness::{Capacity, Check, Measurement, Results, Ruling, Status, Verdict};
 
 #[derive(Template)]
 #[template(path = "junit.xml")]
@@ -59,12 +59,18 @@ fn of_result(result: &Measurement) -> Case {
     case(&result.entrant.algo, &result.entrant.label_without(&["file"]), outcome, &reasons.join("; "))
 }
 
+fn of_search(found: &Capacity) -> Case {
+    let (name, outcome) =
+        (found.entrant.label_without(&["file"]), found.holds_per_second.is_none().then_some("failure"));
+    case(&found.entrant.algo, &format!("{name}: capacity"), outcome, &findings::capacity(found))
+}
+
 pub fn render(report: &Report) -> Result<String> {
     let suite = |(name, file): &(String, Results)| Suite {
         name: writable(name),
         cases: match &file.gate {
             Some(ruling) => ruling.checks.iter().map(|check| of_check(check, ruling)).collect(),
-            None => file.results.iter().map(of_result).collect(),
+            None => file.results.iter().map(of_result).chain(file.capacity.iter().map(of_search)).collect(),
         },
     };
     Ok(Suites(report.files.iter().map(suite).collect()).render().map_err(Error::invalid)? + "\n")

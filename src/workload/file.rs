@@ -1,7 +1,7 @@
 //! A workload: named settings from a TOML file and from flags, any of which may be a list to sweep over.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, include_dir};
 use serde::de::DeserializeOwned;
@@ -44,6 +44,11 @@ pub fn keys_of(settings: &impl serde::Serialize) -> Keys {
     let Ok(Value::Object(mut keys)) = serde_json::to_value(settings) else { return Keys::new() };
     keys.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
     keys
+}
+
+pub fn only_one(key: &str) -> Error {
+    let flag = key.replace('_', "-");
+    Error::invalid(format!("--{flag} takes one value here, and the workload or the flag gives a list: choose one"))
 }
 
 /// Takes any key, so that a workload can be asked which job it is for.
@@ -188,10 +193,19 @@ impl Workload {
         cells.iter().map(|cell| S::deserialize(cell).map_err(Error::invalid)).collect()
     }
 
+    /// Those that it names, to be read.
+    pub fn files<S: Schema>(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        for mut value in S::PATHS.iter().filter_map(|key| self.keys.get(*key).cloned()) {
+            each_text(&mut value, &mut |text| files.push(text.as_str().into()));
+        }
+        files
+    }
+
     /// Fails if any of these keys has more than one value.
     pub fn refuse_lists<S: Schema>(&self, keys: &[&str]) -> Result<()> {
         match self.swept::<S>().iter().find(|key| keys.contains(key)) {
-            Some(key) => Err(Error::invalid(format!("--{} takes one value here, not a list", key.replace('_', "-")))),
+            Some(key) => Err(only_one(key)),
             None => Ok(()),
         }
     }

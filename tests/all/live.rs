@@ -49,7 +49,7 @@ fn too_much_memory_ends_the_run_with_advice() {
     scratch.write("in.tsv", scratch.run("generate --tweets 20k --words-per-tweet 0 --fresh 150").ok().out);
     scratch
         .run("watch in.tsv --threshold 5 --threads 2 --max-memory 80MiB")
-        .refused("--max-memory 80MiB: count in fixed memory");
+        .refused("--max-memory 80MiB: raise it, count with --algo cms");
     scratch.run("watch in.tsv --threshold 5 --threads 2 --max-memory 80MiB --algo cms --memory 1MiB --window 1s").ok();
 }
 

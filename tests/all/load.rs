@@ -44,6 +44,8 @@ fn a_search_shows_its_trials_and_says_when_no_rate_holds() {
     assert!(finished.code == Some(1) && finished.out.contains("no rate holds. Even at 100 tweets/s"), "{finished:?}");
     assert!(finished.err.contains("load=1.00k, trial 1: achieved"), "{}", finished.err);
     assert!(scratch.run("run r.json").out.contains("no rate holds"));
+    scratch.run("report r.json --junit r.xml").ok();
+    assert!(scratch.read("r.xml").contains("<failure"), "{}", scratch.read("r.xml"));
 }
 
 #[test]

@@ -68,6 +68,18 @@ fn histograms_are_exported_whole() {
 }
 
 #[test]
+fn a_report_gives_a_chosen_threshold_and_says_when_workloads_differ() {
+    let scratch = Scratch::new();
+    for name in ["a", "b"] {
+        scratch.write(&format!("{name}.tsv"), "1\tx x x y\n2\tx y\n");
+        scratch.run(&format!("run --input {name}.tsv --algo panes --repetitions 1 --json {name}.json")).ok();
+    }
+    let (one, both) = (scratch.run("report a.json").ok().out, scratch.run("report a.json b.json").ok().out);
+    assert!(one.contains("threshold=") && !one.contains("differ"), "{one}");
+    assert!(both.contains("workloads differ in input."), "{both}");
+}
+
+#[test]
 fn a_newer_or_damaged_result_file_is_refused() {
     let scratch = Scratch::new();
     scratch.run(&format!("run {SMALL} --repetitions 1 --json r.json")).ok();

@@ -5,7 +5,7 @@ use crate::command::Scratch;
 #[test]
 fn bad_flags_files_and_fields() {
     let scratch = Scratch::new();
-    scratch.write("a.csv", "time,text\n1,a\n").write("plain.txt", "a\n");
+    scratch.write("a.csv", "time,text\n1,a\n").write("plain.txt", "a\n").write("w.toml", "input = 'a.csv'");
     for (line, cause) in [
         ("watch a.csv", "--threshold is needed"),
         ("watch a.csv --threshold 0", "--threshold must be 1 or more"),
@@ -31,6 +31,15 @@ fn bad_flags_files_and_fields() {
         ("watch a.csv --threshold 1 --stop-words none.txt", "none.txt"),
         ("watch a.csv --threshold 1 --summary nowhere/s.json", "nowhere/s.json"),
         ("watch a.csv missing.csv --threshold 1", "missing.csv: No such file"),
+        ("watch a.csv --threshold 1 --stop-words plain.txt --alerts plain.txt", "plain.txt is an input"),
+        ("watch a.csv --threshold 1 --alerts o --summary ./o", "named for two outputs"),
+        ("watch a.csv --threshold 1 --alerts -", "/dev/stdout"),
+        ("watch plain.txt --threshold 1 --time-format %T", "add --time-field"),
+        ("watch plain.txt --threshold 1 --time-format %T --regex (?<text>.*)", "a group named time"),
+        ("run w.toml --json w.toml", "w.toml is an input"),
+        ("run w.toml --json a.csv", "a.csv is an input"),
+        ("run a.csv", "name it with --input"),
+        ("generate --format csv", "the output is tsv"),
         ("watch . --threshold 1", "is a directory"),
         ("run nothing", "nothing is neither a file nor one of the workloads"),
         ("run --input plain.txt", "has no times"),

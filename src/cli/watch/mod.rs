@@ -67,7 +67,7 @@ pub struct Watch {
     /// Keep checkpoints in this folder, and resume from the one that is there
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
-    /// How often a checkpoint is taken
+    /// How often a checkpoint is taken, with --state or --processes
     #[arg(long, value_name = "D", default_value = "10s")]
     checkpoint_every: Span,
     /// Stop, with advice, once the process takes this much
@@ -123,10 +123,11 @@ impl Watch {
         pipeline.idle = Some(self.idle);
         pipeline.log_every = self.log_every.map(|every| every.0).filter(|&every| every > 0);
         pipeline.check_counters()?;
-        for output in self.summary.iter().chain(&self.alerts) {
-            files::check_writable(output)?;
-            files::check_apart(output, &self.files)?;
+        if settings.algo.is_exact() && (settings.memory.is_some() || settings.epsilon.is_some()) {
+            console::say("--memory and --epsilon size only a sketch: choose one with --algo, or see --max-memory");
         }
+        let inputs: Vec<_> = self.files.iter().cloned().chain(settings.stop_words.iter().map(PathBuf::from)).collect();
+        files::check_outputs(self.summary.iter().chain(&self.alerts).map(PathBuf::as_path), &inputs)?;
         if let Some(processes) = settings.processes {
             return self.run_apart(workload.keys, alerting, processes.0 as usize);
         }
