@@ -53,6 +53,11 @@ fn queries_mean_what_the_manual_says() {
         "--output jsonl",
     );
     assert_eq!(named.ok().out, "{\"q.id\":\"a\",\"v.lat\":null,\"more\":6}\n");
+    let query = "PATTERN V v WITHIN 1s RETURN '#a', '#b', v.value // a remark\n  + 1, v.value // another\n;";
+    assert_eq!(
+        run(query, "in.csv", "type,time,value\nV,1,5\n", "--output jsonl").ok().out,
+        "{\"'#a'\":\"#a\",\"'#b'\":\"#b\",\"v.value + 1\":6,\"v.value\":5}\n"
+    );
 }
 
 #[test]
@@ -149,6 +154,7 @@ fn faults_point_at_their_place() {
         ("PATTERN SEQ(Q q, !V v, !V w, Q r) WHERE v.id = w.id WITHIN 1s", "1:41: a condition may name only one"),
         ("PATTERN AND(V v, Q v) WITHIN 1s", "1:20: the variable v is declared twice"),
         ("PATTERN V v[3] WHERE v[0].id = 1 WITHIN 1s", "1:22: v's events are numbered from 1 to 3"),
+        ("PATTERN V v WITHIN 1s RETURN v.id AS x, v.value AS x", "1:41: another value is already named \"x\""),
         ("PATTERN V v[65] WITHIN 1s", "may have 64 in all"),
         ("PATTERN V v WHERE v.value WITHIN 1s", "1:19: expected a condition"),
         ("PATTERN V v WHERE 1 < v.value < 5 WITHIN 1s", "1:21: expected a value"),

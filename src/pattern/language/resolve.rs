@@ -1,5 +1,7 @@
 //! Gives a query's names their meaning, and writes out what is said of `v[i]` for each i.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::syntax::{Expression, Index, Pattern, Syntax, Variable};
@@ -36,6 +38,7 @@ pub fn resolve(syntax: Syntax<'_>, source: &Source) -> Result<Query, Fault> {
             conjuncts.push(Conjunct { condition, slots });
         }
     }
+    let mut named = HashMap::new();
     for (expression, name) in &syntax.returns {
         let range = names.range_of(expression)?;
         if let Some(negated) = variables(expression)
@@ -54,7 +57,12 @@ pub fn resolve(syntax: Syntax<'_>, source: &Source) -> Result<Query, Fault> {
             };
             let numbered =
                 if name.contains("[i]") { name.replace("[i]", &format!("[{i}]")) } else { format!("{name}[{i}]") };
-            returns.push((if range.start() < range.end() { numbered } else { name.clone() }, term));
+            let name = if range.start() < range.end() { numbered } else { name.clone() };
+            // A reader of JSON would keep only one of them.
+            if named.insert(name.clone(), term.clone()).is_some_and(|earlier| earlier != term) {
+                return Err((start_of(expression), format!("another value is already named {name:?}")));
+            }
+            returns.push((name, term));
         }
     }
     for slot in (0..names.slots.len()).filter(|_| syntax.returns.is_empty()) {

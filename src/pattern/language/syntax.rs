@@ -96,7 +96,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unexpected(&self, wanted: &str) -> Fault {
-        let Token { kind, text, at } = self.peek();
+        let Token { kind, text, at, .. } = self.peek();
         (
             at,
             if kind == Kind::End {
@@ -178,16 +178,10 @@ impl<'a> Parser<'a> {
     }
 
     fn returned(&mut self) -> Result<(Expression<'a>, String), Fault> {
-        let (start, expression) = (self.peek().at, self.expression(0)?);
-        let written = self.text[start..self.peek().at.max(start)]
-            .lines()
-            .next()
-            .unwrap_or_default()
-            .split(['#', ';'])
-            .take(1)
-            .join("");
-        let name = if self.accept("AS") { self.name("a name")?.text } else { written.trim() };
-        Ok((expression, name.to_owned()))
+        let (first, expression) = (self.place, self.expression(0)?);
+        let unspaced = self.tokens[first..self.place].chunk_by(|token, next| token.end == next.at);
+        let written = unspaced.map(|run| &self.text[run[0].at..run[run.len() - 1].end]).join(" ");
+        Ok((expression, if self.accept("AS") { self.name("a name")?.text.to_owned() } else { written }))
     }
 
     fn expression(&mut self, level: usize) -> Result<Expression<'a>, Fault> {

@@ -26,6 +26,7 @@ pub struct Token<'a> {
     /// Without its quotes. Each operator has one spelling here.
     pub text: &'a str,
     pub at: usize,
+    pub end: usize,
 }
 
 /// The groups are in the order of `Kind`.
@@ -62,7 +63,7 @@ pub fn cut(text: &str) -> Result<Vec<Token<'_>>, Fault> {
                 (Kind::Sign, "≥") => (kind, ">="),
                 other => other,
             };
-            tokens.push(Token { kind, text, at });
+            tokens.push(Token { kind, text, at, end: at + part.len() });
         }
         if tokens.len() > MAX_TOKENS {
             return Err((at, format!("a query may have at most {MAX_TOKENS} words and signs")));
@@ -70,7 +71,8 @@ pub fn cut(text: &str) -> Result<Vec<Token<'_>>, Fault> {
         at += found[0].len();
     }
     tokens.pop_if(|last| last.kind == Kind::Sign && last.text == ";");
-    tokens.push(Token { kind: Kind::End, text: "", at: text.trim_end().len() });
+    let end = text.trim_end().len();
+    tokens.push(Token { kind: Kind::End, text: "", at: end, end });
     Ok(tokens)
 }
 
