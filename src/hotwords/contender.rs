@@ -54,9 +54,9 @@ pub fn judged(settings: &Settings, summary: Summary, score: Score, notices: Vec<
     ];
     let estimates = summary.estimated_counts.into_iter().flat_map(|counts| {
         [
-            ("estimated_count_min", counts.min as f64),
-            ("estimated_count_mean", counts.mean),
-            ("estimated_count_max", counts.max as f64),
+            ("estimated_counts_min", counts.min as f64),
+            ("estimated_counts_mean", counts.mean),
+            ("estimated_counts_max", counts.max as f64),
         ]
     });
     Ok(Trial {

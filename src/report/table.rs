@@ -217,9 +217,9 @@ pub fn notes(results: &[&Measurement]) -> Vec<String> {
         }
         if let (Some(hot), Some(min), Some(mean), Some(max)) = (
             detail("detected_hot_keys"),
-            detail("estimated_count_min"),
-            detail("estimated_count_mean"),
-            detail("estimated_count_max"),
+            detail("estimated_counts_min"),
+            detail("estimated_counts_mean"),
+            detail("estimated_counts_max"),
         ) && detail("sample").is_some()
         {
             notes.push(format!(

@@ -70,7 +70,7 @@ fn hot_keys_finds_both_keys_in_every_window_and_no_other() {
     scratch.run("run hot-keys --seed 1,2,3 --repetitions 1 --json r.json").ok();
     for result in results(&scratch, "r.json").iter().filter(|result| result["algo"] == "cms") {
         assert!(result["f1"] == 1.0 && result["details"]["detected_hot_keys"] == 24.0, "{result}");
-        assert!((result["details"]["estimated_count_mean"].as_f64().unwrap() - 4000.0).abs() < 150.0);
+        assert!((result["details"]["estimated_counts_mean"].as_f64().unwrap() - 4000.0).abs() < 150.0);
     }
 }
 
