@@ -126,7 +126,7 @@ impl Watch {
         if settings.algo.is_exact() && (settings.memory.is_some() || settings.epsilon.is_some()) {
             console::say("--memory and --epsilon size only a sketch: choose one with --algo, or see --max-memory");
         }
-        let inputs: Vec<_> = self.files.iter().cloned().chain(settings.stop_words.iter().map(PathBuf::from)).collect();
+        let inputs = [self.files.clone(), workload.files::<Settings>()].concat();
         files::check_outputs(self.summary.iter().chain(&self.alerts).map(PathBuf::as_path), &inputs)?;
         if let Some(processes) = settings.processes {
             return self.run_apart(workload.keys, alerting, processes.0 as usize);

@@ -234,11 +234,11 @@ impl<'a> Parser<'a> {
     fn path(&mut self) -> Result<Token<'a>, Fault> {
         let mut path = self.name("a field")?;
         while path.kind == Kind::Word && self.accept(".") {
-            if self.peek().kind != Kind::Word || self.peek().at != path.at + path.text.len() + 1 {
+            if self.peek().kind != Kind::Word || self.peek().at != path.end + 1 {
                 return Err(self.unexpected("a plain name straight after the dot, or the whole path in backquotes"));
             }
-            let last = self.take();
-            path.text = &self.text[path.at..last.at + last.text.len()];
+            path.end = self.take().end;
+            path.text = &self.text[path.at..path.end];
         }
         Ok(path)
     }
