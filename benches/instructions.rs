@@ -19,13 +19,13 @@ fn tokenizer((mut splitter, texts): (Splitter, fixtures::Texts)) -> usize {
     black_box(fixtures::tokenise(&mut splitter, &texts))
 }
 
-fn with_ticks(algorithm: &Algorithm) -> (Box<dyn Counter>, Parcel) {
+fn with_ticks(algorithm: &Algorithm) -> (Box<dyn Counter>, Batch) {
     (fixtures::counter(algorithm), fixtures::ticks(TWEETS))
 }
 
 #[library_benchmark]
 #[benches::each(iter = ALGORITHMS.iter(), setup = with_ticks)]
-fn counter((counter, ticks): (Box<dyn Counter>, Parcel)) -> u64 {
+fn counter((counter, ticks): (Box<dyn Counter>, Batch)) -> u64 {
     black_box(fixtures::count(counter, &ticks))
 }
 

@@ -25,7 +25,7 @@ fn tokenizers(criterion: &mut Criterion) {
 
 fn counters(criterion: &mut Criterion) {
     let (ticks, mut group) = (fixtures::ticks(TWEETS), criterion.benchmark_group("counter"));
-    group.throughput(Throughput::Elements(ticks.batches().map(|(_, batch)| batch.entries() as u64).sum()));
+    group.throughput(Throughput::Elements(ticks.by_tick().map(|(_, tick_counts)| tick_counts.entries() as u64).sum()));
     for algorithm in ALGORITHMS {
         group.bench_function(algorithm.name, |bench| {
             bench.iter_batched(
@@ -39,7 +39,7 @@ fn counters(criterion: &mut Criterion) {
 
 fn generating(criterion: &mut Criterion) {
     let settings = Settings::default();
-    let generator = generator(&settings, settings.shape(), &Notebook::default().notify()).unwrap();
+    let generator = generator(&[], &settings.reading, settings.shape(), &NoticeBuffer::default().notify()).unwrap();
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
     criterion.benchmark_group("generator").throughput(Throughput::Elements(TWEETS)).bench_function(
         "one core",
@@ -54,10 +54,10 @@ fn engines(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("engine");
     group.throughput(Throughput::Elements(TWEETS));
     for engine in Engine::ALL {
-        let settings: Settings = serde_json::from_value(json!({ "engine": engine, "threshold": 1000 })).unwrap();
-        let pipeline = Pipeline::new(&settings, Emit::Changes).unwrap();
+        let settings = serde_json::from_value(json!({ "engine": engine, "threshold": 1000 })).unwrap();
+        let pipeline = Pipeline::new(settings).unwrap();
         group.bench_function(engine.name(), |bench| {
-            bench.iter(|| pipeline.run(&input, &mut Vec::new(), &Notebook::default().notify()).unwrap())
+            bench.iter(|| watch(&pipeline, &input, &mut Vec::new(), &NoticeBuffer::default().notify()).unwrap())
         });
     }
 }

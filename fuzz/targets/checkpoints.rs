@@ -7,17 +7,17 @@ use wordstorm::unstable::*;
 fn shard(algorithm: &Algorithm) -> Shard {
     let spec =
         Spec { window_ticks: 4, open_ticks: 2, floor: 2, sizing: Sizing::Memory(64 << 10), confidence: 0.95, seed: 1 };
-    let rule = Rule::new(Emit::Changes.into(), 2, Window { tick: Span(1), ticks: 4 }, None).unwrap();
+    let rule = Rule::new(Emit::Changes.into(), 2, Window { tick: Micros(1), ticks: 4 }, None).unwrap();
     Shard::new(algorithm.counters(&spec, Some(1)).unwrap().remove(0), 2, rule)
 }
 
 fn add_words(shard: &mut Shard, tick: Tick, meter: &Meter) {
-    let mut parcel = Parcel::default();
+    let mut batch = Batch::default();
     for (count, word) in (1..).zip(["a", "b", "a word too long to be packed"]) {
-        parcel.push(Word::new(word.as_bytes()), count);
+        batch.push(Word::new(word.as_bytes()), count);
     }
-    parcel.seal(tick);
-    shard.add(&parcel, meter);
+    batch.seal(tick);
+    shard.add(&batch, meter);
 }
 
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8, bool)>, &[u8])| {

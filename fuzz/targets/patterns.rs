@@ -42,7 +42,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
     for &engine in PatternEngine::ALL.iter().filter(|engine| **engine != PatternEngine::Count) {
         let (search, mut found) =
-            (Search { query, engine, threads: 1, limit: Limit(1 << 20), lateness: None, idle: Span::ZERO }, Tally(0));
+            (Search { query, engine, threads: 1, limit: Limit(1 << 20), lateness: None, idle: Micros::ZERO }, Tally(0));
         search.run(&input, &mut found, &notify).unwrap();
         assert_eq!(found.0, expected.len(), "{engine}");
     }

@@ -9,15 +9,22 @@ use wordstorm::unstable::*;
 
 /// Each record's time and text, and how many were malformed.
 fn read(path: &Path, read_size: usize) -> Result<(Vec<(Tick, Vec<u8>)>, u64)> {
-    let input = Input::open(&[path.to_owned()], InputOptions { read_size, ..Default::default() })?;
-    let stamps = if input.has_times() { Stamps::Own } else { Stamps::Rate("1".parse().unwrap()) };
-    let timing = Timing { stamps, ..Timing::AS_GIVEN };
-    let (sequencer, mut found) = (Sequencer::new(timing, Arc::new(drop)), Vec::new());
-    Reader::new(Isa::best()).read_all(&input.feed()?, &sequencer, |records| {
-        found.extend(records.rows().map(|row| (row.tick, row.text().to_vec())));
-    })?;
+    let open =
+        |ignore_times| Input::open(&[path.to_owned()], InputOptions { read_size, ignore_times, ..Default::default() });
+    // Records without times are stamped by position, because their arrival times would differ between reads.
+    let input = open(!open(false)?.has_times())?;
+    let notify: Notify = Arc::new(drop);
+    let stream = Stream { rate: Some("1".parse().unwrap()), ..Stream::unordered(&input, &notify) };
+    let mut found = Vec::new();
+    let counts = stream.read(
+        |chunk| Ok(chunk.records.rows().map(|row| (row.tick, row.text().to_vec())).collect::<Vec<_>>().into()),
+        |delivery| {
+            found.extend::<Vec<_>>(delivery.value.unwrap_or_default());
+            Ok(())
+        },
+    )?;
     found.sort();
-    Ok((found, sequencer.finish()?.malformed))
+    Ok((found, counts.malformed))
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

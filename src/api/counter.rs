@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Error;
-use crate::count::{self, Algorithm, Sizing, Slack, Stats, TooSmall};
-use crate::state::{Damaged, Decoder, Encoder};
-use crate::time::Tick;
-use crate::word::{Batch, Word};
+use crate::engine::count::{self, Algorithm, Sizing, Slack, Stats, TooSmall};
+use crate::engine::word::{TickCounts, Word};
+use crate::support::snapshot::{Damaged, Decoder, Encoder};
+use crate::support::time::Tick;
 
 /// Your own algorithm. Once it is [`register`]ed, `--algo` takes its name in every command.
 ///
@@ -86,9 +86,9 @@ struct Adapter<C> {
 }
 
 impl<C: Counter> count::Counter for Adapter<C> {
-    fn add(&mut self, tick: Tick, batch: Batch<'_>) {
+    fn add(&mut self, tick: Tick, tick_counts: TickCounts<'_>) {
         self.changes.extend([tick, tick + self.window_ticks]);
-        batch.for_each(|word, count| self.counter.add(tick, &word.to_text(), count));
+        tick_counts.for_each(|word, count| self.counter.add(tick, &word.to_text(), count));
     }
 
     fn close(&mut self, tick: Tick) {

@@ -3,10 +3,10 @@
 /// A setting or an input that cannot be used, or a failure to read. Its text names the cause.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct Error(pub(super) crate::error::Error);
+pub struct Error(pub(super) crate::support::error::Error);
 
 impl Error {
     pub(super) fn invalid(message: impl std::fmt::Display) -> Self {
-        Self(crate::error::Error::invalid(message))
+        Self(crate::support::error::Error::invalid(message))
     }
 }

@@ -6,4 +6,4 @@ mod watcher;
 
 pub use counter::{Counter, Spec, register};
 pub use error::Error;
-pub use watcher::{Alert, Summary, Watcher};
+pub use watcher::{Alert, Summary, Tokenizer, Watcher};

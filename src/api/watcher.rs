@@ -4,35 +4,47 @@ use std::io::Read;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
+use itertools::Itertools;
 
 use super::Error;
-use crate::alert::{self, Alerting, State};
-use crate::error::Result;
-use crate::hotwords::{Pipeline, Rows, Settings};
-use crate::input::{DEFAULT_IDLE, Input, InputOptions};
-use crate::notice::Notebook;
-use crate::time::{Span, Tick, Window};
-use crate::workload::{Keys, Workload, is_among};
-
-const SETTINGS: [&str; 2] = [Settings::COUNTING_KEYS, Settings::READING_KEYS];
+use crate::engine::alert::{self, State};
+use crate::engine::{Pipeline, WatchSettings, text};
+use crate::harness::{Keys, Workload, keys_of};
+use crate::input::{Field, Input, InputOptions, RecordCounts};
+use crate::jobs::hotwords::{Rows, schema, watch};
+use crate::support::error::Result;
+use crate::support::notice::NoticeBuffer;
+use crate::support::time::{Tick, Window};
+use crate::support::units::Count;
 
 /// Does what `wordstorm watch` does, and hands you the alerts.
 ///
 /// ```
+/// use std::time::Duration;
+///
 /// let tweets = "10\tstorm warning\n11\tStorm!\n30\tcalm\n";
 /// let mut alerts = Vec::new();
 /// wordstorm::Watcher::new(2)
-///     .set("window", "5s")?
+///     .window(Duration::from_secs(5))
 ///     .read(tweets.as_bytes(), |alert| alerts.push((alert.word, alert.is_hot, alert.count)))?;
 /// assert_eq!(alerts, [("storm".to_owned(), true, 2), ("storm".to_owned(), false, 1)]);
 /// # Ok::<(), wordstorm::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Watcher {
-    workload: Workload,
-    rules: Keys,
-    idle: Span,
+    settings: WatchSettings,
+}
+
+/// What a word is. The manual's page on `watch` defines each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Tokenizer {
+    /// Runs of letters and digits, with hashtags and mentions, in lower case. Links are left out.
+    Words,
+    /// Text between spaces and common punctuation, in lower case. Mentions are left out.
+    Classic,
+    /// The whole text, trimmed.
+    Key,
 }
 
 /// A word that has turned hot, or cool again.
@@ -70,28 +82,70 @@ pub struct Summary {
 impl Watcher {
     /// A word is hot when it occurs `threshold` times in the window. All else has the defaults of `wordstorm watch`.
     pub fn new(threshold: u64) -> Self {
-        let workload = Workload { keys: Keys::from_iter([("threshold".to_owned(), threshold.into())]) };
-        Self { workload, rules: Keys::new(), idle: DEFAULT_IDLE }
+        let mut settings = WatchSettings::default();
+        settings.query.threshold = Some(Count(threshold));
+        Self { settings }
+    }
+
+    /// The sliding window, which must be a whole number of ticks. The default is a minute.
+    pub fn window(mut self, length: Duration) -> Self {
+        self.settings.query.window = length.into();
+        self
+    }
+
+    /// The step by which the window slides. The default is a second.
+    pub fn tick(mut self, step: Duration) -> Self {
+        self.settings.query.tick = step.into();
+        self
+    }
+
+    /// How far out of order events may come. By default it is 5 seconds on a stream, and in a file nothing is late.
+    pub fn lateness(mut self, allowed: Duration) -> Self {
+        self.settings.query.lateness = Some(allowed.into());
+        self
+    }
+
+    /// What a word is. The default is [`Tokenizer::Words`].
+    pub fn tokenizer(mut self, tokenizer: Tokenizer) -> Self {
+        self.settings.query.tokenizer = match tokenizer {
+            Tokenizer::Words => text::Tokenizer::Words,
+            Tokenizer::Classic => text::Tokenizer::Classic,
+            Tokenizer::Key => text::Tokenizer::Key,
+        };
+        self
+    }
+
+    /// The text's header name, dotted JSON path or column number. By default a usual name is looked for.
+    pub fn text_field(mut self, field: &str) -> Self {
+        self.settings.reading.text_field = Some(Field(field.to_owned()));
+        self
+    }
+
+    /// The same for the time.
+    pub fn time_field(mut self, field: &str) -> Self {
+        self.settings.reading.time_field = Some(Field(field.to_owned()));
+        self
+    }
+
+    /// The number of worker threads. The default is one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.settings.execution.threads = Count(threads as u64);
+        self
     }
 
     /// Sets a flag of `wordstorm watch`, without its dashes, as in `set("stop-words", "english")`.
     ///
     /// Those for reading, counting and alerting are known, and those for output, restarts and processes are not.
-    pub fn set(mut self, flag: &str, value: impl ToString) -> Result<Self, Error> {
-        let (key, value) = (flag.replace('-', "_"), value.to_string());
-        let refuse = |fault: &dyn std::fmt::Display| Error::invalid(format!("--{flag}: {fault}"));
-        if is_among(&key, &SETTINGS) {
-            self.workload.apply_flags::<Settings>(Keys::from_iter([(key, value.into())])).map_err(Error)?;
-        } else if is_among(&key, &[Alerting::KEYS]) {
-            self.rules.insert(key, value.into());
-            Alerting::deserialize(&self.rules).map_err(|fault| refuse(&fault))?;
-        } else if key == "idle" {
-            self.idle = value.parse().map_err(|fault| refuse(&fault))?;
-        } else {
-            let known = [&SETTINGS.join(" "), Alerting::KEYS, "idle"].join(" ").replace('_', "-");
-            return Err(refuse(&format_args!("it is not one of: {known}")));
+    pub fn set(self, flag: &str, value: impl ToString) -> Result<Self, Error> {
+        let (key, schema) = (flag.replace('-', "_"), schema::<WatchSettings>());
+        if !schema.has(&key) {
+            let known = (schema.defaults)().keys().sorted().join(" ").replace('_', "-");
+            return Err(Error::invalid(format!("--{flag}: it is not one of: {known}")));
         }
-        Ok(self)
+        let mut workload = Workload::new(schema);
+        workload.keys = keys_of(&self.settings);
+        workload.apply_flags(&Keys::from_iter([(key, value.to_string().into())])).map_err(Error)?;
+        Ok(Self { settings: workload.single().map_err(Error)? })
     }
 
     /// Reads a live stream to its end, and gives each tick's alerts as the tick closes.
@@ -111,25 +165,16 @@ impl Watcher {
     }
 
     fn run(&self, open: impl FnOnce(InputOptions) -> Result<Input>, on_alert: impl FnMut(Alert)) -> Result<Summary> {
-        let settings: Settings = self.workload.only_cell()?;
-        let alerting = Alerting::deserialize(&self.rules).map_err(crate::error::Error::invalid)?;
-        let mut pipeline = Pipeline::new(&settings, alerting)?;
-        pipeline.idle = Some(self.idle);
+        let pipeline = Pipeline::new(self.settings.clone())?;
         pipeline.check_counters()?;
 
-        let (input, notebook) = (open(settings.input_options()?)?, Notebook::default());
+        let (input, buffered) = (open(self.settings.input_options()?)?, NoticeBuffer::default());
         let (mut caller, mut held) = (Caller { window: pipeline.window, on_alert }, Vec::new());
         let rows: &mut dyn Rows = if pipeline.may_restart(&input) { &mut held } else { &mut caller };
-        let summary = pipeline.run(&input, rows, &notebook.notify())?;
+        let summary = watch(&pipeline, &input, rows, &buffered.notify())?;
         caller.give(&held);
-        Ok(Summary {
-            read: summary.fates.read,
-            counted: summary.fates.counted,
-            late: summary.fates.late,
-            malformed: summary.fates.malformed,
-            memory_bytes: summary.memory_bytes,
-            messages: notebook.take(),
-        })
+        let RecordCounts { read, counted, late, malformed, .. } = summary.record_counts;
+        Ok(Summary { read, counted, late, malformed, memory_bytes: summary.memory_bytes, messages: buffered.take() })
     }
 }
 
@@ -155,9 +200,5 @@ impl<F: FnMut(Alert)> Rows for Caller<F> {
     fn take(&mut self, rows: &[alert::Alert], _: Tick) -> Result<()> {
         self.give(rows);
         Ok(())
-    }
-
-    fn discard(&mut self) -> Result<()> {
-        unreachable!("the rows of a run that may start again are held")
     }
 }

@@ -5,8 +5,8 @@ use clap::Args;
 use super::Exit;
 use super::experiment::ExperimentFlags;
 use super::flags::LoadFlags;
-use crate::error::Result;
 use crate::harness::Experiment;
+use crate::support::error::Result;
 
 const FIRST_LOAD: &str = "1M";
 
@@ -28,6 +28,6 @@ impl Capacity {
         let own = serde_json::json!({ "max_time": self.max_time });
         let (mut workload, _) = self.experiment.workload("steady", (&self.load, own))?;
         workload.keys.entry("load").or_insert(FIRST_LOAD.into());
-        self.experiment.conduct(Experiment::Capacity, &workload)
+        self.experiment.execute(Experiment::Capacity, &workload)
     }
 }

@@ -3,12 +3,13 @@
 use clap::Args;
 use serde_json::Value;
 
-use super::Exit;
 use super::experiment::ExperimentFlags;
-use crate::count::algorithms;
-use crate::error::Result;
+use super::{Exit, stored};
+use crate::engine::count::algorithms;
 use crate::harness::Experiment;
-use crate::hotwords::Settings;
+use crate::jobs::hotwords::{self, Settings};
+use crate::support::error::Result;
+use crate::support::units::require;
 
 /// The exact algorithm that is added when none is asked for, since the advice weighs sketches against one.
 const BASELINE: &str = "panes";
@@ -31,22 +32,19 @@ impl Compare {
     pub fn execute(self) -> Result<Exit> {
         let own = serde_json::json!({ "seeds": self.seeds, "min_f1": self.min_f1 });
         let (mut workload, _) = self.experiment.workload("compare", [own])?;
-        if super::jobs::job_of(&workload.keys)?.name != super::jobs::JOBS[0].name {
-            return Err(crate::error::Error::invalid(
-                "compare is for hot words: for another job, give `run` a list of engines",
-            ));
-        }
+        let is_hot_words = stored::job_of(&workload)?.name == hotwords::JOB.name;
+        require(is_hot_words, "compare is for hot words: for another job, give `run` a list of engines")?;
         workload.keys.shift_remove("load");
         workload.keys.shift_remove("duration");
         let all = algorithms().iter().map(|algorithm| algorithm.name).collect();
         for (key, value) in [("algo", all), ("seeds", Value::from(3)), ("repetitions", Value::from(1))] {
             workload.keys.entry(key).or_insert(value);
         }
-        if !workload.cells::<Settings>()?.iter().any(|settings| settings.algo.is_exact()) {
+        if !workload.expand::<Settings>()?.iter().any(|settings| settings.counting.algo.is_exact()) {
             let algos = &mut workload.keys["algo"];
             *algos =
                 algos.as_array().unwrap_or(&vec![algos.clone()]).iter().cloned().chain([BASELINE.into()]).collect();
         }
-        self.experiment.conduct(Experiment::Compare, &workload)
+        self.experiment.execute(Experiment::Compare, &workload)
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use clap_complete::Shell;
 
 use super::{Exit, console};
-use crate::error::Result;
+use crate::support::error::Result;
 
 /// Print a script that completes commands and flags in your shell
 #[derive(Args)]

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::alert::for_terminal;
-use crate::error::{Context, Result};
 use crate::harness::Progress;
-use crate::notice::Notify;
+use crate::support::error::{Context, Result};
+use crate::support::escape::for_terminal;
+use crate::support::notice::Notify;
 
 pub fn line(message: &str) -> String {
     format!("wordstorm: {}\n", for_terminal(message))
@@ -22,7 +22,7 @@ pub fn say(message: &str) {
     let _ = std::io::stderr().write_all(line(message).as_bytes());
 }
 
-/// For bulk: `Stdout` would search every block for its last line break, and write it in two parts.
+/// This is for bulk output, because `Stdout` would search every block for its last line break, and write it in two parts.
 pub fn standard_output() -> Result<File> {
     std::io::stdout().as_fd().try_clone_to_owned().map(File::from).context("standard output")
 }
@@ -30,7 +30,7 @@ pub fn standard_output() -> Result<File> {
 /// The only handle to standard output, so that dropping it ends the stream for its reader.
 pub fn take_standard_output() -> Result<File> {
     let (output, nothing) = (standard_output()?, File::create("/dev/null").context("/dev/null")?);
-    nix::unistd::dup2_stdout(nothing).map(|()| output).map_err(std::io::Error::from).context("standard output")
+    rustix::stdio::dup2_stdout(nothing).map(|()| output).map_err(std::io::Error::from).context("standard output")
 }
 
 pub fn notify() -> Notify {

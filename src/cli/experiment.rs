@@ -6,17 +6,17 @@ use clap::Args;
 use serde::Serialize;
 
 use super::console::{self, Bar};
-use super::flags::{self, ContenderFlags, InputFlags, QuestionFlags, ShapeFlags};
-use super::{Exit, jobs};
-use crate::error::{Error, Result};
-use crate::harness::{self, Experiment, Results, Status};
-use crate::time::Span;
-use crate::units::{Rate, Real};
-use crate::workload::Workload;
-use crate::{files, interrupt, report};
+use super::flags::{self, CountingFlags, GeneratorFlags, QueryFlags, ReadingFlags};
+use super::{Exit, stored};
+use crate::harness::{self, Experiment, Results, Status, Workload};
+use crate::support::error::{Error, Result};
+use crate::support::machine::Machine;
+use crate::support::time::Micros;
+use crate::support::units::Rate;
+use crate::support::{files, interrupt};
+use crate::{jobs, report};
 
-const DEFAULT_MIN_F1: f64 = 0.99;
-const DEFAULT_SEARCH_TIME: Span = Span::seconds(180);
+const DEFAULT_SEARCH_TIME: Micros = Micros::seconds(180);
 
 #[derive(Args)]
 #[command(about = None, long_about = None)]
@@ -40,13 +40,13 @@ pub struct ExperimentFlags {
     #[arg(long)]
     allow_commands: bool,
     #[command(flatten)]
-    question: QuestionFlags,
+    query: QueryFlags,
     #[command(flatten)]
-    contender: ContenderFlags,
+    counting: CountingFlags,
     #[command(flatten)]
-    shape: ShapeFlags,
+    shape: GeneratorFlags,
     #[command(flatten)]
-    reading: InputFlags,
+    reading: ReadingFlags,
 }
 
 impl ExperimentFlags {
@@ -54,8 +54,8 @@ impl ExperimentFlags {
     pub fn workload(&self, default: &str, more: impl Serialize) -> Result<(Workload, Option<Experiment>)> {
         let source = self.workload.as_deref().unwrap_or(default);
         let (mut workload, repeats) = match is_result_file(source) {
-            true => self.stored(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
-            false => (jobs::load(source)?, None),
+            true => self.repeated(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
+            false => (stored::workload(source)?, None),
         };
         if self.input.is_some() {
             // The generator's rate would replace the file's own times, and the default threshold suits no file.
@@ -66,34 +66,32 @@ impl ExperimentFlags {
             workload.keys.retain(|key, _| !is_unsuited(key));
         }
         let own = serde_json::json!({ "input": self.input, "repetitions": self.repetitions });
-        flags::apply(&mut workload, (&self.question, &self.contender, &self.shape, &self.reading, own))?;
+        flags::apply(&mut workload, (&self.query, &self.counting, &self.shape, &self.reading, own))?;
         flags::apply(&mut workload, more)?;
         Ok((workload, repeats))
     }
 
-    fn stored(&self, path: &Path) -> Result<(Workload, Experiment)> {
+    fn repeated(&self, path: &Path) -> Result<(Workload, Experiment)> {
         let (stored, name) = (Results::read(path)?, path.display());
         if stored.workload.contains_key("command") && !self.allow_commands {
             return Err(Error::invalid(format!("{name} names commands to run: read them, then add --allow-commands")));
         }
-        let now = Results::new(Default::default(), Vec::new());
+        let now = Results::new(Default::default(), &stored.metrics);
         if (&stored.version, &stored.commit) != (&now.version, &now.commit) {
             let commit = stored.commit.as_deref().unwrap_or("unknown");
             console::say(&format!("{name} is from another build: version {}, commit {commit}", stored.version));
         }
         if (&stored.machine.cpu, stored.machine.cores) != (&now.machine.cpu, now.machine.cores) {
-            console::say(&format!(
-                "{name} is from another machine: {}, {} cores",
-                stored.machine.cpu, stored.machine.cores
-            ));
+            let Machine { cpu, cores, .. } = &stored.machine;
+            console::say(&format!("{name} is from another machine: {cpu}, {cores} cores"));
         }
-        let workload = (jobs::job_of(&stored.workload)?.from_keys)(stored.workload);
+        let workload = jobs::named(stored.workload.get("job"))?.workload().with_keys(stored.workload);
         Ok((workload.map_err(|fault| Error::invalid(format!("{name}: its workload: {fault}")))?, stored.experiment))
     }
 
     /// Finds out before a long run whether its results could be saved, also to the files in `more`.
     pub fn check_outputs<'a>(&'a self, workload: &Workload, more: impl IntoIterator<Item = &'a Path>) -> Result<()> {
-        let mut inputs = (jobs::job_of(&workload.keys)?.files)(workload);
+        let mut inputs = workload.files();
         // A result that is repeated may be brought up to date.
         inputs.extend(self.workload.iter().filter(|source| !is_result_file(source)).map(PathBuf::from));
         files::check_outputs(self.json.as_deref().into_iter().chain(more), &inputs)
@@ -107,30 +105,22 @@ impl ExperimentFlags {
         saved.and(printed.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) }))
     }
 
-    pub fn conduct(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
+    pub fn execute(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
         self.check_outputs(workload, [])?;
         interrupt::catch()?;
         let bar = Bar::new();
-        let job = &*(jobs::job_of(&workload.keys)?.build)(workload, experiment, bar.notify())?;
+        let job = &*(stored::job_of(workload)?.build)(workload, experiment, bar.notify())?;
         let results = match experiment {
-            Experiment::Run => harness::measure(job, &bar)?,
+            Experiment::Run => harness::measure(job, &workload.metrics, &bar)?,
             Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),
             Experiment::Capacity => {
-                jobs::setting::<Rate>(workload, "load")?;
-                harness::search(
-                    job,
-                    jobs::setting(workload, "max_time")?.unwrap_or(DEFAULT_SEARCH_TIME),
-                    &bar,
-                    &bar.notify(),
-                )?
+                workload.get::<Rate>("load")?;
+                let max_time = workload.get("max_time")?.unwrap_or(DEFAULT_SEARCH_TIME);
+                harness::search(job, &workload.metrics, max_time, &bar, &bar.notify())?
             }
             Experiment::Compare => {
-                let results = harness::measure(job, &bar)?;
-                let advice = report::advice::advise(
-                    &results.results,
-                    jobs::setting::<Real>(workload, "min_f1")?.map_or(DEFAULT_MIN_F1, |f1| f1.0),
-                );
-                Results { advice, ..results }
+                let results = harness::measure(job, &workload.metrics, &bar)?;
+                Results { advice: job.advise(&results.results), ..results }
             }
         };
         drop(bar);
@@ -147,7 +137,7 @@ fn is_result_file(source: &str) -> bool {
 }
 
 fn verdict(results: &Results) -> Exit {
-    let counting = || results.results.iter().filter(|result| !result.entrant.is_limit()).map(|result| result.status);
+    let counting = || results.results.iter().filter(|result| !result.case.is_limit()).map(|result| result.status);
     if results.interrupted {
         Exit::Interrupted
     } else if results.results.iter().any(|result| matches!(result.status, Status::Wrong | Status::Crashed))

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::console;
-use crate::error::Result;
-use crate::files::{write_json, write_whole};
-use crate::report::{Report, csv, hdr, html, junit, markdown, trackers};
+use crate::report::Report;
+use crate::report::export::{csv, hdr, html, junit, markdown, trackers};
+use crate::support::error::Result;
+use crate::support::files::{write_json, write_whole};
 
 #[derive(Args)]
 #[command(next_help_heading = "Exports", about = None, long_about = None)]

@@ -4,14 +4,14 @@ use clap::Args;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::count::algorithms;
-use crate::error::{Error, Result};
+use crate::engine::count::algorithms;
+use crate::harness::Workload;
 use crate::input::{InputOptions, Reading};
-use crate::workload::Workload;
+use crate::support::error::{Error, Result};
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Window and words", about = None, long_about = None)]
-pub struct QuestionFlags {
+pub struct QueryFlags {
     /// A word is hot when it occurs this often in the window
     #[arg(long, value_name = "N")]
     threshold: Option<String>,
@@ -34,7 +34,7 @@ pub struct QuestionFlags {
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Counting", about = None, long_about = None)]
-pub struct ContenderFlags {
+pub struct CountingFlags {
     #[arg(long, value_name = "A", help = algorithms_help())]
     algo: Option<String>,
     /// How the work is spread: sharded, routed or shared; for a pattern, see `wordstorm list` [default: sharded]
@@ -76,7 +76,7 @@ fn algorithms_help() -> String {
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "Reading files", about = None, long_about = None)]
-pub struct InputFlags {
+pub struct ReadingFlags {
     /// text, tsv, csv or jsonl [default: by the extension, or else the first line]
     #[arg(long, value_name = "F")]
     format: Option<String>,
@@ -102,7 +102,7 @@ pub struct InputFlags {
 
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "The generated stream", about = None, long_about = None)]
-pub struct ShapeFlags {
+pub struct GeneratorFlags {
     /// How many tweets
     #[arg(long, value_name = "N", conflicts_with = "length")]
     tweets: Option<String>,
@@ -168,7 +168,7 @@ pub struct LoadFlags {
 const ALTERNATIVES: [(&str, &str); 4] =
     [("tweets", "length"), ("length", "tweets"), ("memory", "epsilon"), ("epsilon", "memory")];
 
-impl InputFlags {
+impl ReadingFlags {
     pub fn options(&self) -> Result<InputOptions> {
         serde_json::to_value(self).and_then(serde_json::from_value::<Reading>).map_err(Error::invalid)?.options()
     }
@@ -182,7 +182,7 @@ pub fn apply(workload: &mut Workload, groups: impl Serialize) -> Result<()> {
         for (_, other) in ALTERNATIVES.iter().filter(|(flag, _)| flags.get(*flag).is_some_and(Value::is_string)) {
             workload.keys.shift_remove(*other);
         }
-        (super::jobs::job_of(&workload.keys)?.apply_flags)(workload, flags)?;
+        workload.apply_flags(&flags)?;
     }
     Ok(())
 }

@@ -9,17 +9,18 @@ use clap::Args;
 use super::console::{self, Bar};
 use super::experiment::ExperimentFlags;
 use super::exports::ExportFlags;
-use super::{Exit, jobs};
-use crate::error::{Context, Error, Result};
+use super::{Exit, stored};
 use crate::harness::{self, Command, Experiment, Rules, Runner, SIDES, Verdict};
-use crate::interrupt;
-use crate::report::{Report, markdown};
-use crate::time::Span;
-use crate::units::Real;
+use crate::report::Report;
+use crate::report::export::markdown;
+use crate::support::error::{Context, Error, Result};
+use crate::support::interrupt;
+use crate::support::time::Micros;
+use crate::support::units::Real;
 
-const DEFAULT_TIME: Span = Span::seconds(100);
+const DEFAULT_TIME: Micros = Micros::seconds(100);
 
-/// Tell whether one build is slower or less right than another [default workload: gate]
+/// Compare two builds, and fail if the new one is slower or less accurate [default workload: gate]
 #[derive(Args)]
 #[command(after_help = "Exit status: 0 pass, 1 fail, 2 error, 3 undecided.
 
@@ -47,7 +48,7 @@ pub struct Gate {
     max_time: Option<String>,
     /// One run that takes longer has hung
     #[arg(long, value_name = "D", default_value = "60s")]
-    timeout: Span,
+    timeout: Micros,
     /// Exit with 0, not 3, when the gate cannot decide
     #[arg(long)]
     allow_undecided: bool,
@@ -68,23 +69,24 @@ impl Gate {
         let (workload, _) = self.experiment.workload("gate", [serde_json::json!({ "max_time": self.max_time })])?;
         self.experiment.check_outputs(&workload, self.exports.paths())?;
         interrupt::catch()?;
-        let commands: Vec<Command> = jobs::setting(&workload, "command")?.unwrap_or_default();
-        let job = (jobs::job_of(&workload.keys)?.build)(&workload, Experiment::Gate, console::notify())?;
+        let commands: Vec<Command> = workload.get("command")?.unwrap_or_default();
+        let job = (stored::job_of(&workload)?.build)(&workload, Experiment::Gate, console::notify())?;
         let folder = tempfile::tempdir().context("a temporary folder")?;
         let given = [if self.calibrate { &self.head } else { &self.base }, &self.head].map(Option::as_deref);
         let runner = |side: usize| self.runner(SIDES[side], given[side], &commands, folder.path());
-        let duels = job.duels(&[runner(0)?, runner(1)?], self.timeout)?;
+        let comparisons = job.comparisons(&[runner(0)?, runner(1)?], self.timeout)?;
         let rules = Rules {
             names: given.map(|name| name.unwrap_or("this build").to_owned()),
+            metrics: &workload.metrics,
             min_effect: (!self.calibrate).then_some(self.min_effect.0),
             tolerance: self.tolerance.0,
             allow_undecided: self.allow_undecided,
-            max_time: jobs::setting(&workload, "max_time")?.unwrap_or(DEFAULT_TIME),
+            max_time: workload.get("max_time")?.unwrap_or(DEFAULT_TIME),
         };
-        let results = harness::gate(job.workload(), &duels, rules, &Bar::new())?;
+        let results = harness::gate(job.workload(), &comparisons, &rules, &Bar::new())?;
         let exit = match &results.gate {
-            Some(ruling) if ruling.verdict == Verdict::Fail => Exit::CheckFailed,
-            Some(ruling) if ruling.verdict == Verdict::Pass || ruling.detectable_change.is_some() => Exit::Done,
+            Some(outcome) if outcome.verdict == Verdict::Fail => Exit::CheckFailed,
+            Some(outcome) if outcome.verdict == Verdict::Pass || outcome.detectable_change.is_some() => Exit::Done,
             _ if self.allow_undecided => Exit::Done,
             _ => Exit::Undecided,
         };

@@ -4,17 +4,21 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use clap::Args;
+use serde::{Deserialize, Serialize};
 
-use super::flags::{self, InputFlags, ShapeFlags};
+use super::flags::{self, GeneratorFlags, ReadingFlags};
 use super::kafka::{self, KafkaFlags};
-use super::{Exit, console, jobs};
-use crate::error::{Context, Error, Result};
-use crate::hotwords::{Settings, generator};
-use crate::input::Format;
-use crate::pattern;
-use crate::time::{self, END_OF_TIME};
-use crate::units::{Rate, require};
-use crate::workload::Workload;
+use super::{Exit, console, stored};
+use crate::engine::Query;
+use crate::harness::Workload;
+use crate::input::generator::GeneratorSettings;
+use crate::input::{Format, Reading};
+use crate::jobs::hotwords::{self, generator, schema};
+use crate::jobs::pattern;
+use crate::support::error::{Context, Error, Result};
+use crate::support::machine::{MAX_THREADS, default_threads};
+use crate::support::time::{self, END_OF_TIME, Micros};
+use crate::support::units::{Count, Rate, require, within};
 
 /// Write a seeded stream of tweets, each a line of Unix seconds, a tab and text
 #[derive(Args)]
@@ -28,51 +32,64 @@ pub struct Generate {
     live: bool,
     /// Threads to generate on. The bytes are the same for any number [default: one for each core]
     #[arg(long, value_name = "N")]
-    threads: Option<String>,
+    threads: Option<Count>,
     /// Send each tweet as a message to kafka://HOST:PORT/TOPIC, in place of standard output
     #[arg(long, value_name = "URL")]
     to: Option<String>,
     #[command(flatten)]
-    shape: ShapeFlags,
+    shape: GeneratorFlags,
     #[command(flatten)]
-    corpus: InputFlags,
+    corpus: ReadingFlags,
     #[command(flatten)]
     kafka: KafkaFlags,
+}
+
+/// The part of a hot-word workload that bears on its stream. The rest may hold lists.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Settings {
+    #[serde(flatten)]
+    generator: GeneratorSettings,
+    #[serde(flatten)]
+    reading: Reading,
+    tick: Option<Micros>,
 }
 
 impl Generate {
     fn sensors(&self, mut workload: Workload) -> Result<Exit> {
         workload.keys.shift_remove("engine");
         flags::apply(&mut workload, [&self.shape])?;
-        let settings: pattern::Settings = workload.only_cell()?;
+        let settings: pattern::Settings = workload.single()?;
         settings.check()?;
         settings.sensors().write(&mut console::standard_output()?).context("standard output").map(|()| Exit::Done)
     }
 
     pub fn execute(self) -> Result<Exit> {
-        let mut workload = jobs::load(&self.workload)?;
-        match jobs::job_of(&workload.keys)?.name {
-            pattern::JOB if !self.live && self.to.is_none() => return self.sensors(workload),
-            name if name != jobs::JOBS[0].name => {
-                return Err(Error::invalid(format!("a workload of the job {name} cannot be generated in this way")));
-            }
-            _ => {}
+        let workload = stored::workload(&self.workload)?;
+        let job = stored::job_of(&workload)?.name;
+        if job == pattern::JOB.name && !self.live && self.to.is_none() {
+            return self.sensors(workload);
         }
-        // A workload's contenders may be lists, and have no bearing on its stream.
-        workload.keys.retain(|key, _| {
-            Settings::shapes_the_stream(key) && !(self.live && ["tweets", "length"].contains(&key.as_str()))
-        });
-        flags::apply(&mut workload, (&self.shape, &self.corpus, serde_json::json!({ "threads": self.threads })))?;
-        let settings: Settings = workload.only_cell()?;
+        require(
+            job == hotwords::JOB.name,
+            format_args!("a workload of the job {job} cannot be generated in this way"),
+        )?;
+        let reads_a_file = workload.keys.contains_key("input");
+        require(!reads_a_file, format_args!("{} reads a file, so there is nothing to generate", self.workload))?;
+        let mut workload = workload.narrowed(schema::<Settings>());
+        if self.live {
+            workload.keys.retain(|key, _| key != "tweets" && key != "length");
+        }
+        flags::apply(&mut workload, (&self.shape, &self.corpus))?;
+        let (Settings { generator: settings, reading, tick }, threads) =
+            (workload.single()?, self.threads.unwrap_or(default_threads()).0);
+        within("threads", threads, 1, MAX_THREADS as u64)?;
+        reading.options()?;
         settings.check()?;
-        if settings.input.is_some() {
-            return Err(Error::invalid(format!("{} reads a file, so there is nothing to generate", self.workload)));
-        }
-
-        let is_tsv = settings.format.is_none_or(|format| format == Format::Tsv);
+        let is_tsv = reading.format.is_none_or(|format| format == Format::Tsv);
         require(is_tsv || !settings.corpus.is_empty(), "--format is that of the --corpus files: the output is tsv")?;
 
-        let (mut shape, mut tweets) = (settings.shape(), settings.tweets());
+        let (mut shape, mut tweets) = (settings.shape(tick.unwrap_or(Query::default().tick)), settings.tweets());
         let mut pace = None;
         if self.live {
             let now = time::now();
@@ -82,14 +99,12 @@ impl Generate {
                 tweets = shape.rate.count_before(END_OF_TIME - now).min(1 << 60);
             }
         }
-        let generator = generator(&settings, shape, &console::notify())?;
+        let generator = generator(&settings.corpus, &reading, shape, &console::notify())?;
         let (name, mut output): (_, Box<dyn Write + Send>) = match &self.to {
             None => ("standard output", Box::new(console::standard_output()?)),
             Some(url) => {
-                let topic = self
-                    .kafka
-                    .topic(url)?
-                    .ok_or_else(|| Error::invalid("--to takes kafka://HOST:PORT/TOPIC: for a file, use >"))?;
+                let not_a_topic = || Error::invalid("--to takes kafka://HOST:PORT/TOPIC: for a file, use >");
+                let topic = self.kafka.topic(url)?.ok_or_else(not_a_topic)?;
                 (url.as_str(), kafka::publish(&topic)?)
             }
         };
@@ -97,8 +112,7 @@ impl Generate {
             Some(pace) => pace.write(block, &mut output),
             None => output.write_all(block),
         };
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(settings.threads.0 as usize).build().map_err(Error::invalid)?;
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().map_err(Error::invalid)?;
         pool.install(|| generator.generate(tweets, |block| write(block).context(name)))?;
         output.flush().context(name)?;
         Ok(Exit::Done)

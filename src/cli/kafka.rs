@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::{Error, Result};
-use crate::files::read_text;
 use crate::input::{Input, InputOptions, Topic};
-use crate::time::Span;
+use crate::support::error::{Error, Result};
+use crate::support::files::read_text;
+use crate::support::time::Micros;
 
 #[derive(Args)]
 #[command(next_help_heading = "Kafka", about = None, long_about = None)]
@@ -54,7 +54,7 @@ impl KafkaFlags {
 }
 
 #[cfg(feature = "kafka")]
-pub fn subscribe(topic: Topic, options: InputOptions, idle: Span, until_end: bool) -> Result<Input> {
+pub fn subscribe(topic: Topic, options: InputOptions, idle: Micros, until_end: bool) -> Result<Input> {
     let notify = super::console::notify();
     Ok(Input::subscribed(
         crate::input::kafka::Subscription { topic, idle: idle.duration(), until_end, notify },
@@ -71,7 +71,7 @@ pub fn publish(topic: &Topic) -> Result<Box<dyn Write + Send>> {
 const LEFT_OUT: &str = "this build has no Kafka: install it with --features kafka";
 
 #[cfg(not(feature = "kafka"))]
-pub fn subscribe(_: Topic, _: InputOptions, _: Span, _: bool) -> Result<Input> {
+pub fn subscribe(_: Topic, _: InputOptions, _: Micros, _: bool) -> Result<Input> {
     Err(Error::invalid(LEFT_OUT))
 }
 

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::Exit;
-use crate::error::Result;
-use crate::time::Span;
+use crate::support::error::Result;
+use crate::support::time::Micros;
 
 #[derive(Args)]
 pub struct Launch {
     report: PathBuf,
-    timeout: Span,
+    timeout: Micros,
     #[arg(last = true)]
     command: Vec<String>,
 }

@@ -2,10 +2,11 @@
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::alert::{Alert, date, for_terminal};
-use crate::error::Result;
-use crate::hotwords::Rows;
-use crate::time::{Tick, Window};
+use crate::engine::alert::{Alert, date};
+use crate::jobs::hotwords::Rows;
+use crate::support::error::Result;
+use crate::support::escape::for_terminal;
+use crate::support::time::{Tick, Window};
 
 const BAR_WIDTH: u128 = 30;
 
@@ -31,16 +32,12 @@ impl Leaderboard {
 impl Rows for Leaderboard {
     fn take(&mut self, rows: &[Alert], first_open: Tick) -> Result<()> {
         let latest = &rows[rows.partition_point(|row| row.tick < first_open - 1)..];
-        let mut table = format!("The {} until {}", self.window.span(), date(self.window.start_of(first_open)));
+        let mut table = format!("The {} until {}", self.window.length(), date(self.window.start_of(first_open)));
         for (rank, row) in (1..).zip(latest) {
             let bar = "▇".repeat((BAR_WIDTH * u128::from(row.count)).div_ceil(latest[0].count.into()) as usize);
             table += &format!("\n{rank:>3}  {:<24.24} {:>9}  {bar}", for_terminal(&row.word), row.count);
         }
         self.screen.set_message(table);
-        Ok(())
-    }
-
-    fn discard(&mut self) -> Result<()> {
         Ok(())
     }
 }

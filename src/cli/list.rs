@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::{Exit, console};
-use crate::count::algorithms;
 use crate::engine::Engine;
-use crate::error::Result;
-use crate::pattern;
-use crate::workload::{AnyJob, Workload, built_in};
+use crate::engine::count::algorithms;
+use crate::harness::built_in;
+use crate::jobs::pattern;
+use crate::support::error::{Error, Result};
 
 /// Show the algorithms with their guarantees, the engines and the built-in workloads
 #[derive(Args)]
@@ -25,8 +25,8 @@ impl List {
         text.extend(pattern::Engine::ALL.iter().map(|engine| line(engine.name(), engine.about())));
         text += "\nWorkloads\n";
         for (name, source) in built_in() {
-            let workload = Workload::parse::<AnyJob>(name, source)?;
-            text += &line(name, workload.keys.get("description").and_then(|text| text.as_str()).unwrap_or_default());
+            let workload: toml::Table = toml::from_str(source).map_err(Error::invalid)?;
+            text += &line(name, workload.get("description").and_then(|text| text.as_str()).unwrap_or_default());
         }
         console::print(&text).map(|()| Exit::Done)
     }

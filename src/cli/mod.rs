@@ -4,12 +4,12 @@ mod capacity;
 mod compare;
 mod completions;
 mod console;
+mod exit;
 mod experiment;
 mod exports;
 mod flags;
 mod gate;
 mod generate;
-mod jobs;
 mod kafka;
 mod launch;
 mod leaderboard;
@@ -19,6 +19,7 @@ mod printer;
 mod relay;
 mod report;
 mod run;
+mod stored;
 #[cfg(feature = "topology")]
 mod topology;
 #[cfg(feature = "trends")]
@@ -30,7 +31,8 @@ use std::process::ExitCode;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::Error;
+use crate::support::error::Error;
+use exit::Exit;
 
 /// Alerts for hot words in a stream of tweets, and a harness that measures what that costs.
 #[derive(Parser)]
@@ -62,17 +64,6 @@ enum Command {
     Completions(completions::Completions),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
     Launch(launch::Launch),
-}
-
-/// How a command that ran to its end came out.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Done = 0,
-    CheckFailed = 1,
-    Error = 2,
-    Undecided = 3,
-    /// What a shell reports for a command that Ctrl-C ended.
-    Interrupted = 130,
 }
 
 /// Runs the `wordstorm` command with this process's arguments.

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
-use super::flags::InputFlags;
+use super::flags::ReadingFlags;
 use super::kafka::{self, KafkaFlags};
 use super::printer::Outlet;
 use super::{Exit, console};
-use crate::error::Result;
-use crate::files;
+use crate::harness::{Workload, built_in};
 use crate::input::Input;
-use crate::pattern::{
+use crate::jobs::pattern::{
     self, DEFAULT_LIMIT, Dialect, Engine, Limit, Match, Matches, Output, Query, Search, Settings, Source,
 };
-use crate::sys::{MAX_THREADS, cores};
-use crate::time::Span;
-use crate::units::{Count, require, three_digits, within};
-use crate::workload::{Workload, built_in};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::machine::{MAX_THREADS, default_threads};
+use crate::support::time::Micros;
+use crate::support::units::{Count, require, three_digits, within};
 
 /// Find sequences and combinations of events
 #[derive(Subcommand)]
@@ -68,10 +68,10 @@ pub struct Run {
     threads: Option<Count>,
     /// How far out of order events may come [default: 5s on a pipe; in a file, nothing is late]
     #[arg(long, value_name = "D")]
-    lateness: Option<Span>,
+    lateness: Option<Micros>,
     /// After this long a silence on a live input, the events so far are matched
     #[arg(long, value_name = "D", default_value_t = crate::input::DEFAULT_IDLE)]
-    idle: Span,
+    idle: Micros,
     /// Stop at more partial matches than this [default: 1M]
     #[arg(long, value_name = "N")]
     max_partial: Option<Count>,
@@ -82,7 +82,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     summary: Option<PathBuf>,
     #[command(flatten)]
-    input: InputFlags,
+    input: ReadingFlags,
     #[command(flatten)]
     kafka: KafkaFlags,
 }
@@ -91,7 +91,7 @@ impl QueryFile {
     fn read(&self) -> Result<Query> {
         let (name, path) = (&self.query, Path::new(&self.query));
         if name.ends_with(".toml") || (!path.exists() && built_in().any(|(known, _)| known == name)) {
-            let settings = Workload::load::<Settings>(name)?.cells::<Settings>()?.swap_remove(0);
+            let settings = Workload::load(name, |_| Ok(pattern::JOB.workload()))?.expand::<Settings>()?.swap_remove(0);
             return Source { name: format!("the pattern of {name}"), ..settings.source() }.parse();
         }
         Source { name: name.clone(), text: files::read_text(path)? }.parse()
@@ -132,8 +132,7 @@ impl Matches for Printer<'_> {
 
 impl Run {
     fn execute(self) -> Result<()> {
-        let (query, threads) =
-            (&self.query.read()?, self.threads.map_or(cores().min(MAX_THREADS) as u64, |threads| threads.0));
+        let (query, threads) = (&self.query.read()?, self.threads.unwrap_or(default_threads()).0);
         within("threads", threads, 1, MAX_THREADS as u64)?;
         let inputs: Vec<_> = self.files.iter().cloned().chain([PathBuf::from(&self.query.query)]).collect();
         files::check_outputs(self.summary.as_deref(), &inputs)?;
@@ -150,17 +149,12 @@ impl Run {
             Outlet::new("standard output".to_owned(), Box::new(output), self.lateness.is_none() && !input.is_live());
         let mut printer = Printer { query, output: self.output, is_terminal, outlet };
         let limit = Limit(self.max_partial.map_or(DEFAULT_LIMIT, |limit| limit.0) as usize);
-        let search = Search {
-            query,
-            engine: self.engine,
-            threads: threads as usize,
-            limit,
-            lateness: self.lateness,
-            idle: self.idle,
-        };
+        let Self { engine, lateness, idle, .. } = self;
+        let search = Search { query, engine, threads: threads as usize, limit, lateness, idle };
         let summary = search.run(&input, &mut printer, &console::notify())?;
         printer.outlet.finish()?;
-        console::say(&format!("{}; {} matches in {} s", summary.fates, summary.matches, three_digits(summary.seconds)));
+        let seconds = three_digits(summary.seconds);
+        console::say(&format!("{}; {} matches in {seconds} s", summary.record_counts, summary.matches));
         self.summary.as_ref().map_or(Ok(()), |path| files::write_json(path, &summary))
     }
 }

@@ -4,10 +4,10 @@ use std::io::{self, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
-use crate::alert::{Alert, AlertWriter};
-use crate::error::{Context, Result};
-use crate::hotwords::Rows;
-use crate::time::Tick;
+use crate::engine::alert::{Alert, AlertWriter};
+use crate::jobs::hotwords::Rows;
+use crate::support::error::{Context, Result};
+use crate::support::time::Tick;
 
 /// They wait in memory up to this size, and then in a temporary file.
 const SPOOL_IN_MEMORY: usize = 1 << 20;
@@ -33,7 +33,7 @@ impl Outlet {
     }
 
     pub fn discard(&mut self) -> Result<()> {
-        self.spool.iter_mut().for_each(|spool| *spool = SpooledTempFile::new(SPOOL_IN_MEMORY));
+        self.spool = self.spool.take().map(|_| SpooledTempFile::new(SPOOL_IN_MEMORY));
         Ok(())
     }
 

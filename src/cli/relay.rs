@@ -1,4 +1,4 @@
-//! A sidecar's way to write to something that may never be read, without hanging once its own input has ended.
+//! Writes for `watch --tee` to an output that may never be read, without hanging once the input has ended.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,14 +8,14 @@ use std::time::Duration;
 use crossbeam_channel::{SendTimeoutError, Sender, bounded};
 
 use crate::input::Tee;
-use crate::sync::lock;
+use crate::support::sync::lock;
 
 /// Once the stream has ended, a reader that takes nothing for this long is given up on.
-const PATIENCE: Duration = Duration::from_millis(500);
+const TIMEOUT: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub struct Relay {
-    /// It has no room, so a send ends only when the write before it has.
+    /// The channel has no buffer, so a send returns only when the write before it has finished.
     pieces: Sender<Vec<u8>>,
     tee: Arc<Tee>,
     fault: Arc<Mutex<Option<io::Error>>>,
@@ -42,15 +42,15 @@ impl Relay {
     pub fn send(&self, mut piece: Vec<u8>) -> io::Result<()> {
         let mut waited = Duration::ZERO;
         while !self.is_abandoned() {
-            piece = match self.pieces.send_timeout(piece, PATIENCE / 20) {
+            piece = match self.pieces.send_timeout(piece, TIMEOUT / 20) {
                 Ok(()) => break,
                 Err(SendTimeoutError::Timeout(piece)) => piece,
                 Err(SendTimeoutError::Disconnected(_)) => {
                     return Err(lock(&self.fault).take().unwrap_or(io::ErrorKind::BrokenPipe.into()));
                 }
             };
-            waited += PATIENCE / 20;
-            self.is_abandoned.fetch_or(waited >= PATIENCE && self.tee.has_ended(), Ordering::Relaxed);
+            waited += TIMEOUT / 20;
+            self.is_abandoned.fetch_or(waited >= TIMEOUT && self.tee.has_ended(), Ordering::Relaxed);
         }
         Ok(())
     }

@@ -6,11 +6,11 @@ use clap::Args;
 use itertools::Itertools;
 
 use super::exports::ExportFlags;
-use super::{Exit, console};
-use crate::error::Result;
-use crate::files::check_outputs;
-use crate::harness::Results;
-use crate::report::{self, markdown};
+use super::{Exit, console, stored};
+use crate::report::export::markdown;
+use crate::report::{self};
+use crate::support::error::Result;
+use crate::support::files::check_outputs;
 
 /// Turn result files into a page, a table or the formats that CI reads. With no format, Markdown is printed
 #[derive(Args)]
@@ -29,7 +29,7 @@ impl Report {
         let is_unique = self.results.iter().map(|path| path.file_name()).all_unique();
         let name =
             |path: &Path| path.file_name().filter(|_| is_unique).unwrap_or(path.as_os_str()).display().to_string();
-        let files = self.results.iter().map(|path| Ok((name(path), Results::read(path)?))).collect::<Result<_>>()?;
+        let files = self.results.iter().map(|path| Ok((name(path), stored::results(path)?))).collect::<Result<_>>()?;
         let report = report::Report::new(files);
 
         if self.exports.paths().next().is_none() {

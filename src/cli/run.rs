@@ -5,7 +5,7 @@ use clap::Args;
 use super::Exit;
 use super::experiment::ExperimentFlags;
 use super::flags::LoadFlags;
-use crate::error::Result;
+use crate::support::error::Result;
 
 /// Measure algorithms and engines on one stream, and check their answers
 #[derive(Args)]
@@ -26,6 +26,6 @@ impl Run {
     pub fn execute(self) -> Result<Exit> {
         let own = serde_json::json!({ "whole_process": self.whole_process });
         let (workload, repeats) = self.experiment.workload("default", (&self.load, own))?;
-        self.experiment.conduct(repeats.unwrap_or_default(), &workload)
+        self.experiment.execute(repeats.unwrap_or_default(), &workload)
     }
 }

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use clap::{Args, Subcommand};
 
 use super::{Exit, console};
-use crate::error::{Context, Error, Result};
-use crate::hotwords::{Summary, apart};
-use crate::time::Span;
-use crate::topology::{self, Config, Graph, Options, Remote, Sink, TOKEN_VARIABLE, supervise};
-use crate::units::{Size, require, three_digits};
-use crate::workload::Keys;
-use crate::{files, interrupt, listen};
+use crate::harness::Keys;
+use crate::jobs::hotwords::Summary;
+use crate::jobs::topology::{self, Config, Graph, Options, Remote, Sink, TOKEN_VARIABLE, supervise};
+use crate::support::error::{Context, Error, Result};
+use crate::support::time::Micros;
+use crate::support::units::{Size, require, three_digits};
+use crate::support::{files, interrupt, listen};
 
 const SHORTEST_TOKEN: usize = 16;
 const TIMEOUT: &str = "2s";
@@ -63,10 +63,10 @@ pub struct Run {
     state: Option<PathBuf>,
     /// How often a checkpoint is taken, if that takes under a tenth of the time
     #[arg(long, value_name = "D", default_value = "250ms")]
-    checkpoint_every: Span,
+    checkpoint_every: Micros,
     /// A process that is silent for this long is lost
     #[arg(long, value_name = "D", default_value = TIMEOUT)]
-    timeout: Span,
+    timeout: Micros,
     /// How much of a file goes into one epoch
     #[arg(long, value_name = "SIZE", default_value = "512KiB")]
     read_size: Size,
@@ -96,7 +96,7 @@ impl TokenFlag {
 }
 
 fn read_config(path: &Path) -> Result<Config> {
-    Config::read(path, &|keys| apart::prepare(keys, &console::notify()).map(drop))
+    Config::read(path, &|keys| topology::prepare_hot_words(keys, &console::notify()).map(drop))
 }
 
 fn sink(path: Option<&Path>) -> Result<Sink> {
@@ -116,7 +116,7 @@ impl Topology {
                 console::say(&format!("the node listens on {}", listener.local_addr().context(listen)?));
                 topology::serve_node(&listener, &token, &console::notify())
             }
-            Self::Worker => topology::work(apart::parts),
+            Self::Worker => topology::work(),
         }
         .map(|()| Exit::Done)
     }
@@ -127,15 +127,15 @@ impl Run {
         require(self.timeout.0 >= 200_000, "--timeout must be at least 200ms")?;
         require((1..=64 << 20).contains(&self.read_size.0), "--read-size must be from 1B to 64MiB")?;
         let (Config { graph, script }, (sender, typed)) = (read_config(&self.config)?, crossbeam_channel::bounded(16));
-        self.out
-            .iter()
-            .try_for_each(|out| files::check_apart(out, &[self.config.clone(), graph.folder.join("followers.dat")]))?;
+        self.out.iter().try_for_each(|out| {
+            files::check_not_an_input(out, &[self.config.clone(), graph.folder.join("followers.dat")])
+        })?;
         let remote = self
             .remote
             .then(|| self.token.read().map(|token| Remote { token, node_port: self.node_port }))
             .transpose()?;
         // A job in the background would be stopped for reading its terminal.
-        if !nix::unistd::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front != nix::unistd::getpgrp()) {
+        if !rustix::termios::tcgetpgrp(std::io::stdin()).is_ok_and(|front| front != rustix::process::getpgrp()) {
             std::thread::spawn(move || {
                 std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
             });
@@ -175,8 +175,8 @@ pub fn watch(
     state: Option<PathBuf>,
     checkpoint_every: Duration,
 ) -> Result<Option<Summary>> {
-    let (started, fates) = (Instant::now(), apart::prepare(&mut keys, &console::notify())?);
-    let timeout = TIMEOUT.parse::<Span>().map_err(Error::invalid)?.duration();
+    let (started, record_counts) = (Instant::now(), topology::prepare_hot_words(&mut keys, &console::notify())?);
+    let timeout = TIMEOUT.parse::<Micros>().map_err(Error::invalid)?.duration();
     let options = Options {
         sink: sink(alerts)?,
         state,
@@ -190,12 +190,12 @@ pub fn watch(
     };
     let outcome = supervise(&Graph::of_hot_words(keys, processes), options, &console::notify())?;
     let (words, memory_bytes) = outcome
-        .tallies
+        .counters
         .values()
-        .fold((0, 0), |(words, bytes), tally| (words + tally.words, bytes + tally.memory_bytes));
+        .fold((0, 0), |(words, bytes), replica| (words + replica.words, bytes + replica.memory_bytes));
     let summary = Summary {
         format: 1,
-        fates,
+        record_counts,
         words,
         memory_bytes,
         rows: outcome.lines,

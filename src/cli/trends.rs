@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 
-use super::flags::InputFlags;
+use super::flags::ReadingFlags;
 use super::kafka::{self, KafkaFlags};
 use super::{Exit, console};
-use crate::error::{Context, Result};
 use crate::input::Input;
-use crate::interrupt;
-use crate::listen::listen;
-use crate::time::Span;
-use crate::trends::{self, AsOf, Kind, Policy, Polling, Service};
-use crate::units::require;
+use crate::jobs::trends::{self, AsOf, Kind, Policy, Polling, Service};
+use crate::support::error::{Context, Result};
+use crate::support::interrupt;
+use crate::support::listen::listen;
+use crate::support::time::Micros;
+use crate::support::units::require;
 
 const PORT: &str = "8080";
 
@@ -44,7 +44,7 @@ struct StoreFlags {
     as_of: Option<AsOf>,
     /// Delete what is older than this [default: keep all]
     #[arg(long, value_name = "D")]
-    retention: Option<Span>,
+    retention: Option<Micros>,
     /// Words of new articles that are never topics: english, or a file with one a line
     #[arg(long, value_name = "S", default_value = "english")]
     stop_words: String,
@@ -67,15 +67,15 @@ pub struct Serve {
     tweets: Option<PathBuf>,
     /// How often each feed is asked
     #[arg(long, value_name = "D", default_value = "5m")]
-    poll_every: Span,
+    poll_every: Micros,
     /// How long one feed may take
     #[arg(long, value_name = "D", default_value = "20s")]
-    timeout: Span,
+    timeout: Micros,
     /// Let links in feeds, and redirects, lead to private and loopback addresses
     #[arg(long)]
     allow_private: bool,
     #[command(flatten)]
-    input: InputFlags,
+    input: ReadingFlags,
     #[command(flatten)]
     kafka: KafkaFlags,
 }
@@ -98,12 +98,15 @@ pub struct Import {
     #[arg(long, value_name = "FILE")]
     tweets: Vec<PathBuf>,
     #[command(flatten)]
-    input: InputFlags,
+    input: ReadingFlags,
 }
 
 impl StoreFlags {
     fn policy(&self) -> Result<Policy> {
-        require(self.retention != Some(Span::ZERO), "--retention 0 would delete everything: leave it out to keep all")?;
+        require(
+            self.retention != Some(Micros::ZERO),
+            "--retention 0 would delete everything: leave it out to keep all",
+        )?;
         Ok(Policy {
             as_of: self.as_of.unwrap_or_default(),
             retention: self.retention,
@@ -126,7 +129,7 @@ impl Trends {
             Self::Demo { listen } => {
                 let (folder, policy) = (
                     tempfile::tempdir().context("a temporary folder")?,
-                    Policy { retention: Some(Span::seconds(3 * 86_400)), ..Policy::default() },
+                    Policy { retention: Some(Micros::seconds(3 * 86_400)), ..Policy::default() },
                 );
                 let service = start(&folder.path().join("demo.db"), &policy, &listen, true)?;
                 let (items, topics) = (service.items.clone(), service.site.topics.clone());
@@ -147,7 +150,7 @@ impl Serve {
         let (urls, options) =
             (self.feeds.as_deref().map(trends::read_list).transpose()?, Kind::Posts.options(self.input.options()?));
         let posts = match self.kafka.topic_among(self.tweets.as_slice())? {
-            Some(topic) => Some(kafka::subscribe(topic, options, Span::ZERO, false)?),
+            Some(topic) => Some(kafka::subscribe(topic, options, Micros::ZERO, false)?),
             None if self.tweets.is_none() && std::io::stdin().is_terminal() => None,
             None => Some(Input::open(self.tweets.as_slice(), options)?),
         };
@@ -178,14 +181,14 @@ impl Import {
         for (kind, name, input) in
             kinds.into_iter().filter(|(.., files)| !files.is_empty()).map(open).collect::<Result<Vec<_>>>()?
         {
-            let (fates, kept) =
+            let (record_counts, kept) =
                 trends::import(&self.store.db, &self.store.policy()?, kind, &input, &console::notify())?;
             let rest = if kind == Kind::Posts {
                 format!("; {kept} have a topic and are neither retweets nor replies")
             } else {
                 String::new()
             };
-            console::say(&format!("{name}: {fates}{rest}"));
+            console::say(&format!("{name}: {record_counts}{rest}"));
         }
         Ok(())
     }

@@ -1,41 +1,40 @@
-//! Sums repeats of a word before they are routed, so that the top word does not swamp its shard.
+//! Sums repeats of a word before they are routed, so that the most frequent word does not overload its shard.
 //!
-//! Short words go through a direct-mapped cache with no branch on hit or miss: a miss sends on
-//! whatever the slot held. No input can make that slow, so its hash needs no secret key, and one
-//! thread always gives the same order of adds.
+//! Short words go through a direct-mapped cache that does not branch on a hit or a miss: a miss evicts the slot's entry
+//! to the outbox. No input can make that slow, so the hash needs no secret key. With a fixed hash, a run on one thread
+//! always adds words in the same order.
 
 use std::hint::select_unpredictable;
 
 use hashbrown::HashTable;
 
 use super::outbox::Outbox;
-use crate::simd::prefetch;
-use crate::text::Words;
-use crate::word::{LongWords, Packed, Word};
+use super::word::{LongWords, Packed, Word, Words};
+use crate::support::simd::prefetch;
 
 const MAX_SLOTS: usize = 1 << 17;
 /// Fewer slots would miss more often, and more would cost more to empty than they save.
 const WORDS_PER_SLOT: usize = 12;
 const MIN_SLOTS: usize = 16;
-/// Small enough to stay in the cache. The long words that matter still repeat within it.
+/// Long words are flushed at this size, so that they stay in the CPU cache. Frequent ones still repeat before a flush.
 const MAX_LONG_BYTES: usize = 32 << 10;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 /// How many words are hashed at a time, and how far ahead their slots are prefetched.
-const RUN: usize = 2048;
+const GROUP: usize = 2048;
 const LOOKAHEAD: usize = 64;
 
 struct Scratch {
-    places: [u32; RUN + LOOKAHEAD],
-    evicted: [Packed; RUN],
+    indexes: [u32; GROUP + LOOKAHEAD],
+    evicted: [Packed; GROUP],
 }
 
 pub struct Combiner {
-    /// Only as many as the words seen justify, because emptying them costs time at every tick.
+    /// The number of slots follows the number of words seen, because emptying the slots costs time at every tick.
     slots: Vec<Packed>,
     seen: usize,
     scratch: Box<Scratch>,
     long: LongWords,
-    /// The hash and the place in `long` of each word there.
+    /// For each word in `long`, its hash and its index there.
     long_index: HashTable<(u64, usize)>,
     long_hasher: foldhash::fast::RandomState,
 }
@@ -45,7 +44,7 @@ impl Combiner {
         Self {
             slots: vec![Packed::NONE; MIN_SLOTS],
             seen: 0,
-            scratch: Box::new(Scratch { places: [0; RUN + LOOKAHEAD], evicted: [Packed::NONE; RUN] }),
+            scratch: Box::new(Scratch { indexes: [0; GROUP + LOOKAHEAD], evicted: [Packed::NONE; GROUP] }),
             long: LongWords::default(),
             long_index: HashTable::new(),
             long_hasher: Default::default(),
@@ -77,17 +76,17 @@ impl Combiner {
     fn add_short(&mut self, words: &[Packed], outbox: &mut Outbox) {
         let (slots, scratch) = (&mut self.slots[..], &mut *self.scratch);
         let shift = 64 - slots.len().ilog2();
-        for words in words.chunks(RUN) {
-            for (place, word) in scratch.places.iter_mut().zip(words) {
-                *place = (word.low.wrapping_add(word.high << 3).wrapping_mul(MULTIPLIER) >> shift) as u32;
+        for words in words.chunks(GROUP) {
+            for (index, word) in scratch.indexes.iter_mut().zip(words) {
+                *index = (word.low.wrapping_add(word.high << 3).wrapping_mul(MULTIPLIER) >> shift) as u32;
             }
-            scratch.places[..LOOKAHEAD.min(words.len())].iter().for_each(|&place| prefetch(slots, place as usize));
+            scratch.indexes[..LOOKAHEAD.min(words.len())].iter().for_each(|&index| prefetch(slots, index as usize));
             let mut misses = 0;
-            for ((word, &place), &ahead) in words.iter().zip(&scratch.places).zip(&scratch.places[LOOKAHEAD..]) {
+            for ((word, &index), &ahead) in words.iter().zip(&scratch.indexes).zip(&scratch.indexes[LOOKAHEAD..]) {
                 prefetch(slots, ahead as usize);
-                let slot = &mut slots[place as usize];
-                let is_hit = slot.is_with_room(word);
-                scratch.evicted[misses % RUN] = *slot;
+                let slot = &mut slots[index as usize];
+                let is_hit = slot.matches_with_room(word);
+                scratch.evicted[misses % GROUP] = *slot;
                 misses += usize::from(!is_hit & (slot.low != 0));
                 *slot = select_unpredictable(is_hit, &*slot, word).plus_one();
             }
@@ -97,8 +96,8 @@ impl Combiner {
 
     fn add_long(&mut self, word: &[u8]) {
         let hash = std::hash::BuildHasher::hash_one(&self.long_hasher, word);
-        match self.long_index.find(hash, |&(_, place)| self.long.word(place) == word) {
-            Some(&(_, place)) => self.long.add_to(place, 1),
+        match self.long_index.find(hash, |&(_, index)| self.long.word(index) == word) {
+            Some(&(_, index)) => self.long.add_to(index, 1),
             None => {
                 self.long_index.insert_unique(hash, (hash, self.long.len()), |&(hash, _)| hash);
                 self.long.push(word, 1);
@@ -116,8 +115,8 @@ impl Combiner {
 
     fn flush_short(&mut self, outbox: &mut Outbox) {
         let mut filled = 0;
-        for place in 0..self.slots.len() {
-            self.slots[filled] = self.slots[place];
+        for index in 0..self.slots.len() {
+            self.slots[filled] = self.slots[index];
             filled += usize::from(self.slots[filled].low != 0);
         }
         outbox.push_packed(&self.slots[..filled], 0);

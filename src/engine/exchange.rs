@@ -1,45 +1,40 @@
-//! The bounded channels between workers, and the way a failure stops them all.
+//! The bounded channels between workers, and the signal that stops all workers when one fails.
 
 use std::sync::Mutex;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, Select, Sender, TrySendError, bounded, select};
 
-use crate::error::{Error, Result};
+use super::word::Batch;
 use crate::input::{Feed, Sequencer};
-use crate::sync::{self, lock};
-use crate::time::Tick;
-use crate::word::Parcel;
+use crate::support::error::{Error, Result};
+use crate::support::sync::{self, lock};
+use crate::support::time::Tick;
 
-/// An inbox has room for this many parcels for each of its shards, so a sketch with few shards has small buffers.
-const PARCELS_PER_SHARD: usize = 4;
+/// An inbox has room for this many batches for each of its shards, so a sketch with few shards has small buffers.
+const BATCHES_PER_SHARD: usize = 4;
 
 pub enum Message {
-    Parcel {
-        shard: usize,
-        parcel: Parcel,
-    },
-    /// The sender has delivered all that it will ever have for earlier ticks.
-    Promise {
-        from: usize,
-        first_open: Tick,
-    },
+    /// Counts for a shard that the receiver owns.
+    Batch { shard: usize, batch: Batch },
+    /// The sender has delivered all its counts for the ticks before `first_open`.
+    Watermark { from: usize, first_open: Tick },
 }
 
 pub struct Exchange {
     inboxes: Vec<(Sender<Message>, Receiver<Message>)>,
-    spare_parcels: (Sender<Parcel>, Receiver<Parcel>),
-    /// Nothing is ever sent. Dropping the sender wakes all who wait.
+    batch_pool: (Sender<Batch>, Receiver<Batch>),
+    /// Nothing is sent on this channel. Dropping the sender disconnects `stopped`, which wakes every waiting worker.
     running: Mutex<Option<Sender<()>>>,
     stopped: Receiver<()>,
 }
 
 impl Exchange {
     pub fn new(workers: usize, shards: usize) -> Self {
-        let inbox_size = (PARCELS_PER_SHARD * shards / workers).clamp(8, 128);
+        let inbox_size = (BATCHES_PER_SHARD * shards / workers).clamp(8, 128);
         let (running, stopped) = bounded(0);
         let inboxes = (0..workers).map(|_| bounded(inbox_size)).collect();
-        Self { inboxes, spare_parcels: bounded(workers * inbox_size), running: Mutex::new(Some(running)), stopped }
+        Self { inboxes, batch_pool: bounded(workers * inbox_size), running: Mutex::new(Some(running)), stopped }
     }
 
     pub fn stop(&self, sequencer: &Sequencer) {
@@ -59,24 +54,24 @@ impl Exchange {
         &self.inboxes[worker].1
     }
 
-    pub fn empty_parcel(&self) -> Parcel {
-        self.spare_parcels.1.try_recv().unwrap_or_default()
+    pub fn empty_batch(&self) -> Batch {
+        self.batch_pool.1.try_recv().unwrap_or_default()
     }
 
-    /// Returns the bytes that they had.
-    pub fn free_spare_parcels(&self) -> usize {
-        self.spare_parcels.1.try_iter().map(|parcel| parcel.allocated_bytes()).sum()
+    /// Frees the batches that are waiting for reuse, and returns the bytes that they had allocated.
+    pub fn free_pooled_batches(&self) -> usize {
+        self.batch_pool.1.try_iter().map(|batch| batch.allocated_bytes()).sum()
     }
 
-    pub fn recycle(&self, mut parcel: Parcel) {
-        parcel.clear();
-        // If there are spares enough, this one is dropped.
-        let _ = self.spare_parcels.0.try_send(parcel);
+    pub fn recycle(&self, mut batch: Batch) {
+        batch.clear();
+        // If the pool is full, the batch is dropped.
+        let _ = self.batch_pool.0.try_send(batch);
     }
 
-    /// Sends, and while the channel is full, serves the sender's own inbox. Two workers that wait
-    /// for each other therefore never deadlock.
-    pub fn send<T>(&self, from: usize, to: &Sender<T>, item: T, mut serve: impl FnMut(Message)) -> Result<()> {
+    /// Sends `item`. While the channel is full, messages in the sender's own inbox are passed to `receive`, so two
+    /// workers that send to each other cannot deadlock.
+    pub fn send<T>(&self, from: usize, to: &Sender<T>, item: T, mut receive: impl FnMut(Message)) -> Result<()> {
         let item = match to.try_send(item) {
             Ok(()) => return Ok(()),
             Err(TrySendError::Full(item)) => item,
@@ -85,7 +80,7 @@ impl Exchange {
         loop {
             select! {
                 send(to, item) -> sent => return sent.map_err(|_| Error::Stopped),
-                recv(self.inbox(from)) -> message => serve(message.map_err(|_| Error::Stopped)?),
+                recv(self.inbox(from)) -> message => receive(message.map_err(|_| Error::Stopped)?),
                 recv(self.stopped) -> _ => return Err(Error::Stopped),
             }
         }

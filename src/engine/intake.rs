@@ -1,15 +1,15 @@
-//! The half of a worker's job that every engine shares: from the feed to words.
+//! The input side of a worker, which all engines share: it reads chunks from the feed and tokenises them.
 
 use super::Work;
 use super::profile::{Phase, Profile, Stopwatch};
-use crate::error::Result;
-use crate::input::{Chunk, Poll, Reader};
-use crate::text::{Splitter, Words};
-use crate::time::Tick;
+use super::text::Splitter;
+use super::word::Words;
+use crate::input::{Admitted, Poll, Reader};
+use crate::support::error::Result;
+use crate::support::time::Tick;
 
 pub struct Intake<'a> {
     work: &'a Work<'a>,
-    chunk: Chunk,
     reader: Reader,
     splitter: Splitter,
     profile: Profile,
@@ -20,36 +20,30 @@ impl<'a> Intake<'a> {
     pub fn new(work: &'a Work<'a>) -> Self {
         let splitter = work.splitter.for_another_thread();
         let reader = Reader::new(splitter.isa());
-        Self {
-            work,
-            chunk: Chunk::default(),
-            reader,
-            splitter,
-            profile: Profile::default(),
-            stopwatch: Stopwatch::start(),
-        }
+        Self { work, reader, splitter, profile: Profile::default(), stopwatch: Stopwatch::start() }
     }
 
-    /// If a chunk is ready, gives all its words to `take`, which must not block.
+    /// If a chunk is ready, passes all its words to `take`, which must not block.
     pub fn next_chunk(&mut self, mut take: impl FnMut(Tick, &Words)) -> Result<Poll> {
-        let Self { work, chunk, reader, splitter, profile, stopwatch } = self;
+        let Self { work, reader, splitter, profile, stopwatch } = self;
         let started = stopwatch.last_lap();
-        if work.brake.map_or(Ok(false), |brake| brake.stops(started, work.feed))? {
+        if work.stop_signal.map_or(Ok(false), |stop_signal| stop_signal.should_stop(started, work.feed))? {
             return Ok(Poll::End);
         }
-        let poll = work.feed.poll(chunk)?;
-        if !matches!(poll, Poll::Ready) {
-            return Ok(poll);
-        }
-        reader.parse(chunk)?;
-        stopwatch.lap(Phase::Read);
-        let records = reader.admit(chunk, work.sequencer)?;
+        let Admitted { chunk, records, .. } =
+            match reader.next(work.feed, work.sequencer, || stopwatch.lap(Phase::Read))? {
+                Poll::Ready(admitted) => admitted,
+                Poll::Pending(due) => return Ok(Poll::Pending(due)),
+                Poll::End => return Ok(Poll::End),
+            };
         stopwatch.lap(Phase::Sequence);
         let mut sampler = work.sampling.map(|sampling| sampling.for_chunk(chunk.number));
         for (tick, text, spans) in records.by_tick() {
             splitter.split(text, spans, |words| {
                 profile.words += words.count() as u64;
-                sampler.iter_mut().for_each(|sampler| sampler.thin(words));
+                if let Some(sampler) = &mut sampler {
+                    sampler.thin(words);
+                }
                 stopwatch.lap(Phase::Tokenise);
                 take(tick, words);
                 stopwatch.lap(Phase::Combine);
@@ -57,10 +51,11 @@ impl<'a> Intake<'a> {
         }
         profile.latency.record(stopwatch.last_lap() - started, 1);
         work.feed.processed(chunk);
-        Ok(Poll::Ready)
+        Ok(Poll::Ready(()))
     }
 
-    pub fn finish(self) -> Profile {
-        Profile { workers: vec![self.stopwatch.times()], ..self.profile }
+    /// Must be called on the thread that created this, because it reads that thread's CPU time.
+    pub fn finish(&mut self) -> Profile {
+        Profile { workers: vec![self.stopwatch.times()], ..std::mem::take(&mut self.profile) }
     }
 }

@@ -3,11 +3,10 @@
 use super::intake::Intake;
 use super::profile::Phase;
 use super::shared::{on_each_thread, pool};
+use super::word::{Word, Words};
 use super::{Outcome, Work};
-use crate::error::Result;
 use crate::input::Poll;
-use crate::text::Words;
-use crate::word::Word;
+use crate::support::error::Result;
 
 fn hash_all(words: &Words) -> u64 {
     let short = words.short.iter().fold(0, |digest, word| digest ^ word.stable_hash(0));
@@ -19,7 +18,7 @@ pub fn run(work: &Work<'_>) -> Result<Outcome> {
         let (mut intake, mut digest) = (Intake::new(work), 0);
         loop {
             match intake.next_chunk(|_, words| digest ^= hash_all(words))? {
-                Poll::Ready => {}
+                Poll::Ready(()) => {}
                 Poll::Pending(due) => {
                     work.feed.wait(work.deadline(due, true));
                     intake.stopwatch.lap(Phase::Wait);

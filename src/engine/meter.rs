@@ -1,8 +1,8 @@
-//! Figures over all shards that other threads may read while a run goes on.
+//! Statistics over all shards, which other threads may read during a run.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::count::Stats;
+use super::count::Stats;
 
 #[derive(Default)]
 pub struct Meter {
@@ -30,7 +30,7 @@ impl Meter {
         self.overflows.load(Ordering::Relaxed)
     }
 
-    /// The largest so far.
+    /// The largest error bound that any shard has reported so far.
     pub fn error_bound(&self) -> u64 {
         self.error_bound.load(Ordering::Relaxed)
     }
@@ -38,8 +38,8 @@ impl Meter {
     pub(super) fn update(&self, before: Stats, after: Stats) {
         if after.bytes != before.bytes {
             let change = after.bytes.wrapping_sub(before.bytes);
-            self.peak_bytes
-                .fetch_max(self.bytes.fetch_add(change, Ordering::Relaxed).wrapping_add(change), Ordering::Relaxed);
+            let total = self.bytes.fetch_add(change, Ordering::Relaxed).wrapping_add(change);
+            self.peak_bytes.fetch_max(total, Ordering::Relaxed);
         }
         if after.words != before.words {
             self.words.fetch_add(after.words.wrapping_sub(before.words), Ordering::Relaxed);

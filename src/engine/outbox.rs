@@ -1,9 +1,9 @@
-//! Sorts words into a parcel for each shard.
+//! Partitions words into one batch for each shard.
 
-use crate::time::Tick;
-use crate::word::{Packed, Parcel, Word};
+use super::word::{Batch, Packed, Word};
+use crate::support::time::Tick;
 
-/// Fixed, because stored state depends on which shard a word is in. The counters use other seeds.
+/// This seed must never change, because stored state depends on which shard a word is in. The counters use other seeds.
 const ROUTING_SEED: u64 = 0x776f_7264_7374_6f72;
 
 #[inline(always)]
@@ -12,14 +12,14 @@ fn shard_of(word: Word<'_>, shards: usize) -> usize {
 }
 
 pub struct Outbox {
-    pub parcels: Vec<Parcel>,
-    /// The tick of the words that are pushed now.
+    pub batches: Vec<Batch>,
+    /// The tick that newly pushed words belong to.
     tick: Tick,
 }
 
 impl Outbox {
     pub fn new(shards: usize) -> Self {
-        Self { parcels: std::iter::repeat_with(Parcel::default).take(shards).collect(), tick: 0 }
+        Self { batches: std::iter::repeat_with(Batch::default).take(shards).collect(), tick: 0 }
     }
 
     pub fn tick(&self) -> Tick {
@@ -28,7 +28,7 @@ impl Outbox {
 
     pub fn switch_to(&mut self, tick: Tick) {
         if tick != self.tick {
-            self.parcels.iter_mut().for_each(|parcel| parcel.seal(self.tick));
+            self.batches.iter_mut().for_each(|batch| batch.seal(self.tick));
             self.tick = tick;
         }
     }
@@ -36,14 +36,14 @@ impl Outbox {
     /// Pushes packed entries, with `extra` added to the count of each.
     #[inline]
     pub fn push_packed(&mut self, entries: &[Packed], extra: u64) {
-        let parcels = &mut self.parcels[..];
+        let batches = &mut self.batches[..];
         for entry in entries {
-            parcels[shard_of(Word::Short(entry.word()), parcels.len())].push_packed(entry.plus(extra));
+            batches[shard_of(Word::Short(entry.word()), batches.len())].push_packed(entry.plus(extra));
         }
     }
 
     pub fn push(&mut self, word: Word<'_>, count: u64) {
-        let shard = shard_of(word, self.parcels.len());
-        self.parcels[shard].push(word, count);
+        let shard = shard_of(word, self.batches.len());
+        self.batches[shard].push(word, count);
     }
 }

@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::latency::Latencies;
+use crate::support::latency::Latencies;
+use crate::support::machine::thread_cpu_time;
 
 #[derive(Clone, Copy)]
 pub enum Phase {
     Read,
-    /// Waiting for, and taking, the chunk's turn at the watermark.
+    /// Waiting until it is this chunk's turn in the sequencer, and advancing the watermark.
     Sequence,
     Tokenise,
     Combine,
@@ -18,7 +19,7 @@ pub enum Phase {
     Wait,
 }
 
-/// Seconds of wall time in each phase, and of CPU time in all.
+/// One worker's wall time in each phase, and its total CPU time, in seconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct WorkerTimes {
     pub reading: f64,
@@ -34,13 +35,13 @@ pub struct WorkerTimes {
 #[derive(Default)]
 pub struct Profile {
     pub words: u64,
-    /// For each chunk, the time from the start of its read until its words were taken in.
+    /// For each chunk, the time from the start of its read until the engine had taken all its words.
     pub latency: Latencies,
     pub workers: Vec<WorkerTimes>,
 }
 
 impl Profile {
-    /// Takes in what the same workers did later.
+    /// Adds a later profile of the same workers.
     pub fn extend(&mut self, mut later: Self) {
         for (times, more) in self.workers.iter_mut().zip(&later.workers) {
             *times = WorkerTimes {
@@ -58,6 +59,7 @@ impl Profile {
         self.join(later);
     }
 
+    /// Adds the profile of other workers.
     pub fn join(&mut self, other: Self) {
         self.words += other.words;
         self.latency.merge(&other.latency);
@@ -74,7 +76,7 @@ pub struct Stopwatch {
 
 impl Stopwatch {
     pub fn start() -> Self {
-        Self { last: Instant::now(), spent: Default::default(), cpu_at_start: crate::sys::thread_cpu_time() }
+        Self { last: Instant::now(), spent: Default::default(), cpu_at_start: thread_cpu_time() }
     }
 
     /// Charges the time since the last lap.
@@ -87,11 +89,11 @@ impl Stopwatch {
         self.last
     }
 
-    /// Must be called on the thread that started it.
+    /// Must be called on the thread that started the stopwatch, because it reads that thread's CPU time.
     pub fn times(&self) -> WorkerTimes {
         let [reading, sequencing, tokenising, combining, exchanging, counting, waiting] =
             self.spent.map(|spent| spent.as_secs_f64());
-        let cpu = (crate::sys::thread_cpu_time() - self.cpu_at_start).as_secs_f64();
+        let cpu = (thread_cpu_time() - self.cpu_at_start).as_secs_f64();
         WorkerTimes { reading, sequencing, tokenising, combining, exchanging, counting, waiting, cpu }
     }
 }

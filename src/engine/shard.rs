@@ -1,108 +1,91 @@
-//! One shard: a counter, the rule over it, and the order in which its ticks close.
+//! One shard: a counter and the alert rule that is applied to it as its ticks close.
 
 use std::collections::BTreeMap;
 
 use super::Meter;
-use crate::alert::{Alert, Judge, Rule};
-use crate::count::{Counter, Stats};
-use crate::state::{Damaged, Decoder, Encoder, ensure};
-use crate::time::Tick;
-use crate::word::{Batch, Parcel};
+use super::alert::{Alert, Evaluator, Rule};
+use super::count::{Counter, Stats, earliest};
+use super::word::{Batch, TickCounts, Word};
+use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
+use crate::support::time::Tick;
 
-/// How many ticks are judged in one step when each repeats every hot word. It bounds the rows in flight.
+/// The most ticks to close in one step when every tick repeats every hot word. It bounds the rows in flight.
 const REPEATED_TICKS_PER_STEP: i64 = 64;
 
 pub struct Shard {
     counter: Box<dyn Counter>,
-    judge: Judge,
+    evaluator: Evaluator,
     closed: Tick,
-    /// For a counter of fixed size, how many open ticks it takes.
-    reach: Option<i64>,
-    /// Ticks beyond that reach wait here: a stray future record, or a file in reverse order.
-    held: BTreeMap<Tick, Parcel>,
-    held_bytes: usize,
-    most_held_bytes: usize,
-    stats: Stats,
-    peaks: Stats,
-    load: u64,
+    /// How many open ticks the counter accepts, if its memory is fixed.
+    max_open_ticks: Option<i64>,
+    /// Counts for ticks beyond that limit wait here. They come from a stray future record, or a file in reverse order.
+    deferred: BTreeMap<Tick, Batch>,
+    pub(super) usage: Usage,
+}
+
+/// The memory that a shard has used, and the work that it was given.
+#[derive(Default)]
+pub(super) struct Usage {
+    latest: Stats,
+    pub peaks: Stats,
+    /// How many entries were added.
+    pub load: u64,
+    deferred_bytes: usize,
+    pub peak_deferred_bytes: usize,
 }
 
 impl Shard {
     pub fn new(counter: Box<dyn Counter>, open_ticks: i64, rule: Rule) -> Self {
-        let reach = counter.limits_open_ticks().then_some(open_ticks);
-        let stats = Stats::default();
-        Self {
-            counter,
-            judge: Judge::new(rule),
-            closed: -1,
-            reach,
-            held: BTreeMap::new(),
-            held_bytes: 0,
-            most_held_bytes: 0,
-            stats,
-            peaks: stats,
-            load: 0,
-        }
+        let max_open_ticks = counter.limits_open_ticks().then_some(open_ticks);
+        let evaluator = Evaluator::new(rule);
+        Self { counter, evaluator, closed: -1, max_open_ticks, deferred: BTreeMap::new(), usage: Usage::default() }
     }
 
-    pub(super) fn peaks(&self) -> Stats {
-        self.peaks
-    }
-
-    pub(super) fn most_held_bytes(&self) -> u64 {
-        self.most_held_bytes as u64
-    }
-
-    pub(super) fn load(&self) -> u64 {
-        self.load
-    }
-
-    pub fn add(&mut self, parcel: &Parcel, meter: &Meter) {
-        for (tick, batch) in parcel.batches() {
-            self.load += batch.entries() as u64;
-            self.add_batch(tick, batch);
+    pub fn add(&mut self, batch: &Batch, meter: &Meter) {
+        for (tick, tick_counts) in batch.by_tick() {
+            self.usage.load += tick_counts.entries() as u64;
+            self.add_tick(tick, tick_counts);
         }
         self.measure(meter);
     }
 
-    fn add_batch(&mut self, tick: Tick, batch: Batch<'_>) {
-        if self.reach.is_none_or(|reach| tick - self.closed <= reach) {
-            return self.counter.add(tick, batch);
+    fn add_tick(&mut self, tick: Tick, tick_counts: TickCounts<'_>) {
+        if self.max_open_ticks.is_none_or(|limit| tick - self.closed <= limit) {
+            return self.counter.add(tick, tick_counts);
         }
-        let held = self.held.entry(tick).or_default();
-        self.held_bytes -= held.allocated_bytes();
-        batch.for_each(|word, count| held.push(word, count));
-        held.seal(tick);
-        self.held_bytes += held.allocated_bytes();
-        self.most_held_bytes = self.most_held_bytes.max(self.held_bytes);
+        let deferred = self.deferred.entry(tick).or_default();
+        self.usage.deferred_bytes -= deferred.allocated_bytes();
+        tick_counts.for_each(|word, count| deferred.push(word, count));
+        deferred.seal(tick);
+        self.usage.deferred_bytes += deferred.allocated_bytes();
+        self.usage.peak_deferred_bytes = self.usage.peak_deferred_bytes.max(self.usage.deferred_bytes);
     }
 
     fn measure(&mut self, meter: &Meter) {
         let stats = self.counter.stats();
-        meter.update(std::mem::replace(&mut self.stats, stats), stats);
-        self.peaks = self.peaks.max(stats);
+        meter.update(std::mem::replace(&mut self.usage.latest, stats), stats);
+        self.usage.peaks = self.usage.peaks.max(stats);
     }
 
-    /// The first open tick that could give a row. Those before it are stepped over.
+    /// The first open tick that could produce a row. Earlier ticks are skipped.
     fn next_event(&self) -> Option<Tick> {
-        [self.judge.next_wake(self.closed), self.counter.next_change(), self.held.keys().next().copied()]
-            .into_iter()
-            .flatten()
-            .min()
+        let first_deferred = self.deferred.keys().next().copied();
+        earliest([self.evaluator.next_wake(self.closed), self.counter.next_change(), first_deferred])
     }
 
-    /// The farthest that one call of `close_before` should go.
+    /// The largest `end` that one call of `close_before` should be given.
     pub(super) fn step_limit(&self) -> Tick {
-        self.next_event().filter(|_| self.judge.may_repeat()).map_or(Tick::MAX, |next| next + REPEATED_TICKS_PER_STEP)
+        let next = self.next_event().filter(|_| self.evaluator.may_repeat());
+        next.map_or(Tick::MAX, |next| next + REPEATED_TICKS_PER_STEP)
     }
 
-    /// `first` is the tick of the first event in any shard.
+    /// Closes the ticks before `end`, and appends their rows. `first` is the tick of the first event in any shard.
     pub fn close_before(&mut self, end: Tick, first: Option<Tick>, rows: &mut Vec<Alert>, meter: &Meter) {
-        self.judge.start_at(first);
+        self.evaluator.start_at(first);
         while let Some(tick) = self.next_event().filter(|&tick| tick < end) {
             self.skip_to(tick);
             self.closed = tick;
-            self.judge.close(tick, self.counter.as_mut(), rows);
+            self.evaluator.close(tick, self.counter.as_mut(), rows);
             self.measure(meter);
         }
         self.skip_to(end);
@@ -110,44 +93,45 @@ impl Shard {
 
     pub fn save(&self, to: &mut Encoder) {
         to.put(&self.closed);
-        self.judge.save(to);
+        self.evaluator.save(to);
         self.counter.save(to);
-        to.number(self.held.values().flat_map(Parcel::batches).count() as u64);
-        for (tick, batch) in self.held.values().flat_map(Parcel::batches) {
-            to.put(&(tick, batch.entries() as u64));
-            batch.for_each(|word, count| to.put(&(word.to_text().as_str(), count)));
+        to.number(self.deferred.values().flat_map(Batch::by_tick).count() as u64);
+        for (tick, tick_counts) in self.deferred.values().flat_map(Batch::by_tick) {
+            to.put(&(tick, tick_counts.entries() as u64));
+            tick_counts.for_each(|word, count| to.put(&(word.to_text().as_str(), count)));
         }
     }
 
     pub fn restore(&mut self, from: &mut Decoder<'_>, meter: &Meter) -> Result<(), Damaged> {
         self.closed = from.tick()?;
-        self.judge.restore(from)?;
+        self.evaluator.restore(from)?;
         self.counter.restore(from)?;
-        let mut held = Parcel::default();
+        let mut deferred = Batch::default();
         from.each(|from| {
             let tick = from.tick()?;
-            ensure(self.reach.is_some_and(|reach| tick - self.closed > reach))?;
+            ensure(self.max_open_ticks.is_some_and(|limit| tick - self.closed > limit))?;
             from.each(|from| {
-                held.push(from.word()?, from.take::<u32>()?.into());
+                deferred.push(Word::restore(from)?, from.take::<u32>()?.into());
                 Ok(())
             })?;
-            held.seal(tick);
+            deferred.seal(tick);
             Ok(())
         })?;
-        self.add(&held, meter);
+        self.add(&deferred, meter);
         Ok(())
     }
 
-    /// Passes over ticks in which nothing happens, so that `first_open` and what follows it come within reach.
+    /// Closes the uneventful ticks before `first_open`, and gives the counter the deferred ticks that it now has room
+    /// for.
     fn skip_to(&mut self, first_open: Tick) {
-        let Some(reach) = self.reach else { return };
+        let Some(limit) = self.max_open_ticks else { return };
         if first_open - 1 > self.closed {
             self.closed = first_open - 1;
             self.counter.close(self.closed);
         }
-        while let Some(held) = self.held.first_entry().filter(|held| held.key() - self.closed <= reach) {
-            self.held_bytes -= held.get().allocated_bytes();
-            held.remove().batches().for_each(|(tick, batch)| self.counter.add(tick, batch));
+        while let Some(first) = self.deferred.first_entry().filter(|first| first.key() - self.closed <= limit) {
+            self.usage.deferred_bytes -= first.get().allocated_bytes();
+            first.remove().by_tick().for_each(|(tick, tick_counts)| self.counter.add(tick, tick_counts));
         }
     }
 }

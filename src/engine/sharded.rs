@@ -1,55 +1,60 @@
 //! The engines `sharded` and `routed`: every worker both tokenises chunks and owns some shards.
 //!
-//! A tick closes in a shard once every worker has promised that it has nothing more for it.
+//! Each worker sends the others its watermark: the tick before which it has delivered all its counts. A shard closes a
+//! tick once the watermarks of all workers have passed it.
 
 use std::collections::VecDeque;
 use std::time::Instant;
 
 use crossbeam_channel::{Sender, bounded};
 
+use super::alert::Alert;
 use super::collect::{Report, collect};
 use super::combiner::Combiner;
 use super::exchange::{Exchange, Message};
 use super::intake::Intake;
 use super::outbox::Outbox;
 use super::profile::Phase;
+use super::word::{Batch, Word};
 use super::{Outcome, Shard, Sink, Work};
-use crate::alert::Alert;
-use crate::error::{Context, Error, Result};
 use crate::input::Poll;
-use crate::sync::{first_cause, panic_to_error};
-use crate::time::Tick;
-use crate::word::{Parcel, Word};
+use crate::support::error::{Context, Error, Result};
+use crate::support::sync::{first_cause, panic_to_error};
+use crate::support::time::Tick;
 
-/// A parcel is sent once it is this large.
-const PARCEL_BYTES: usize = 128 << 10;
-/// However patient a run is, ticks that could close do so after this many chunks.
-const PATIENT_CHUNKS: usize = 768;
-/// Into how many parts a worker splits the closing of its shards.
+/// A batch is sent once it is this large.
+const BATCH_BYTES: usize = 128 << 10;
+/// A worker sends its watermark after at most this many chunks, however large `Work::closing_delay` is.
+const MAX_CHUNKS_PER_WATERMARK: usize = 768;
+/// Unless the input is live, a worker closes its shards in this many parts, and reads between them.
 const PARTS_PER_STEP: usize = 8;
-/// On a live input, chunks that are waiting get this many times as long as closing a shard took, before the next.
+/// On a live input, after a shard closes, waiting chunks have priority for this many times as long as the closing took.
 const READING_PER_CLOSING: u32 = 3;
-/// A worker this many promises ahead of another stops reading. This is how a slow sink slows the input.
-const MAX_PROMISES_AHEAD: usize = 16;
-/// The promise of a worker that has seen the end of the input.
-const NO_MORE: Tick = Tick::MAX;
+/// A worker that is this many watermarks ahead of another stops reading. This is how a slow sink applies backpressure
+/// to the input.
+const MAX_WATERMARKS_AHEAD: usize = 16;
+/// The watermark of a worker that has seen the end of the input.
+const END_OF_INPUT: Tick = Tick::MAX;
 
 pub fn run(work: &Work<'_>, shards: &mut [Shard], combines: bool, sink: &mut Sink<'_>) -> Result<Outcome> {
     let (exchange, shard_count) = (&Exchange::new(work.threads, shards.len()), shards.len());
     let mut owned: Vec<Vec<&mut Shard>> = (0..work.threads).map(|_| Vec::new()).collect();
-    shards.iter_mut().enumerate().for_each(|(index, shard)| owned[index % work.threads].push(shard));
+    for (index, shard) in shards.iter_mut().enumerate() {
+        owned[index % work.threads].push(shard);
+    }
     let stop_all = |_: &Error| exchange.stop(work.sequencer);
 
     std::thread::scope(|scope| {
         let (mut reports, mut workers) = (Vec::new(), Vec::new());
         for (index, shards) in owned.into_iter().enumerate() {
             let (sender, receiver) = bounded(2);
-            let serve = move || {
-                let start = || Worker::new(index, work, exchange, shards, shard_count, combines, sender).run();
+            let owner = ShardOwner { work, exchange, shards, watermarks: vec![0; work.threads] };
+            let run_worker = move || {
+                let start = || Worker::new(index, owner, shard_count, combines, sender).run();
                 panic_to_error(start).inspect_err(stop_all)
             };
             let thread = std::thread::Builder::new().name(format!("worker {index}"));
-            workers.push(thread.spawn_scoped(scope, serve).context("starting a worker").inspect_err(stop_all)?);
+            workers.push(thread.spawn_scoped(scope, run_worker).context("starting a worker").inspect_err(stop_all)?);
             reports.push(receiver);
         }
         let collected = panic_to_error(|| collect(reports, sink)).inspect_err(stop_all).map(|()| Outcome::default());
@@ -58,69 +63,61 @@ pub fn run(work: &Work<'_>, shards: &mut [Shard], combines: bool, sink: &mut Sin
     })
 }
 
-/// The half of a worker that receives.
-struct Owner<'a> {
+/// The receiving side of a worker. It is separate so that it can take messages while the worker is blocked in a send.
+struct ShardOwner<'a> {
     work: &'a Work<'a>,
     exchange: &'a Exchange,
     shards: Vec<&'a mut Shard>,
-    /// The latest promise of each worker, this one too.
-    promises: Vec<Tick>,
+    /// The latest watermark of each worker, including this one.
+    watermarks: Vec<Tick>,
 }
 
-impl Owner<'_> {
+impl ShardOwner<'_> {
     fn receive(&mut self, message: Message) {
         match message {
-            Message::Promise { from, first_open } => self.promises[from] = first_open,
-            Message::Parcel { shard, parcel } => {
-                self.shards[shard / self.work.threads].add(&parcel, self.work.meter);
-                self.exchange.recycle(parcel);
+            Message::Watermark { from, first_open } => self.watermarks[from] = first_open,
+            Message::Batch { shard, batch } => {
+                self.shards[shard / self.work.threads].add(&batch, self.work.meter);
+                self.exchange.recycle(batch);
             }
         }
     }
 
-    fn least_promise(&self) -> Tick {
-        self.promises.iter().copied().min().unwrap_or(NO_MORE)
+    fn min_watermark(&self) -> Tick {
+        self.watermarks.iter().copied().min().unwrap_or(END_OF_INPUT)
     }
 }
 
-/// The closing of some ticks, done a few shards at a time between chunks so that no chunk waits for all of it.
-struct Step {
+/// The progress of closing some ticks. A few shards are closed between chunks, so that no chunk waits for all of them.
+struct CloseStep {
     report: Report,
     next_shard: usize,
 }
 
 struct Worker<'a> {
     index: usize,
-    owner: Owner<'a>,
+    owner: ShardOwner<'a>,
     intake: Intake<'a>,
     combiner: Option<Combiner>,
     outbox: Outbox,
-    /// This worker's promises that some other has not yet matched.
+    /// The watermarks that this worker has sent and that some other worker has not yet reached.
     unmatched: VecDeque<Tick>,
-    step: Option<Step>,
-    /// Until then, closing gives way to any chunk that is ready.
+    step: Option<CloseStep>,
+    /// Until this time, reading a chunk that is ready takes priority over closing shards.
     reads_until: Option<Instant>,
-    /// More ticks could close than the latest step took on, so reading must wait.
+    /// Whether more ticks are ready to close than the latest step covers. If so, reading pauses.
     is_behind: bool,
     reported: Tick,
-    chunks_to_promise: usize,
+    chunks_until_watermark: usize,
     reports: Sender<Report>,
 }
 
 impl<'a> Worker<'a> {
-    fn new(
-        index: usize,
-        work: &'a Work<'a>,
-        exchange: &'a Exchange,
-        shards: Vec<&'a mut Shard>,
-        shard_count: usize,
-        combines: bool,
-        reports: Sender<Report>,
-    ) -> Self {
+    fn new(index: usize, owner: ShardOwner<'a>, shard_count: usize, combines: bool, reports: Sender<Report>) -> Self {
         Self {
             index,
-            owner: Owner { work, exchange, shards, promises: vec![0; work.threads] },
-            intake: Intake::new(work),
+            intake: Intake::new(owner.work),
+            owner,
             combiner: combines.then(Combiner::new),
             outbox: Outbox::new(shard_count),
             unmatched: VecDeque::new(),
@@ -128,20 +125,20 @@ impl<'a> Worker<'a> {
             reads_until: None,
             is_behind: false,
             reported: 0,
-            chunks_to_promise: 0,
+            chunks_until_watermark: 0,
             reports,
         }
     }
 
     fn run(mut self) -> Result<Outcome> {
-        let Owner { work, exchange, .. } = self.owner;
+        let ShardOwner { work, exchange, .. } = self.owner;
         loop {
             exchange.check()?;
             let inbox = exchange.inbox(self.index);
             inbox.try_iter().take(inbox.len()).for_each(|message| self.owner.receive(message));
             self.intake.stopwatch.lap(Phase::Count);
-            if self.chunks_to_promise == 0 || work.sequencer.first_open() - self.promised() > work.patience {
-                self.promise(work.sequencer.first_open())?;
+            if self.chunks_until_watermark == 0 || work.sequencer.first_open() - self.watermark() > work.closing_delay {
+                self.send_watermark(work.sequencer.first_open())?;
             }
             if self.reads_until.is_none_or(|until| until <= self.intake.stopwatch.last_lap()) && self.close_some()? {
                 break;
@@ -151,36 +148,36 @@ impl<'a> Worker<'a> {
             let mut deadline = None;
             if may_read {
                 match self.read_chunk()? {
-                    Poll::Ready => {
-                        self.chunks_to_promise = self.chunks_to_promise.saturating_sub(1);
+                    Poll::Ready(()) => {
+                        self.chunks_until_watermark = self.chunks_until_watermark.saturating_sub(1);
                         continue;
                     }
-                    Poll::End => self.promise(NO_MORE)?,
+                    Poll::End => self.send_watermark(END_OF_INPUT)?,
                     Poll::Pending(due) => deadline = work.deadline(due, self.index == 0),
                 }
             }
-            (self.chunks_to_promise, self.reads_until) = (0, None);
-            self.sleep_if_idle(may_read && self.promised() != NO_MORE, deadline);
+            (self.chunks_until_watermark, self.reads_until) = (0, None);
+            self.sleep_if_idle(may_read && self.watermark() != END_OF_INPUT, deadline);
         }
-        let parcels: usize = self.outbox.parcels.iter().map(Parcel::allocated_bytes).sum();
-        let buffer_bytes = parcels + self.combiner.as_ref().map_or(0, Combiner::bytes) + exchange.free_spare_parcels();
+        let batches: usize = self.outbox.batches.iter().map(Batch::allocated_bytes).sum();
+        let buffer_bytes = batches + self.combiner.as_ref().map_or(0, Combiner::bytes) + exchange.free_pooled_batches();
         Ok(Outcome { profile: self.intake.finish(), buffer_bytes: buffer_bytes as u64, ..Outcome::default() })
     }
 
-    fn promised(&self) -> Tick {
-        self.owner.promises[self.index]
+    fn watermark(&self) -> Tick {
+        self.owner.watermarks[self.index]
     }
 
     fn may_read(&mut self) -> bool {
-        let least = self.owner.least_promise();
-        self.unmatched.retain(|&promise| promise > least);
-        self.promised() != NO_MORE && self.unmatched.len() < MAX_PROMISES_AHEAD && !self.is_behind
+        let frontier = self.owner.min_watermark();
+        self.unmatched.retain(|&watermark| watermark > frontier);
+        self.watermark() != END_OF_INPUT && self.unmatched.len() < MAX_WATERMARKS_AHEAD && !self.is_behind
     }
 
     fn sleep_if_idle(&mut self, wants_chunk: bool, deadline: Option<Instant>) {
-        let Owner { work, exchange, .. } = self.owner;
-        let owes_promise = work.sequencer.first_open() > self.promised();
-        if self.step.is_none() && self.owner.least_promise() <= self.reported && !owes_promise {
+        let ShardOwner { work, exchange, .. } = self.owner;
+        let owes_watermark = work.sequencer.first_open() > self.watermark();
+        if self.step.is_none() && self.owner.min_watermark() <= self.reported && !owes_watermark {
             exchange.wait(self.index, wants_chunk.then_some(work.feed), deadline);
             self.intake.stopwatch.lap(Phase::Wait);
         }
@@ -202,26 +199,26 @@ impl<'a> Worker<'a> {
                 words.long.iter().for_each(|(word, count)| outbox.push(Word::Long(word), count));
             }
         })?;
-        self.ship(PARCEL_BYTES)?;
+        self.send_batches(BATCH_BYTES)?;
         Ok(poll)
     }
 
-    /// Delivers each parcel that holds at least `min_bytes`.
-    fn ship(&mut self, min_bytes: usize) -> Result<()> {
-        let Owner { work, exchange, .. } = self.owner;
-        for shard in 0..self.outbox.parcels.len() {
-            let (tick, parcel) = (self.outbox.tick(), &mut self.outbox.parcels[shard]);
-            if parcel.used_bytes() < min_bytes {
+    /// Delivers each batch that holds at least `min_bytes`.
+    fn send_batches(&mut self, min_bytes: usize) -> Result<()> {
+        let ShardOwner { work, exchange, .. } = self.owner;
+        for shard in 0..self.outbox.batches.len() {
+            let (tick, batch) = (self.outbox.tick(), &mut self.outbox.batches[shard]);
+            if batch.used_bytes() < min_bytes {
                 continue;
             }
-            parcel.seal(tick);
+            batch.seal(tick);
             if shard % work.threads == self.index {
-                self.owner.shards[shard / work.threads].add(parcel, work.meter);
-                parcel.clear();
+                self.owner.shards[shard / work.threads].add(batch, work.meter);
+                batch.clear();
                 self.intake.stopwatch.lap(Phase::Count);
             } else {
-                let parcel = std::mem::replace(parcel, exchange.empty_parcel());
-                self.send(exchange.to(shard % work.threads), Message::Parcel { shard, parcel })?;
+                let batch = std::mem::replace(batch, exchange.empty_batch());
+                self.send(exchange.to(shard % work.threads), Message::Batch { shard, batch })?;
             }
         }
         Ok(())
@@ -238,36 +235,37 @@ impl<'a> Worker<'a> {
         Ok(())
     }
 
-    /// This worker holds no chunk, so all that it has for earlier ticks is in its combiner and outbox.
-    fn promise(&mut self, first_open: Tick) -> Result<()> {
-        if first_open <= self.promised() {
+    /// Delivers this worker's counts, and then its new watermark. It is called between chunks, when all the counts for
+    /// earlier ticks are in the combiner and the outbox.
+    fn send_watermark(&mut self, first_open: Tick) -> Result<()> {
+        if first_open <= self.watermark() {
             return Ok(());
         }
         if let Some(combiner) = self.combiner.as_mut().filter(|_| self.outbox.tick() < first_open) {
             combiner.flush(&mut self.outbox);
             self.intake.stopwatch.lap(Phase::Combine);
         }
-        self.ship(1)?;
+        self.send_batches(1)?;
         let (from, exchange) = (self.index, self.owner.exchange);
         for other in (0..self.owner.work.threads).filter(|&other| other != from) {
-            self.send(exchange.to(other), Message::Promise { from, first_open })?;
+            self.send(exchange.to(other), Message::Watermark { from, first_open })?;
         }
-        self.owner.promises[from] = first_open;
+        self.owner.watermarks[from] = first_open;
         self.unmatched.push_back(first_open);
-        self.chunks_to_promise = PATIENT_CHUNKS;
+        self.chunks_until_watermark = MAX_CHUNKS_PER_WATERMARK;
         Ok(())
     }
 
-    fn next_step(&mut self) -> Option<Step> {
-        let least = Some(self.owner.least_promise()).filter(|&least| least > self.reported)?;
-        let closable = if least == NO_MORE { self.owner.work.end() } else { least };
+    fn next_step(&mut self) -> Option<CloseStep> {
+        let frontier = Some(self.owner.min_watermark()).filter(|&frontier| frontier > self.reported)?;
+        let closable = if frontier == END_OF_INPUT { self.owner.work.end() } else { frontier };
         let first_open = self.owner.shards.iter().map(|shard| shard.step_limit()).fold(closable, Tick::min);
         self.is_behind = first_open < closable;
-        let report = Report { rows: Vec::new(), first_open, is_last: least == NO_MORE && !self.is_behind };
-        Some(Step { report, next_shard: 0 })
+        let report = Report { rows: Vec::new(), first_open, is_last: frontier == END_OF_INPUT && !self.is_behind };
+        Some(CloseStep { report, next_shard: 0 })
     }
 
-    /// Closes a few more shards, if any are due. Returns whether the last tick of all has been reported.
+    /// Closes a few more shards, if any are due. Returns whether the final report has been sent.
     fn close_some(&mut self) -> Result<bool> {
         let Some(mut step) = self.step.take().or_else(|| self.next_step()) else { return Ok(false) };
         let (&Work { is_live, sequencer, meter, .. }, started) = (self.owner.work, self.intake.stopwatch.last_lap());

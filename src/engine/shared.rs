@@ -11,16 +11,16 @@ use foldhash::fast::FixedState;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+use super::alert::Alert;
 use super::intake::Intake;
 use super::outbox::Outbox;
 use super::profile::Phase;
+use super::word::{Packed, Text, Word};
 use super::{Outcome, Shard, Sink, Work};
-use crate::alert::Alert;
-use crate::error::{Error, Result};
 use crate::input::Poll;
-use crate::sync::{first_cause, lock, panic_to_error};
-use crate::time::Tick;
-use crate::word::{Packed, Text, Word};
+use crate::support::error::{Error, Result};
+use crate::support::sync::{first_cause, lock, panic_to_error};
+use crate::support::time::Tick;
 
 const CHUNKS_PER_ROUND: usize = 8;
 /// The map is emptied at this size even if no tick closes, so that it stays bounded.
@@ -49,47 +49,46 @@ pub fn on_each_thread<T: Send>(
 
 pub fn run(work: &Work<'_>, shards: &mut [Shard], sink: &mut Sink<'_>) -> Result<Outcome> {
     let pool = pool(work)?;
-    // The map's order is the order of adds, which must repeat when there is one thread.
+    // The map's iteration order decides the order of adds, which must be reproducible on one thread.
     let counts = Counts::with_hasher(FixedState::with_seed(if work.threads == 1 { 0 } else { rand::random() }));
-    let intakes = on_each_thread(&pool, work, |_| Ok(Mutex::new(Some(Intake::new(work)))))?;
-    let mut judged = 0;
+    let intakes = on_each_thread(&pool, work, |_| Ok(Mutex::new(Intake::new(work))))?;
+    let mut first_open = 0;
     loop {
-        let polls = on_each_thread(&pool, work, |thread| {
-            lock(&intakes[thread]).as_mut().map_or(Ok(Poll::End), |intake| round(intake, &counts))
-        })?;
+        let polls = on_each_thread(&pool, work, |thread| run_round(&mut lock(&intakes[thread]), &counts))?;
         let has_ended = polls.iter().any(|poll| matches!(poll, Poll::End));
         let pending = polls.iter().find_map(|poll| if let Poll::Pending(due) = poll { Some(*due) } else { None });
         let deadline = pending.map(|due| work.deadline(due, true));
 
         let closable = if has_ended { work.end() } else { work.sequencer.first_open() };
-        if closable > judged || has_ended || counts.len() > MAX_ENTRIES {
+        if closable > first_open || has_ended || counts.len() > MAX_ENTRIES {
             panic_to_error(|| {
-                pool.install(|| empty_into(&counts, shards, work));
-                while judged < closable {
-                    judged = shards.iter().map(Shard::step_limit).fold(closable, Tick::min);
-                    sink(&mut pool.install(|| close_before(judged, shards, work)), judged)?;
+                pool.install(|| drain_into(&counts, shards, work));
+                while first_open < closable {
+                    first_open = shards.iter().map(Shard::step_limit).fold(closable, Tick::min);
+                    sink(&mut pool.install(|| close_before(first_open, shards, work)), first_open)?;
                 }
                 Ok(())
             })?;
-            intakes
-                .iter()
-                .for_each(|intake| lock(intake).iter_mut().for_each(|intake| intake.stopwatch.lap(Phase::Count)));
+            for intake in &intakes {
+                lock(intake).stopwatch.lap(Phase::Count);
+            }
         }
-        match deadline {
-            _ if has_ended => break,
-            Some(deadline) => work.feed.wait(deadline),
-            None => {}
+        if has_ended {
+            break;
+        }
+        if let Some(deadline) = deadline {
+            work.feed.wait(deadline);
         }
     }
     let buffer_bytes = (counts.capacity() * (size_of::<(Key, u64)>() + 1)) as u64;
     let mut outcome = Outcome { buffer_bytes, ..Outcome::default() };
-    let profiles = on_each_thread(&pool, work, |thread| Ok(lock(&intakes[thread]).take().map(Intake::finish)))?;
-    profiles.into_iter().flatten().for_each(|profile| outcome.profile.join(profile));
-
+    for profile in on_each_thread(&pool, work, |thread| Ok(lock(&intakes[thread]).finish()))? {
+        outcome.profile.join(profile);
+    }
     Ok(outcome)
 }
 
-fn round(intake: &mut Intake<'_>, counts: &Counts) -> Result<Poll> {
+fn run_round(intake: &mut Intake<'_>, counts: &Counts) -> Result<Poll> {
     intake.stopwatch.lap(Phase::Wait);
     for _ in 0..CHUNKS_PER_ROUND {
         let poll = intake.next_chunk(|tick, words| {
@@ -97,16 +96,16 @@ fn round(intake: &mut Intake<'_>, counts: &Counts) -> Result<Poll> {
             words.short.iter().for_each(|&word| count(Key::Short(tick, word)));
             words.long.iter().for_each(|(word, _)| count(Key::Long(tick, Word::Long(word).to_text())));
         })?;
-        if !matches!(poll, Poll::Ready) {
+        if !matches!(poll, Poll::Ready(())) {
             return Ok(poll);
         }
     }
-    Ok(Poll::Ready)
+    Ok(Poll::Ready(()))
 }
 
-fn empty_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
+fn drain_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
     let shard_count = shards.len();
-    let sort = |mut outboxes: BTreeMap<Tick, Outbox>, entry: RefMulti<'_, Key, u64>| {
+    let partition = |mut outboxes: BTreeMap<Tick, Outbox>, entry: RefMulti<'_, Key, u64>| {
         let (tick, word) = match entry.key() {
             Key::Short(tick, packed) => (*tick, Word::Short(*packed)),
             Key::Long(tick, text) => (*tick, Word::Long(text.as_bytes())),
@@ -114,13 +113,15 @@ fn empty_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
         outboxes.entry(tick).or_insert_with(|| Outbox::new(shard_count)).push(word, *entry.value());
         outboxes
     };
-    let mut sorted: Vec<(Tick, Outbox)> = counts.par_iter().fold(Default::default, sort).flatten_iter().collect();
+    let mut sorted: Vec<(Tick, Outbox)> = counts.par_iter().fold(Default::default, partition).flatten_iter().collect();
     counts.clear();
     sorted.sort_by_key(|(tick, _)| *tick);
-    sorted.iter_mut().for_each(|(tick, outbox)| outbox.parcels.iter_mut().for_each(|parcel| parcel.seal(*tick)));
+    for (tick, outbox) in &mut sorted {
+        outbox.batches.iter_mut().for_each(|batch| batch.seal(*tick));
+    }
     shards.par_iter_mut().enumerate().for_each(|(index, shard)| {
-        let parcels = sorted.iter().map(|(_, outbox)| &outbox.parcels[index]);
-        parcels.filter(|parcel| parcel.used_bytes() > 0).for_each(|parcel| shard.add(parcel, work.meter));
+        let batches = sorted.iter().map(|(_, outbox)| &outbox.batches[index]);
+        batches.filter(|batch| batch.used_bytes() > 0).for_each(|batch| shard.add(batch, work.meter));
     });
 }
 

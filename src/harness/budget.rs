@@ -1,42 +1,70 @@
-//! Absolute limits that every contender of a workload must keep to.
+//! Absolute limits that every contender of a workload must keep to, such as `min_recall` or `max_memory`.
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::Measurement;
-use crate::time::Span;
-use crate::units::{Real, Size};
+use super::metric::{Better, Metric, Metrics, Unit};
+use super::workload::keys::{Keys, unknown_key};
+use crate::support::time::Micros;
+use crate::support::units::{Real, Size};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Budget {
-    #[serde(alias = "min-recall", skip_serializing_if = "Option::is_none")]
-    pub min_recall: Option<Real>,
-    #[serde(alias = "min-precision", skip_serializing_if = "Option::is_none")]
-    pub min_precision: Option<Real>,
-    #[serde(alias = "max-memory", skip_serializing_if = "Option::is_none")]
-    pub max_memory: Option<Size>,
-    #[serde(alias = "max-p99", skip_serializing_if = "Option::is_none")]
-    pub max_p99: Option<Span>,
+/// Which keys there are, and how their limits are written, follows from the job's metrics.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Budget(Keys);
+
+fn key_of(metric: &Metric) -> Option<String> {
+    let side = if metric.better? == Better::Higher { "min" } else { "max" };
+    Some(format!("{side}_{}", metric.budget.as_ref().unwrap_or(&metric.key)))
+}
+
+/// The limit in the metric's unit, and its usual spelling.
+fn read_limit(limit: &Value, unit: Unit) -> serde_json::Result<(f64, Value)> {
+    match unit {
+        Unit::Bytes => Size::deserialize(limit).map(|size| (size.0 as f64, json!(size))),
+        Unit::Seconds => Micros::deserialize(limit).map(|time| (time.as_seconds(), json!(time))),
+        Unit::Milliseconds => Micros::deserialize(limit).map(|time| (time.0 as f64 / 1000.0, json!(time))),
+        _ => Real::deserialize(limit).map(|number| (number.0, json!(number))),
+    }
 }
 
 impl Budget {
-    /// A limit on a figure that the contender does not have is broken too, so that none is passed over.
-    pub fn breaches(&self, result: &Measurement) -> Vec<String> {
-        let memory = result.memory_bytes.or(result.resident_bytes).map(|bytes| bytes as f64);
-        let p99_limit = self.max_p99.map(|limit| limit.0 as f64 / 1000.0);
-        let limits = [
-            ("recall", "", result.recall, "under", self.min_recall.map(|limit| limit.0)),
-            ("precision", "", result.precision, "under", self.min_precision.map(|limit| limit.0)),
-            ("memory", " bytes", memory, "over", self.max_memory.map(|limit| limit.0 as f64)),
-            ("p99 latency", " ms", result.latency_p99_ms, "over", p99_limit),
-        ];
-        let breach = |(name, unit, figure, side, limit): (&str, &str, Option<f64>, &str, Option<f64>)| {
-            let (limit, Some(figure)) = (limit?, figure) else {
+    /// Checks a workload's table against the metrics, and gives it in its usual spelling.
+    pub(super) fn normalise(table: &Value, metrics: &Metrics) -> Result<Value, String> {
+        let mut limits = Keys::new();
+        for (key, limit) in Keys::deserialize(table).map_err(|error| error.to_string())? {
+            let key = key.replace('-', "_");
+            let Some(metric) = metrics.declared.iter().find(|metric| key_of(metric).as_ref() == Some(&key)) else {
+                return Err(unknown_key(&key, metrics.declared.iter().filter_map(key_of)));
+            };
+            let (number, spelled) = read_limit(&limit, metric.unit).map_err(|error| error.to_string())?;
+            if metric.unit == Unit::Score && number > 1.0 {
+                return Err(format!("{key} must be at most 1, or 100%"));
+            }
+            if limits.insert(key.clone(), spelled).is_some() {
+                return Err(format!("{key} is given twice"));
+            }
+        }
+        Ok(limits.into())
+    }
+
+    /// A sentence for each broken limit. A limit on a missing figure counts as broken, so that none is passed over.
+    pub(super) fn breaches(&self, metrics: &Metrics, figure: impl Fn(&str) -> Option<f64>) -> Vec<String> {
+        let breach = |metric @ Metric { name, unit, .. }: &Metric| {
+            let (limit, _) = read_limit(self.0.get(&key_of(metric)?)?, *unit).ok()?;
+            let Some(figure) = figure(&metric.key) else {
                 return Some(format!("it has no {name} to hold against the budget"));
             };
-            let is_broken = if side == "under" { figure < limit } else { figure > limit };
+            let unit = match unit {
+                Unit::Bytes => " bytes",
+                Unit::Milliseconds => " ms",
+                _ => "",
+            };
+            let (is_broken, side) = match metric.better? {
+                Better::Higher => (figure < limit, "under"),
+                Better::Lower => (figure > limit, "over"),
+            };
             is_broken.then(|| format!("its {name} of {figure}{unit} is {side} the budget of {limit}{unit}"))
         };
-        limits.into_iter().filter_map(breach).collect()
+        metrics.declared.iter().filter_map(breach).collect()
     }
 }

@@ -1,55 +1,36 @@
-//! Files and pipes to numbered chunks, the parsers that workers run on them, and the watermark.
+//! Reads files, pipes and Kafka topics as numbered chunks, parses them, and tracks the watermark.
 //!
-//! A [`Feed`] hands out chunks of whole records. Any thread parses one into [`Records`], and the
-//! [`Sequencer`] then admits the chunks one by one, in input order, which settles what is late.
+//! A [`Feed`] hands out chunks of whole records. Any thread can parse a chunk into [`Records`]. The [`Sequencer`] then
+//! admits the chunks one by one, in input order, and decides which records are late.
 
-mod boundary;
-mod dates;
-mod feed;
-mod fields;
-mod header;
-mod json;
-#[cfg(feature = "kafka")]
-pub mod kafka;
-mod lateness;
-mod layout;
-mod lines;
-mod logs;
-mod open;
-mod options;
-mod ordered;
-mod partitions;
-mod passes;
-mod plain_rows;
-mod position;
-mod ranges;
+mod format;
+pub mod generator;
+mod order;
+mod parallel;
 mod reader;
-mod records;
-mod remarks;
-mod sequencer;
+mod settings;
+mod source;
 mod stream;
-mod table;
-mod tee;
-mod timestamp;
-mod timing;
-mod topic;
-mod watermark;
 
-pub use dates::Calendar;
-pub use feed::{Chunk, Feed, Poll, Pull};
-pub use layout::{Format, Origin, format_of_name};
-pub use open::Input;
-pub use options::{InputOptions, MAX_FIELDS, Reading, WHOLE_RECORD};
-pub use ordered::read_in_order;
-pub use passes::{DEFAULT_IDLE, LIVE_LATENESS, Passes};
-pub use position::{Place, Position};
-pub use reader::Reader;
-pub use records::{FAULTS_SHOWN, Records, Row};
-pub use sequencer::{Fates, Progress, Sequencer};
-pub use tee::Tee;
-pub use timestamp::TimeReader;
-pub use timing::{Lateness, Stamps, Timing};
-pub use topic::Topic;
+pub use format::dates::Calendar;
+pub use format::layout::Origin;
+pub use format::options::{Format, InputOptions, MAX_FIELDS, WHOLE_RECORD, format_of_name};
+pub use format::records::{Records, Row};
+pub use format::timestamp::TimeReader;
+pub use order::record_counts::RecordCounts;
+pub use order::sequencer::{Progress, Sequencer};
+pub use order::timing::{Lateness, Stamps, Timing};
+pub use parallel::{Decoded, Delivery};
+pub use reader::{Admitted, Reader};
+pub use settings::{Field, Reading};
+pub use source::feed::{Chunk, Feed, Poll, Pull};
+#[cfg(feature = "kafka")]
+pub use source::kafka;
+pub use source::open::Input;
+pub use source::position::{Place, Position};
+pub use source::tee::Tee;
+pub use source::topic::Topic;
+pub use stream::{DEFAULT_IDLE, LIVE_LATENESS, Pass, Stream};
 
 /// A longer record is skipped as malformed, without being held whole.
 pub const MAX_RECORD: usize = 16 << 20;

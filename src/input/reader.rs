@@ -1,26 +1,36 @@
-//! One thread's way from a chunk to its admitted records.
+//! The per-thread reader, which takes a chunk, parses it and has the sequencer admit it.
 
 use std::sync::Arc;
 
-use super::layout::Layout;
-use super::table::RowReader;
-use super::timestamp::TimeReader;
-use super::{Chunk, Feed, MAX_RECORD, Origin, Poll, Records, Sequencer, json, lines, logs, table};
-use crate::error::{Error, Result};
-use crate::simd::Isa;
-use crate::units::Size;
+use super::format::layout::Layout;
+use super::format::table::RowReader;
+use super::format::timestamp::TimeReader;
+use super::format::{json, lines, logs, table};
+use super::{Chunk, Feed, MAX_RECORD, Origin, Poll, Records, Sequencer};
+use crate::support::error::{Error, Result};
+use crate::support::simd::Isa;
+use crate::support::units::Size;
 
 /// The parsers for one input.
 struct Parsers {
     origin: Arc<Origin>,
     times: TimeReader,
     rows: Option<RowReader>,
-    /// A copy, so that threads do not share its caches.
+    /// Each thread has its own copy of the regex, so that threads do not contend for its caches.
     regex: Option<regex::Regex>,
+}
+
+/// A chunk that has been parsed and admitted.
+pub struct Admitted<'a> {
+    pub chunk: &'a Chunk,
+    pub origin: &'a Arc<Origin>,
+    /// The chunk's records, without the late ones.
+    pub records: &'a Records,
 }
 
 pub struct Reader {
     isa: Isa,
+    chunk: Chunk,
     parsers: Option<Parsers>,
     line_ends: Vec<u32>,
     records: Records,
@@ -29,34 +39,29 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(isa: Isa) -> Self {
-        Self { isa, parsers: None, line_ends: Vec::new(), records: Records::default(), spare: Records::default() }
+        let (chunk, records, spare) = Default::default();
+        Self { isa, chunk, parsers: None, line_ends: Vec::new(), records, spare }
     }
 
-    /// Reads a whole feed on this thread.
-    pub fn read_all(&mut self, feed: &Feed, sequencer: &Sequencer, mut take: impl FnMut(&Records)) -> Result<()> {
-        let mut chunk = Chunk::default();
-        loop {
-            crate::interrupt::check()?;
-            match feed.poll(&mut chunk)? {
-                Poll::Ready => {
-                    self.parse(&mut chunk)?;
-                    take(self.admit(&chunk, sequencer)?);
-                }
-                Poll::Pending(due) => feed.wait(due),
-                Poll::End => return Ok(()),
-            }
+    /// Takes the feed's next chunk, parses it, and waits for its turn at the sequencer.
+    ///
+    /// `on_parsed` is called before that wait, so that a profile can tell parsing from waiting.
+    pub fn next(&mut self, feed: &Feed, sequencer: &Sequencer, on_parsed: impl FnOnce()) -> Result<Poll<Admitted<'_>>> {
+        match feed.poll(&mut self.chunk)? {
+            Poll::Ready(()) => self.parse()?,
+            Poll::Pending(due) => return Ok(Poll::Pending(due)),
+            Poll::End => return Ok(Poll::End),
         }
+        on_parsed();
+        sequencer.admit(&self.chunk, &mut self.records)?;
+        self.records.group_by_tick(&mut self.spare);
+        let origin = self.chunk.origin.as_ref().ok_or(Error::Stopped)?;
+        Ok(Poll::Ready(Admitted { chunk: &self.chunk, origin, records: &self.records }))
     }
 
-    /// Waits for the turn of the chunk just parsed, and gives its records that are not late.
-    pub fn admit(&mut self, chunk: &Chunk, sequencer: &Sequencer) -> Result<&Records> {
-        sequencer.admit(chunk, &mut self.records)?;
-        self.records.gather(&mut self.spare);
-        Ok(&self.records)
-    }
-
-    /// May take the chunk's buffer, and leave another in its place.
-    pub fn parse(&mut self, chunk: &mut Chunk) -> Result<()> {
+    /// The line formats take the chunk's buffer without a copy, and leave another in its place.
+    fn parse(&mut self) -> Result<()> {
+        let chunk = &mut self.chunk;
         let origin = chunk.origin.clone().ok_or(Error::Stopped)?;
         self.parsers.take_if(|parsers| !Arc::ptr_eq(&parsers.origin, &origin));
         let parsers = self.parsers.get_or_insert_with(|| Parsers {

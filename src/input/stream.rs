@@ -1,258 +1,105 @@
-//! Reads inputs that can only go from start to end: pipes, compressed or transcoded files, quoted tables.
+//! The one way to read an input: every job gets its ordering, its lateness and its diagnostics here.
+//!
+//! In a file nothing is late by default. The first pass assumes time order, so that memory stays bounded. If it meets a
+//! late record, the file's disorder is measured, and a second pass allows for that much.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
-use encoding_rs::Encoding;
+use super::parallel::{Decoded, Delivery, read_in_order};
+use super::{Admitted, Input, Lateness, RecordCounts, Sequencer, Stamps, Timing};
+use crate::support::error::{Error, Result};
+use crate::support::notice::{NoticeBuffer, Notify};
+use crate::support::time::{Micros, Window};
+use crate::support::units::Rate;
+use crate::support::{interrupt, machine};
 
-use super::boundary::Boundaries;
-use super::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Place, Position, Tee};
-use crate::error::{Context, Error, Result};
-use crate::sync::panic_to_error;
+pub const LIVE_LATENESS: Micros = Micros::seconds(5);
+pub const DEFAULT_IDLE: Micros = Micros::seconds(10);
 
-/// Chunks that may wait for a worker. When they are full, the reader stops reading.
-pub(super) const QUEUED_CHUNKS: usize = 8;
-/// How far the counting may fall behind a stream that it must not slow.
-const SIDECAR_QUEUE_BYTES: usize = 128 << 20;
-const HEAD_STEP: usize = 64 << 10;
-
-/// An input whose first lines have been read, to learn its layout.
-pub struct Opened {
-    pub origin: Arc<Origin>,
-    pub records_start: usize,
-    head: Vec<u8>,
-    rest: Box<dyn Read>,
-    /// The bytes that come out are those on disk.
-    is_plain: bool,
-    live: bool,
+/// An input, and how its records are placed in time.
+#[derive(Clone, Copy)]
+pub struct Stream<'a> {
+    pub input: &'a Input,
+    pub window: Window,
+    /// The rate at which records are stamped by position. It applies only if the input ignores their own times.
+    pub rate: Option<Rate>,
+    /// If this is `None`, a live input gets `LIVE_LATENESS`, and in a file nothing is late.
+    pub lateness: Option<Lateness>,
+    /// After this long a silence, a live input's ticks close without further records.
+    pub idle: Option<Micros>,
+    pub notify: &'a Notify,
 }
 
-impl Opened {
-    pub fn new(path: &Path, options: &InputOptions, live: bool) -> Result<Self> {
-        let (name, raw) = open_raw(path)?;
-        Self::from_raw(name, raw, options, live, true)
+/// One reading of a stream, from its start.
+pub struct Pass<'a> {
+    pub input: &'a Input,
+    pub sequencer: Arc<Sequencer>,
+    /// A pass that may be abandoned holds its notices back until it has finished.
+    pub notify: Notify,
+    /// An earlier pass was abandoned, so what it produced must be discarded.
+    pub is_restart: bool,
+}
+
+impl<'a> Stream<'a> {
+    /// A stream that accepts records in any order, and gives each its own time as its tick.
+    pub fn unordered(input: &'a Input, notify: &'a Notify) -> Self {
+        Self { input, window: Window::INSTANTS, rate: None, lateness: Some(Lateness::ANY), idle: None, notify }
     }
 
-    fn from_raw(
-        name: String,
-        raw: Box<dyn Read>,
-        options: &InputOptions,
-        live: bool,
-        may_unpack: bool,
-    ) -> Result<Self> {
-        let (mut rest, is_plain) = decoded(raw, options.encoding, may_unpack).context(&name)?;
-        let (mut head, mut step) = (Vec::new(), vec![0; HEAD_STEP]);
+    /// Calls `run` for the first pass, and again after each that ends with `Error::Disordered`.
+    pub fn passes<T>(&self, mut run: impl FnMut(&Pass<'_>) -> Result<T>) -> Result<(T, RecordCounts)> {
+        let default = if self.input.is_live() { Lateness::Allow(LIVE_LATENESS) } else { Lateness::AssumeOrder };
+        let (mut lateness, mut is_restart) = (self.lateness.unwrap_or(default), false);
         loop {
-            let got = read_some(&mut rest, &mut step, live).context(&name)?;
-            head.extend_from_slice(&step[..got]);
-            let is_all = got == 0 || head.len() > MAX_RECORD;
-            if (is_all || step[..got].contains(&b'\n'))
-                && let Some((origin, records_start)) = Origin::detect(&name, &head, is_all, options)?
-            {
-                return Ok(Self { origin: Arc::new(origin), records_start, head, rest, is_plain, live });
-            }
-        }
-    }
-
-    /// Passes over the records before `offset`, and returns where the next one starts.
-    fn skip_to(&mut self, offset: u64, path: &Path) -> io::Result<u64> {
-        let (offset, in_head) = (offset.max(self.records_start as u64), self.head.len() as u64);
-        self.records_start = offset.min(in_head) as usize;
-        if offset > in_head && self.is_plain {
-            let mut file = File::open(path)?;
-            file.seek(SeekFrom::Start(offset))?;
-            self.rest = Box::new(file);
-        } else if offset > in_head {
-            io::copy(&mut self.rest.by_ref().take(offset - in_head), &mut io::sink())?;
-        }
-        Ok(offset)
-    }
-
-    pub fn is_seekable(&self) -> bool {
-        self.is_plain && self.origin.delimiter().is_none()
-    }
-}
-
-/// The name for messages, and the bytes.
-pub fn open_raw(path: &Path) -> Result<(String, Box<dyn Read>)> {
-    if path == Path::new("-") {
-        return Ok(("standard input".to_owned(), Box::new(io::stdin())));
-    }
-    Ok((path.display().to_string(), Box::new(File::open(path).context(path.display())?)))
-}
-
-/// Undoes compression and any encoding other than UTF-8, and tells whether there was neither.
-fn decoded(
-    raw: Box<dyn Read>,
-    encoding: Option<&'static Encoding>,
-    may_unpack: bool,
-) -> io::Result<(Box<dyn Read>, bool)> {
-    let mut raw = BufReader::new(raw);
-    let (unpacked, is_packed): (Box<dyn Read>, bool) = match raw.fill_buf()? {
-        [0x1f, 0x8b, ..] => (Box::new(flate2::bufread::MultiGzDecoder::new(raw)), true),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => (Box::new(zstd::Decoder::with_buffer(raw)?), true),
-        _ => (Box::new(raw), false),
-    };
-    if is_packed && !may_unpack {
-        return Err(io::Error::other("it is compressed, and unpacking it would slow the stream: do that before --tee"));
-    }
-    let mut unpacked = BufReader::new(unpacked);
-    if encoding.is_none() && Encoding::for_bom(unpacked.fill_buf()?).is_none() {
-        return Ok((Box::new(unpacked), !is_packed));
-    }
-    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
-    decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-    Ok((Box::new(decoder.build(unpacked)), false))
-}
-
-/// Fills `buffer`, or on a live input returns what has come so far. 0 means the end.
-pub fn read_some(from: &mut dyn Read, buffer: &mut [u8], live: bool) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() && !(live && filled > 0) {
-        match from.read(&mut buffer[filled..]) {
-            Ok(0) => break,
-            Ok(got) => filled += got,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(filled)
-}
-
-/// The thread is never joined: it may be blocked on a pipe when the run ends.
-fn start(queue: usize, read_size: usize, number: u64, read_all: impl FnOnce(Cutter) + Send + 'static) -> Result<Feed> {
-    let ((sender, chunks), (spare, spares)) = (bounded(queue), bounded(QUEUED_CHUNKS));
-    let cutter = Cutter { sender, spares, own_spare: None, number, read_size, shed: None, read_until: None };
-    std::thread::Builder::new().name("reader".into()).spawn(|| read_all(cutter)).context("starting the reader")?;
-    Ok(Feed::Pushed { chunks, spare })
-}
-
-pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
-    let (first, mut offset) = from.file.unwrap_or_default();
-    start(QUEUED_CHUNKS, options.read_size, from.chunk, move |mut cutter| {
-        cutter.until_failure(|cutter| {
-            paths.iter().enumerate().skip(first).try_for_each(|(file, path)| {
-                let mut opened = Opened::new(path, &options, live)?;
-                let start = opened.skip_to(std::mem::take(&mut offset), path).context(path.display())?;
-                cutter.read_until = (!live).then_some((file, start));
-                cutter.cut(opened)
-            })
-        });
-    })
-}
-
-pub fn spawn_on(raw: Box<dyn Read + Send>, options: InputOptions) -> Result<Feed> {
-    start(QUEUED_CHUNKS, options.read_size, 0, move |mut cutter| {
-        cutter
-            .until_failure(|cutter| cutter.cut(Opened::from_raw("the stream".to_owned(), raw, &options, true, true)?));
-    })
-}
-
-/// Like `spawn`, but every byte also goes to `tee`, and chunks that find the queue full are shed.
-pub fn spawn_beside(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
-    start((SIDECAR_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, 0, move |mut cutter| {
-        let (sender, mut origin) = (cutter.sender.clone(), None);
-        cutter.shed = Some(0);
-        let detect = |name, raw| {
-            let opened = Opened::from_raw(name, raw, &options, true, false)?;
-            origin = Some(opened.origin.clone());
-            panic_to_error(|| cutter.cut(opened))
-        };
-        // The queue may be full, and this thread must not wait.
-        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)).is_ok())));
-        if let Some((shed_before, origin)) = cutter.shed.take().zip(origin) {
-            let _ = cutter.send(Chunk { shed_before, ..Chunk::default() }, &origin);
-        }
-    })
-}
-
-struct Cutter {
-    sender: Sender<Result<Chunk>>,
-    spares: Receiver<Vec<u8>>,
-    /// The buffer of a chunk that was shed.
-    own_spare: Option<Vec<u8>>,
-    number: u64,
-    read_size: usize,
-    /// If it may shed, the lines that it has since the last chunk that it sent.
-    shed: Option<u64>,
-    /// The file and the offset in it, if it could be read again.
-    read_until: Option<(usize, u64)>,
-}
-
-impl Cutter {
-    fn until_failure(&mut self, cut_all: impl FnOnce(&mut Self) -> Result<()>) {
-        if let Err(error) = panic_to_error(|| cut_all(self)) {
-            // Nobody listens if the run has already ended.
-            let _ = self.sender.send(Err(error));
-        }
-    }
-
-    fn cut(&mut self, opened: Opened) -> Result<()> {
-        let Opened { origin, records_start, head, mut rest, live, .. } = opened;
-        let mut unread_head = &head[records_start..];
-        let mut boundaries = Boundaries::new(origin.delimiter());
-        // `chunk.range` holds the start of a record whose end has not come yet.
-        let mut chunk = Chunk::default();
-        loop {
-            let held = chunk.range.end;
-            chunk.grow_to(held + self.read_size);
-            let space = &mut chunk.buffer[held..held + self.read_size];
-            let source: &mut dyn Read = if unread_head.is_empty() { &mut rest } else { &mut unread_head };
-            let got = read_some(source, space, live).context(&origin.name)?;
-            if got == 0 {
-                return self.send(Chunk { place: self.place_before(0), ..chunk }, &origin);
-            }
-            self.read_until.iter_mut().for_each(|(_, offset)| *offset += got as u64);
-            chunk.range.end += got;
-            let ends =
-                boundaries.scan(&chunk.buffer[held..held + got]).map(|[first, last]| [held + first, held + last]);
-            let first_end = ends.map_or(chunk.range.end, |[first, _]| first);
-            let is_oversized = chunk.oversized_lines > 0 || first_end > MAX_RECORD;
-            if is_oversized {
-                let breaks = memchr::memchr_iter(b'\n', &chunk.buffer[..first_end]).count() as u64;
-                // Until its end comes, the count is one too high, which marks the record as being dropped.
-                chunk.oversized_lines = chunk.oversized_lines.max(1) + breaks - u64::from(ends.is_some());
-            }
-            match ends {
-                None if is_oversized => chunk.range.end = 0,
-                None => {}
-                Some([first, last]) => {
-                    let buffer = self.own_spare.take().or_else(|| self.spares.try_recv().ok()).unwrap_or_default();
-                    let mut next = Chunk { buffer, ..Chunk::default() };
-                    next.range = 0..chunk.range.end - last;
-                    next.grow_to(next.range.end);
-                    next.buffer[next.range.clone()].copy_from_slice(&chunk.buffer[last..chunk.range.end]);
-                    if is_oversized {
-                        let oversized_lines = std::mem::take(&mut chunk.oversized_lines);
-                        let place = self.place_before(chunk.range.end - first);
-                        self.send(Chunk { oversized_lines, place, ..Chunk::default() }, &origin)?;
-                    }
-                    chunk.place = self.place_before(chunk.range.end - last);
-                    chunk.range = if is_oversized { first..last } else { 0..last };
-                    self.send(std::mem::replace(&mut chunk, next), &origin)?;
+            let buffered = NoticeBuffer::default();
+            let notify = if lateness == Lateness::AssumeOrder { buffered.notify() } else { self.notify.clone() };
+            let timing = Timing {
+                window: self.window,
+                stamps: self.rate.filter(|_| self.input.ignores_times()).map_or(Stamps::Own, Stamps::Rate),
+                lateness,
+                idle: self.idle.filter(|_| self.input.is_live()),
+            };
+            let sequencer = Arc::new(Sequencer::new(timing, notify.clone()));
+            let pass = Pass { input: self.input, sequencer, notify, is_restart };
+            let outcome = run(&pass).and_then(|value| Ok((value, pass.sequencer.finish()?)));
+            if !matches!(outcome, Err(Error::Disordered)) {
+                for notice in buffered.take() {
+                    (self.notify)(notice);
                 }
+                return outcome;
             }
+            let quiet: Notify = Arc::new(drop);
+            let (disorder, _) = Stream { lateness: Some(Lateness::ANY), notify: &quiet, ..*self }.survey()?;
+            (lateness, is_restart) = (Lateness::Surveyed(disorder), true);
         }
     }
 
-    fn place_before(&self, unsent: usize) -> Place {
-        self.read_until.map_or(Place::Unknown, |(file, offset)| Place::File(file, offset - unsent as u64))
+    /// Reads only the times, to find the least lateness under which no record is late.
+    pub fn survey(&self) -> Result<(Micros, RecordCounts)> {
+        self.passes(|pass| {
+            pass.read(machine::cores(), |_| Ok(().into()), |_| interrupt::check())?;
+            Ok(pass.sequencer.disorder())
+        })
     }
 
-    fn send(&mut self, chunk: Chunk, origin: &Arc<Origin>) -> Result<()> {
-        if let Some(shed) = self.shed.as_mut().filter(|_| self.sender.is_full()) {
-            let unended = chunk.bytes().last().is_some_and(|&last| last != b'\n');
-            *shed +=
-                memchr::memchr_iter(b'\n', chunk.bytes()).count() as u64 + u64::from(unended) + chunk.oversized_lines;
-            self.own_spare = Some(chunk.buffer);
-            return Ok(());
-        }
-        let shed_before = self.shed.as_mut().map_or(chunk.shed_before, std::mem::take);
-        self.number += 1;
-        let chunk = Chunk { number: self.number - 1, origin: Some(origin.clone()), shed_before, ..chunk };
-        self.sender.send(Ok(chunk)).map_err(|_| Error::Stopped)
+    /// Reads the stream in one pass on all cores, for which `lateness` must be given. See [`Pass::read`].
+    pub fn read<T: Send>(
+        &self,
+        decode: impl Fn(&Admitted<'_>) -> Result<Decoded<T>> + Sync,
+        mut take: impl FnMut(Delivery<T>) -> Result<()>,
+    ) -> Result<RecordCounts> {
+        self.passes(|pass| pass.read(machine::cores(), &decode, &mut take)).map(|((), counts)| counts)
+    }
+}
+
+impl Pass<'_> {
+    /// Calls `decode` for each chunk on one of `threads`, and gives the results to `take` in input order.
+    pub fn read<T: Send>(
+        &self,
+        threads: usize,
+        decode: impl Fn(&Admitted<'_>) -> Result<Decoded<T>> + Sync,
+        take: impl FnMut(Delivery<T>) -> Result<()>,
+    ) -> Result<()> {
+        read_in_order(&self.input.feed()?, &self.sequencer, threads, decode, take)
     }
 }

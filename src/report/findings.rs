@@ -2,21 +2,26 @@
 
 use itertools::Itertools;
 
-use super::table::score;
-use super::{Report, ruling};
+use super::{Report, gate};
+use crate::harness::standard::{F1, LATENCY_P99, PRECISION, RECALL, THROUGHPUT};
 use crate::harness::{Capacity, Experiment, Measurement, Results, Status};
-use crate::units::{rounded_count, rounded_size, three_digits};
+use crate::support::units::{rounded_count, rounded_size, score, three_digits};
 
-pub fn capacity(found: &Capacity) -> String {
-    let rate = |rate: u64| rounded_count(rate as f64);
-    let (label, fault) = (found.entrant.label(), found.fault.as_deref().unwrap_or_default());
-    let finding = match (found.holds_per_second, found.fails_per_second) {
+/// `item` is what the job's throughput counts.
+fn rate(per_second: f64, item: &str) -> String {
+    format!("{} {item}s/s", rounded_count(per_second))
+}
+
+pub fn capacity(found: &Capacity, item: &str) -> String {
+    let (label, fault) = (found.case.label(), found.fault.as_deref().unwrap_or_default());
+    let [low, high] = [found.holds_per_second, found.fails_per_second].map(|rate| rate.map(|rate| rate as f64));
+    let finding = match (low.map(|low| rate(low, item)), high) {
         (Some(low), Some(high)) => {
-            format!("{label} holds {} tweets/s. Its limit is below {}, where {fault}.", rate(low), rate(high))
+            format!("{label} holds {low}. Its limit is below {}, where {fault}.", rounded_count(high))
         }
-        (Some(low), None) => format!("{label} holds {} tweets/s. No rate failed, so that is a lower bound.", rate(low)),
+        (Some(low), None) => format!("{label} holds {low}. No rate failed, so that is a lower bound."),
         (None, Some(high)) if found.is_settled => {
-            format!("{label}: no rate holds. Even at {} tweets/s, {fault}.", rate(high))
+            format!("{label}: no rate holds. Even at {}, {fault}.", rate(high, item))
         }
         (None, _) => format!("{label}: no rate holds of those that could be tried in full."),
     };
@@ -28,87 +33,70 @@ pub fn capacity(found: &Capacity) -> String {
 
 /// What an experiment itself concluded.
 pub fn conclusions(file: &Results) -> Vec<String> {
-    let interrupted =
-        file.interrupted.then_some("The run was interrupted, and these are the trials that had finished.");
-    file.capacity
-        .iter()
-        .map(capacity)
-        .chain(file.advice.iter().cloned())
-        .chain(file.gate.iter().flat_map(ruling::sentences))
-        .chain(interrupted.map(str::to_owned))
-        .collect()
+    let mut sentences = file.capacity.iter().map(|found| capacity(found, &file.metrics.item)).collect_vec();
+    sentences.extend_from_slice(&file.advice);
+    sentences.extend(file.gate.iter().flat_map(gate::sentences));
+    if file.interrupted {
+        sentences.push("The run was interrupted, and these are the trials that had finished.".to_owned());
+    }
+    sentences
 }
 
+/// The first of the results with the greatest figure, leaving out the row that only marks the limit.
 fn greatest<'a>(
     results: &[&'a Measurement],
     by: impl Fn(&Measurement) -> Option<f64>,
 ) -> Option<(&'a Measurement, f64)> {
-    let counting = results.iter().filter(|result| !result.entrant.is_limit());
-    counting.rev().filter_map(|&result| Some((result, by(result)?))).max_by(|a, b| a.1.total_cmp(&b.1))
+    let answering = results.iter().filter(|result| !result.case.is_limit());
+    answering.rev().filter_map(|&result| Some((result, by(result)?))).max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 fn in_memory(result: &Measurement) -> String {
-    result.memory_bytes.or(result.resident_bytes).map_or(String::new(), |bytes| format!(" in {}", rounded_size(bytes)))
+    result.memory().map_or(String::new(), |bytes| format!(" in {}", rounded_size(bytes as u64)))
 }
 
-fn under_load(results: &[&Measurement]) -> [Option<String>; 2] {
+fn under_load(results: &[&Measurement], item: &str) -> [Option<String>; 2] {
     let offered =
         |result: &Measurement, holds| Some(result.load.as_ref().filter(|load| load.holds == holds)?.offered_per_second);
-    let held = greatest(results, |result| offered(result, true)).map(|(result, rate)| {
-        let p99 = result
-            .latency_p99_ms
-            .map_or(String::new(), |p99| format!(", with a p99 latency of {} ms", three_digits(p99)));
-        format!(
-            "{} holds {} tweets/s{}{p99}.",
-            result.entrant.label_without(&["load"]),
-            rounded_count(rate),
-            in_memory(result)
-        )
+    let held = greatest(results, |result| offered(result, true)).map(|(result, held)| {
+        let p99 = result.figure(LATENCY_P99).map(|p99| format!(", with a p99 latency of {} ms", three_digits(p99)));
+        let label = result.case.label_without(&["load"]);
+        format!("{label} holds {}{}{}.", rate(held, item), in_memory(result), p99.unwrap_or_default())
     });
-    let failed = greatest(results, |result| Some(-offered(result, false)?)).map(|(result, rate)| {
-        let (label, fault) = (result.entrant.label_without(&["load"]), result.fault().unwrap_or_default());
-        format!("{label} does not hold {} tweets/s: {fault}.", rounded_count(-rate))
+    let failed = greatest(results, |result| Some(-offered(result, false)?)).map(|(result, negated)| {
+        let (label, fault) = (result.case.label_without(&["load"]), result.fault().unwrap_or_default());
+        format!("{label} does not hold {}: {fault}.", rate(-negated, item))
     });
     [held, failed]
 }
 
-fn at_full_speed(results: &[&Measurement]) -> [Option<String>; 2] {
-    let speed = |result: &Measurement, is_exact| {
-        result.tweets_per_second.filter(|_| result.load.is_none() && result.entrant.is_exact == is_exact)
-    };
-    let exact = greatest(results, |result| speed(result, true)).map(|(result, rate)| {
-        format!(
-            "The fastest exact answer is from {}: {} tweets/s{}.",
-            result.entrant.label(),
-            rounded_count(rate),
-            in_memory(result)
-        )
+fn at_full_speed(results: &[&Measurement], item: &str) -> [Option<String>; 2] {
+    let (exact, approximate): (Vec<_>, Vec<_>) =
+        results.iter().filter(|result| result.load.is_none()).partition(|result| result.case.is_exact);
+    let cost = |result: &Measurement| Some(rate(result.figure(THROUGHPUT)?, item) + &in_memory(result));
+    let fastest = greatest(&exact, |result| result.figure(THROUGHPUT)).and_then(|(result, _)| {
+        Some(format!("The fastest exact answer is from {}: {}.", result.case.label(), cost(result)?))
     });
-    let sketch = greatest(results, |result| speed(result, false).and(result.f1)).and_then(|(result, _)| {
-        Some(format!(
-            "The best approximation is from {}: precision {} and recall {}, at {} tweets/s{}.",
-            result.entrant.label(),
-            score(result.precision?),
-            score(result.recall?),
-            rounded_count(result.tweets_per_second?),
-            in_memory(result)
-        ))
+    let best = greatest(&approximate, |result| result.figure(F1)).and_then(|(result, _)| {
+        let (precision, recall) = (score(result.figure(PRECISION)?), score(result.figure(RECALL)?));
+        let (label, cost) = (result.case.label(), cost(result)?);
+        Some(format!("The best approximation is from {label}: precision {precision} and recall {recall}, at {cost}."))
     });
-    [exact, sketch]
+    [fastest, best]
 }
 
 /// Results are ranked across files, which means little if those did different work.
 fn differences(report: &Report) -> Option<String> {
-    const ELSEWHERE: [&str; 6] = ["description", "algo", "engine", "threads", "load", "repetitions"];
+    const SHOWN_IN_TABLES: [&str; 6] = ["description", "algo", "engine", "threads", "load", "repetitions"];
     let workloads = || report.files.iter().map(|(_, file)| &file.workload);
-    let keys = workloads().flat_map(|keys| keys.keys()).unique().filter(|key| !ELSEWHERE.contains(&key.as_str()));
+    let keys = workloads().flat_map(|keys| keys.keys()).unique().filter(|key| !SHOWN_IN_TABLES.contains(&key.as_str()));
     let differing = keys.filter(|key| !workloads().map(|keys| keys.get(*key)).all_equal()).join(", ");
     (!differing.is_empty()).then(|| format!("These files' workloads differ in {differing}."))
 }
 
 /// What a report opens with.
 pub fn opening(report: &Report) -> Vec<String> {
-    let results = report.results();
+    let (results, item) = (report.results(), &report.metrics.item);
     let failed = results.iter().filter(|result| matches!(result.status, Status::Wrong | Status::Crashed)).count();
     let warning =
         (failed > 0).then(|| format!("{failed} of {} contenders crashed or gave a wrong answer.", results.len()));
@@ -118,7 +106,7 @@ pub fn opening(report: &Report) -> Vec<String> {
     let concluded = report.files.iter().flat_map(|(_, file)| conclusions(file));
     let mut findings: Vec<_> = warning.chain(concluded).collect();
     if report.files.iter().any(|(_, file)| file.experiment == Experiment::Run) {
-        findings.extend(under_load(&results).into_iter().chain(at_full_speed(&results)).flatten());
+        findings.extend(under_load(&results, item).into_iter().chain(at_full_speed(&results, item)).flatten());
     }
     if findings.is_empty() {
         findings.push("No contender was measured: the notes say why.".to_owned());

@@ -1,21 +1,17 @@
-//! Result records to tables, charts and the formats that carry them.
+//! Turns result records into findings, tables and charts, by looping over their metrics. It knows no job.
 
-pub mod advice;
 mod charts;
-pub mod csv;
+pub mod export;
+mod figure;
 mod findings;
-pub mod hdr;
-pub mod html;
-pub mod junit;
-pub mod markdown;
+mod gate;
+mod notes;
 mod plot;
-mod ruling;
 mod table;
 pub mod terminal;
-pub mod trackers;
 
-use crate::harness::{Experiment, Measurement, Results, show_setting};
-use crate::units::rounded_size;
+use crate::harness::{Experiment, Measurement, Metric, Metrics, Results, show_setting, standard};
+use crate::support::units::rounded_size;
 
 /// This many files or more are put in time order, and drawn as a history.
 const HISTORY: usize = 3;
@@ -23,6 +19,32 @@ const HISTORY: usize = 3;
 /// One or more result files, each with the name that it is shown under.
 pub struct Report {
     files: Vec<(String, Results)>,
+    /// The metrics of all the files.
+    metrics: Metrics,
+}
+
+/// Each file's metrics keep their order. Files of different jobs count different things, which are called items.
+fn merged_metrics(files: &[(String, Results)]) -> Metrics {
+    let mut all = files.first().map(|(_, file)| file.metrics.clone()).unwrap_or_default();
+    for (_, file) in files {
+        if file.metrics.item != all.item {
+            let mixed = standard::metrics("item", Vec::new(), Vec::new());
+            all = Metrics { declared: merge(mixed.declared, &all.declared), ..mixed };
+        }
+        all.declared = merge(all.declared, &file.metrics.declared);
+    }
+    all
+}
+
+fn merge(mut all: Vec<Metric>, more: &[Metric]) -> Vec<Metric> {
+    let mut next = all.len();
+    for metric in more.iter().rev() {
+        match all.iter().position(|known| known.key == metric.key) {
+            Some(place) => next = place,
+            None => all.insert(next, metric.clone()),
+        }
+    }
+    all
 }
 
 impl Report {
@@ -32,27 +54,28 @@ impl Report {
         }
         if files.len() > 1 {
             for (name, file) in &mut files {
-                let searched = file.capacity.iter_mut().map(|capacity| &mut capacity.entrant);
-                for entrant in file.results.iter_mut().map(|result| &mut result.entrant).chain(searched) {
-                    entrant.params.insert("file".to_owned(), name.as_str().into());
-                }
+                file.cases_mut().for_each(|case| _ = case.params.insert("file".to_owned(), name.as_str().into()));
             }
         }
-        Self { files }
+        Self { metrics: merged_metrics(&files), files }
     }
 
     /// A contender that is in several files has its results side by side.
     fn results(&self) -> Vec<&Measurement> {
         let mut by_contender = indexmap::IndexMap::<String, Vec<&Measurement>>::new();
         for result in self.files.iter().flat_map(|(_, file)| &file.results) {
-            by_contender.entry(result.entrant.label_without(&["file"])).or_default().push(result);
+            by_contender.entry(result.case.label_without(&["file"])).or_default().push(result);
         }
         by_contender.into_values().flatten().collect()
     }
 
     fn tables(&self) -> Vec<table::Table> {
-        let checks = self.files.iter().filter_map(|(_, file)| file.gate.as_ref()).map(ruling::table);
-        checks.chain(table::all(&self.results(), self.is_comparison())).collect()
+        let checks = self
+            .files
+            .iter()
+            .filter_map(|(_, file)| file.gate.as_ref())
+            .map(|outcome| gate::table(outcome, &self.metrics));
+        checks.chain(table::all(&self.results(), &self.metrics, self.is_comparison())).collect()
     }
 
     fn is_comparison(&self) -> bool {

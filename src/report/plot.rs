@@ -1,10 +1,11 @@
-//! Draws a line chart as SVG. No text of the user's goes into it: the page has the legend.
+//! Draws a line chart as SVG. The page has the legend, so the only outside text here is an axis's label, which
+//! plotters escapes.
 
 use plotters::prelude::*;
 
-use crate::units::{rounded_count, rounded_size, three_digits};
+use crate::support::units::{rounded_count, rounded_size, three_digits};
 
-/// Told apart also by readers who are colour-blind.
+/// Colour-blind readers can tell these apart too.
 pub const COLOURS: [u32; 10] =
     [0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x332288, 0x882255, 0x999933, 0x555555];
 /// Values are placed on a grid of whole numbers, so that one kind of coordinate serves every scale.
@@ -23,7 +24,7 @@ pub enum Scale {
     Nines,
 }
 
-pub type Axis = (&'static str, Scale);
+pub type Axis<'a> = (&'a str, Scale);
 pub type Points = Vec<(f64, f64)>;
 
 impl Scale {
@@ -74,8 +75,8 @@ impl Scale {
 }
 
 /// Every point is one that its scales show, and there is at least one.
-pub fn lines([x, y]: [Axis; 2], series: &[Points]) -> Result<String, Box<dyn std::error::Error>> {
-    let marks = |(_, scale): Axis, part: fn(&(f64, f64)) -> f64| {
+pub fn lines([x, y]: [Axis<'_>; 2], series: &[Points]) -> Result<String, Box<dyn std::error::Error>> {
+    let marks = |(_, scale): Axis<'_>, part: fn(&(f64, f64)) -> f64| {
         let values = || series.iter().flatten().map(part);
         scale.marks(values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max))
     };

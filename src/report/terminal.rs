@@ -3,9 +3,9 @@
 use comfy_table::{CellAlignment, presets};
 
 use super::table::{self, Table};
-use super::{findings, ruling};
-use crate::alert::for_terminal;
+use super::{findings, gate, notes};
 use crate::harness::{Experiment, Results};
+use crate::support::escape::for_terminal;
 
 fn draw(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
@@ -23,21 +23,22 @@ fn draw(table: &Table) -> String {
 pub fn render(results: &Results, with_phases: bool) -> String {
     let all: Vec<_> = results.results.iter().collect();
     let lines = |lines: Vec<String>| lines.iter().map(|line| format!("{}\n", for_terminal(line))).collect::<String>();
-    let tables = results
-        .gate
-        .as_ref()
-        .map_or_else(|| table::all(&all, results.experiment == Experiment::Compare), |gate| vec![ruling::table(gate)])
-        .into_iter()
-        .chain(with_phases.then(|| table::phases(&all)));
-    let titled = |(place, table): (usize, Table)| match place {
-        0 => draw(&table),
-        _ => format!("{}\n{}", table.title, draw(&table)),
+    let mut tables = match &results.gate {
+        Some(outcome) => vec![gate::table(outcome, &results.metrics)],
+        None => table::all(&all, &results.metrics, results.experiment == Experiment::Compare),
     };
-    let mut parts: Vec<_> = tables.enumerate().map(titled).collect();
-    parts.extend([
-        lines(if results.gate.is_some() { Vec::new() } else { table::notes(&all) }),
-        lines(findings::conclusions(results)),
-    ]);
+    if with_phases {
+        tables.push(table::phases(&all, &results.metrics));
+    }
+    let titled = |(place, table): (usize, &Table)| match place {
+        0 => draw(table),
+        _ => format!("{}\n{}", table.title, draw(table)),
+    };
+    let mut parts: Vec<_> = tables.iter().enumerate().map(titled).collect();
+    if results.gate.is_none() {
+        parts.push(lines(notes::all(&all, &results.metrics)));
+    }
+    parts.push(lines(findings::conclusions(results)));
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }

@@ -22,40 +22,34 @@ impl Browser {
         let agent = ureq::Agent::config_builder().proxy(None).http_status_as_error(false).build().into();
         let mut browser = Self { driver, agent, url: format!("http://127.0.0.1:{port}/session") };
         let options = json!({ "args": crate::command::chromium_flags(), "mobileEmulation": { "deviceMetrics": { "width": 380, "height": 800 } } });
-        let session = browser.ask("", json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options } } }));
+        let session = browser.post("", json!({ "capabilities": { "alwaysMatch": { "goog:chromeOptions": options } } }));
         browser.url += &format!("/{}", session["sessionId"].as_str().unwrap());
         browser
     }
 
-    fn ask(&self, path: &str, body: Value) -> Value {
-        let answer = self
-            .agent
-            .post(format!("{}{path}", self.url))
-            .send(body.to_string())
-            .unwrap()
-            .into_body()
-            .read_to_string()
-            .unwrap();
+    fn post(&self, path: &str, body: Value) -> Value {
+        let response = self.agent.post(format!("{}{path}", self.url)).send(body.to_string()).unwrap();
+        let answer = response.into_body().read_to_string().unwrap();
         let value = serde_json::from_str::<Value>(&answer).unwrap()["value"].take();
         assert!(value.get("error").is_none(), "{value}");
         value
     }
 
     pub fn visit(&self, url: &str) {
-        self.ask("/url", json!({ "url": url }));
+        self.post("/url", json!({ "url": url }));
     }
 
     pub fn script(&self, script: &str) -> Value {
-        self.ask("/execute/sync", json!({ "script": script, "args": [] }))
+        self.post("/execute/sync", json!({ "script": script, "args": [] }))
     }
 
-    /// Takes WebDriver's key codes.
+    /// Presses and releases each key. Special keys are written as WebDriver's key codes.
     pub fn press(&self, keys: &str) {
         let actions: Vec<_> = keys
             .chars()
             .flat_map(|key| ["keyDown", "keyUp"].map(|kind| json!({ "type": kind, "value": key })))
             .collect();
-        self.ask("/actions", json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }));
+        self.post("/actions", json!({ "actions": [{ "type": "key", "id": "keys", "actions": actions }] }));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::command::Scratch;
 
-fn check(name: &str, flags: &str, fates: [u64; 4]) {
+fn check(name: &str, flags: &str, record_counts: [u64; 4]) {
     let path = format!("{}/tests/cases/{}", env!("CARGO_MANIFEST_DIR"), name.replace('_', "-"));
     let expected = std::fs::read_to_string(format!("{path}.expected")).unwrap();
     let scratch = Scratch::new();
@@ -16,16 +16,16 @@ fn check(name: &str, flags: &str, fates: [u64; 4]) {
     ] {
         let finished =
             scratch.run(&format!("watch case.tsv {flags} {variant} --output tsv --summary summary.json")).ok();
-        assert_eq!((finished.out.as_str(), scratch.fates()), (expected.as_str(), fates), "{variant}");
+        assert_eq!((finished.out.as_str(), scratch.record_counts()), (expected.as_str(), record_counts), "{variant}");
     }
 }
 
 /// A case's name, its flags, and the records read, counted, late and malformed.
 macro_rules! cases {
-    ($($name:ident: $flags:literal, $fates:expr;)*) => {$(
+    ($($name:ident: $flags:literal, $record_counts:expr;)*) => {$(
         #[test]
         fn $name() {
-            check(stringify!($name), $flags, $fates);
+            check(stringify!($name), $flags, $record_counts);
         }
     )*};
 }

@@ -1,7 +1,7 @@
 //! Runs the binary in a scratch folder.
 
-use std::path::PathBuf;
-use std::process::Command;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -24,7 +24,7 @@ impl Finished {
         self
     }
 
-    /// Exit status 2, and a last line that holds `cause`.
+    /// Asserts exit status 2, and that the last line of standard error is an error that contains `cause`.
     #[track_caller]
     pub fn refused(self, cause: &str) -> Self {
         let last = self.err.lines().last().unwrap_or_default();
@@ -50,6 +50,19 @@ impl Scratch {
         self
     }
 
+    /// Another process writes the executable. If this one did, a child that another test was starting could inherit
+    /// the open file, and running the script would fail with "Text file busy".
+    pub fn write_script(&self, name: &str, body: &str) {
+        self.write("script.source", format!("#!/bin/sh\n{body}\n"));
+        let paths = [self.path("script.source"), self.path(name)];
+        assert!(Command::new("install").args(["-m", "755"]).args(paths).status().unwrap().success());
+    }
+
+    /// The size of a file that a running process writes, which is 0 until the file exists.
+    pub fn size(&self, name: &str) -> u64 {
+        self.path(name).metadata().map_or(0, |metadata| metadata.len())
+    }
+
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
@@ -58,12 +71,29 @@ impl Scratch {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    /// `line` is split on spaces, and `·` then stands for a space.
+    /// The contenders' results in a result file. There is at least one, so a loop over them checks something.
+    #[track_caller]
+    pub fn results(&self, name: &str) -> Vec<Value> {
+        let results = self.json(name)["results"].as_array().unwrap().clone();
+        assert!(!results.is_empty(), "{name} has no results");
+        results
+    }
+
+    /// `line` is split into arguments at spaces. Write `·` for a space inside an argument.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(BINARY);
+        self.command_of(Path::new(BINARY), line)
+    }
+
+    fn command_of(&self, program: &Path, line: &str) -> Command {
+        let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_remove("GITHUB_STEP_SUMMARY");
         command.args(line.split_whitespace().map(|argument| argument.replace('·', " ")));
         command
+    }
+
+    /// Starts the binary with pipes for its input and output, and discards its messages.
+    pub fn spawn(&self, line: &str) -> Child {
+        self.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     pub fn run(&self, line: &str) -> Finished {
@@ -71,29 +101,60 @@ impl Scratch {
     }
 
     pub fn pipe(&self, line: &str, input: impl Into<Vec<u8>>) -> Finished {
-        let mut command = assert_cmd::Command::from_std(self.command(line));
-        let output = command.write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Finished { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+        finish(self.command(line), input)
+    }
+
+    /// `cargo test` builds the examples beside the binary.
+    pub fn run_example(&self, name: &str, line: &str) -> Finished {
+        finish(self.command_of(&Path::new(BINARY).with_file_name("examples").join(name), line), "")
     }
 
     /// `read`, `counted`, `late` and `malformed` from `summary.json`.
-    pub fn fates(&self) -> [u64; 4] {
+    pub fn record_counts(&self) -> [u64; 4] {
         let summary = self.json("summary.json");
         ["read", "counted", "late", "malformed"].map(|key| summary[key].as_u64().unwrap())
     }
 }
 
-/// Waits until a process is gone, or is only waiting to be reaped.
-pub fn assert_ends(pid: &str) {
-    let is_running = || {
-        let state = Command::new("ps").args(["-o", "stat=", "-p", pid]).output().unwrap().stdout;
-        state.trim_ascii().first().is_some_and(|state| *state != b'Z')
-    };
-    eventually(&format!("process {pid} ends"), || !is_running());
+fn finish(command: Command, input: impl Into<Vec<u8>>) -> Finished {
+    let mut command = assert_cmd::Command::from_std(command);
+    let output = command.write_stdin(input).timeout(Duration::from_secs(300)).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Finished { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
 }
 
-/// The limit only keeps a broken test from hanging.
+/// Panics if the value is missing. Comparing `Option`s or `Value`s instead would let `None < Some(_)` or
+/// `null == null` pass.
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().expect("a number")
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in {text}");
+    }
+}
+
+/// The letter that `ps` gives for the state of a process, or `None` if there is no such process.
+pub fn process_state(pid: i32) -> Option<u8> {
+    let state = Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap().stdout;
+    state.trim_ascii().first().copied()
+}
+
+/// Waits until a process is gone, or is only waiting to be reaped.
+pub fn assert_ends(pid: i32) {
+    eventually(&format!("process {pid} ends"), || matches!(process_state(pid), None | Some(b'Z')));
+}
+
+/// Waits for the end of each process whose id is a line of `pids`.
+pub fn assert_all_end(pids: &str) {
+    assert!(!pids.is_empty(), "no process wrote its id");
+    pids.lines().for_each(|pid| assert_ends(pid.parse().unwrap()));
+}
+
+/// Polls until `holds` returns true. The time limit only keeps a broken test from hanging.
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = std::time::Instant::now();
     while !holds() {

@@ -2,37 +2,33 @@
 
 use wordstorm::unstable::ALGORITHMS;
 
-use crate::command::Scratch;
-use crate::run::{SMALL, results};
+use crate::command::{Scratch, assert_contains, number};
+use crate::counters::{exact_algorithms, has_probabilistic_bound, sketches};
+use crate::run::SMALL;
 
 #[test]
 fn every_algorithm_gets_each_budget_or_a_reason() {
     let scratch = Scratch::new();
     let shown =
         scratch.run(&format!("compare {SMALL} --memory 16KiB,128KiB --zipf 1,1.2 --seeds 2 --json r.json")).ok().out;
-    let results = results(&scratch, "r.json");
-    assert_eq!(results.len(), 2 * (2 + 6 * 2));
-    for result in results.iter().filter(|result| result["exact"] == false) {
+    let (exact, sketched): (Vec<_>, Vec<_>) =
+        scratch.results("r.json").into_iter().partition(|result| result["exact"] == true);
+    // There are two skews, and each sketch gets two budgets.
+    assert_eq!((exact.len(), sketched.len()), (2 * exact_algorithms().count(), 2 * 2 * sketches().count()));
+    for result in sketched {
         if result["algo"] == "heavykeeper" && result["budget_bytes"] == 16 << 10 {
             assert!(result["status"] == "skipped" && shown.contains("skipped: heavykeeper needs "), "{shown}");
             continue;
         }
-        assert!(
-            result["memory_bytes"].as_u64() <= result["budget_bytes"].as_u64() && result["intervals"]["f1"][1].is_f64()
-        );
-        assert!(
-            result["details"]["engine_bytes"].as_f64() > Some(0.0)
-                && result["samples"][1]["episodes"].as_u64() > Some(0)
-        );
-        assert!(result["bound_breaches"] == 0.0 || result["algo"].as_str().unwrap().starts_with("cms"), "{result}");
+        assert!(number(&result["memory_bytes"]) <= number(&result["budget_bytes"]), "{result}");
+        assert!(result["intervals"]["f1"][1].is_f64(), "{result}");
+        assert!(number(&result["details"]["engine_bytes"]) > 0.0 && number(&result["samples"][1]["episodes"]) > 0.0);
+        let breaches = number(&result["bound_breaches"]);
+        assert!(breaches == 0.0 || has_probabilistic_bound(result["algo"].as_str().unwrap()), "{result}");
     }
     assert!(shown.lines().last().unwrap().starts_with("Advice for zipf=1.2: the smallest configuration"), "{shown}");
     scratch.run("report r.json --html r.html").ok();
-    assert!(
-        ["F1 against memory", "Error against memory", "Accuracy against speed"]
-            .iter()
-            .all(|title| scratch.read("r.html").contains(title))
-    );
+    assert_contains(&scratch.read("r.html"), &["F1 against memory", "Error against memory", "Accuracy against speed"]);
 }
 
 #[test]
@@ -51,10 +47,10 @@ fn the_advice_says_when_exact_counting_is_cheaper_or_nothing_is_enough() {
 #[test]
 fn a_planted_burst_is_timed() {
     let scratch = Scratch::new();
-    // 6,000 words a second, so it gains about 60 a second and is hot at the end of its second tick.
+    // Of 6,000 words a second the planted word gets about 60, so it is hot at the end of its second tick.
     scratch.write("w.toml", "[[burst]]\nword = 'Planted'\nshare = 0.011\nstart = '7s'\n");
     scratch.run(&format!("compare w.toml {SMALL} --algo panes --seeds 1 --json r.json")).ok();
-    assert_eq!(results(&scratch, "r.json")[0]["burst_delay_seconds"], 2.0);
+    assert_eq!(scratch.results("r.json")[0]["burst_delay_seconds"], 2.0);
 }
 
 #[test]
@@ -68,9 +64,12 @@ fn list_names_every_algorithm_with_its_guarantee() {
 fn hot_keys_finds_both_keys_in_every_window_and_no_other() {
     let scratch = Scratch::new();
     scratch.run("run hot-keys --seed 1,2,3 --repetitions 1 --json r.json").ok();
-    for result in results(&scratch, "r.json").iter().filter(|result| result["algo"] == "cms") {
+    let mut results = scratch.results("r.json");
+    results.retain(|result| result["algo"] == "cms");
+    assert_eq!(results.len(), 3);
+    for result in results {
         assert!(result["f1"] == 1.0 && result["details"]["detected_hot_keys"] == 24.0, "{result}");
-        assert!((result["details"]["estimated_counts_mean"].as_f64().unwrap() - 4000.0).abs() < 150.0);
+        assert!((number(&result["details"]["estimated_counts_mean"]) - 4000.0).abs() < 150.0);
     }
 }
 

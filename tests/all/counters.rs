@@ -3,7 +3,25 @@
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
-use wordstorm::unstable::{ALGORITHMS, Algorithm, Counter, Decoder, Encoder, Parcel, Sizing, Spec, Tick, Word};
+use wordstorm::unstable::{ALGORITHMS, Algorithm, Batch, Counter, Decoder, Encoder, Sizing, Spec, Tick, Word};
+
+pub fn exact_algorithms() -> impl Iterator<Item = &'static Algorithm> {
+    ALGORITHMS.iter().filter(|algorithm| algorithm.is_exact())
+}
+
+pub fn sketches() -> impl Iterator<Item = &'static Algorithm> {
+    ALGORITHMS.iter().filter(|algorithm| !algorithm.is_exact())
+}
+
+/// Count-Min's upper bound holds only with the given confidence, so a single estimate may break it.
+pub fn has_probabilistic_bound(algorithm: &str) -> bool {
+    algorithm.starts_with("cms")
+}
+
+/// Caps the count of one add for HeavyKeeper, whose crate takes a step for each occurrence.
+fn capped(algorithm: &str, count: u64) -> u64 {
+    if algorithm == "heavykeeper" { count.min(50) } else { count }
+}
 
 pub fn spec(window_ticks: i64, floor: u64) -> Spec {
     Spec { window_ticks, open_ticks: 3, floor, sizing: Sizing::Memory(1 << 20), confidence: 0.95, seed: 5 }
@@ -14,10 +32,10 @@ pub fn counter(name: &str, spec: &Spec) -> Box<dyn Counter> {
 }
 
 pub fn add<S: AsRef<str>>(counter: &mut dyn Counter, tick: Tick, words: impl IntoIterator<Item = (S, u64)>) {
-    let mut parcel = Parcel::default();
-    words.into_iter().for_each(|(word, count)| parcel.push(Word::new(word.as_ref().as_bytes()), count));
-    parcel.seal(tick);
-    parcel.batches().for_each(|(tick, batch)| counter.add(tick, batch));
+    let mut batch = Batch::default();
+    words.into_iter().for_each(|(word, count)| batch.push(Word::new(word.as_ref().as_bytes()), count));
+    batch.seal(tick);
+    batch.by_tick().for_each(|(tick, tick_counts)| counter.add(tick, tick_counts));
 }
 
 pub fn heavy(counter: &mut dyn Counter) -> BTreeMap<String, u64> {
@@ -32,7 +50,7 @@ pub fn name(number: usize) -> String {
     if number % 5 == 1 { format!("a-word-too-long-to-pack-{number}") } else { format!("w{number}") }
 }
 
-/// Adds as (ticks ahead, word, count), and then how many ticks close.
+/// The adds to make, each as (ticks ahead, word, count), and the number of ticks to close after them.
 pub type Round = (Vec<(i64, usize, u64)>, i64);
 
 pub fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
@@ -45,7 +63,8 @@ pub fn rounds(words: usize) -> impl Strategy<Value = Vec<Round>> {
     prop::collection::vec((prop::collection::vec(entry, 0..14), step), 1..170)
 }
 
-/// Plays the rounds, and after each gives `check` the counter, the closed tick, and the true count in a range of ticks.
+/// Plays the rounds. After each, `check` gets the counter, the last closed tick, and a function that gives a word's
+/// true count in a range of ticks.
 pub fn play(
     algorithm: &str,
     spec: &Spec,
@@ -56,6 +75,7 @@ pub fn play(
     let mut added: BTreeMap<String, Vec<(Tick, u64)>> = BTreeMap::new();
     for (entries, step) in rounds {
         for &(ahead, word, count) in entries {
+            let count = capped(algorithm, count);
             add(counter.as_mut(), closed + 1 + ahead, [(name(word), count)]);
             added.entry(name(word)).or_default().push((closed + 1 + ahead, count));
         }
@@ -69,13 +89,8 @@ pub fn play(
         closed += step;
         counter.close(closed);
         let sum = |word: &str, first, last| {
-            added
-                .get(word)
-                .into_iter()
-                .flatten()
-                .filter(|(tick, _)| (first..=last).contains(tick))
-                .map(|(_, count)| count)
-                .sum()
+            let adds = added.get(word).into_iter().flatten();
+            adds.filter(|(tick, _)| (first..=last).contains(tick)).map(|(_, count)| count).sum()
         };
         check(counter.as_mut(), closed, &sum);
     }
@@ -90,27 +105,27 @@ proptest! {
 
     #[test]
     fn exact_algorithms_give_true_counts(rounds in rounds(30), window in windows(), floor in 1..9u64) {
-        for algorithm in ALGORITHMS.iter().filter(|algorithm| algorithm.is_exact()) {
+        for algorithm in exact_algorithms() {
             play(algorithm.name, &spec(window, floor), &rounds, |counter, closed, sum| {
-                let truth: BTreeMap<_, _> = (0..30).map(name).map(|word| (word.clone(), sum(&word, closed - window + 1, closed))).collect();
-                for (word, &count) in &truth {
+                let expected: BTreeMap<_, _> = (0..30).map(name).map(|word| (word.clone(), sum(&word, closed - window + 1, closed))).collect();
+                for (word, &count) in &expected {
                     assert_eq!(counter.estimate(Word::new(word.as_bytes())), count, "{algorithm}: {word}");
                 }
-                assert_eq!(heavy(counter), truth.into_iter().filter(|(_, count)| *count >= floor).collect(), "{algorithm}");
+                assert_eq!(heavy(counter), expected.into_iter().filter(|(_, count)| *count >= floor).collect(), "{algorithm}");
             });
         }
     }
 
-    /// Small enough that the sketches evict and err, which the restored one must then do alike.
+    /// The sketches are so small that they evict and miscount, and a restored sketch must do so in the same way.
     #[test]
     fn a_restored_counter_answers_as_the_saved_one(rounds in rounds(30), window in windows(), floor in 1..9u64) {
         let spec = Spec { sizing: Sizing::Epsilon(0.15), ..spec(window, floor) };
         for algorithm in ALGORITHMS {
             let (mut kept, mut closed) = (counter(algorithm.name, &spec), -1);
             for (entries, step) in rounds.iter().take(90) {
-                // HeavyKeeper takes a step for each occurrence.
-                let most = if algorithm.name == "heavykeeper" { 50 } else { u64::MAX };
-                entries.iter().for_each(|&(ahead, word, count)| add(kept.as_mut(), closed + 1 + ahead, [(name(word), count.min(most))]));
+                for &(ahead, word, count) in entries {
+                    add(kept.as_mut(), closed + 1 + ahead, [(name(word), capped(algorithm.name, count))]);
+                }
                 let (mut saved, mut copy) = (Encoder::default(), counter(algorithm.name, &spec));
                 kept.save(&mut saved);
                 copy.restore(&mut Decoder(&saved.0)).unwrap();
@@ -165,7 +180,7 @@ fn bytes_after_new_words(algorithm: &str, window: i64, ticks: i64) -> u64 {
 
 #[test]
 fn exact_memory_follows_the_window_and_not_the_stream() {
-    for algorithm in ["segtree", "panes"] {
+    for algorithm in exact_algorithms().map(|algorithm| algorithm.name) {
         let short = bytes_after_new_words(algorithm, 10, 30);
         assert!(bytes_after_new_words(algorithm, 10, 600) < short * 11 / 10, "{algorithm}");
         // Ticks in which a word does not occur cost nothing.
@@ -179,7 +194,7 @@ fn returning_to_open_ticks_again_and_again_takes_bounded_memory() {
     for round in 0..2000 {
         add(counter.as_mut(), round % 2, (0..50).map(|word| (name(word), 1)));
     }
-    assert!(counter.stats().bytes < 20_000);
+    assert!((1..20_000).contains(&counter.stats().bytes));
     counter.close(1);
     assert_eq!(heavy(counter.as_mut()), (0..50).map(|word| (name(word), 2000)).collect());
 }

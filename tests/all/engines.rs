@@ -3,15 +3,20 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use itertools::iproduct;
 use proptest::prelude::*;
 use serde_json::json;
 use wordstorm::unstable::*;
 
 use crate::command::Scratch;
-use crate::model::{Event, Question, answer};
+use crate::model::{Event, Query, expected_rows};
 
-const ENGINES: [Engine; 3] = [Engine::Sharded, Engine::Routed, Engine::Shared];
 const THREADS: [usize; 4] = [1, 2, 3, 8];
+
+/// Every engine but `limit`, which gives no alerts.
+pub fn counting_engines() -> Vec<Engine> {
+    Engine::ALL.iter().copied().filter(|&engine| engine != Engine::Limit).collect()
+}
 
 fn events() -> impl Strategy<Value = Vec<Event>> {
     let step = prop_oneof![6 => Just(0i64), 6 => 0..900i64, 1 => 0..40_000i64];
@@ -26,48 +31,43 @@ fn events() -> impl Strategy<Value = Vec<Event>> {
     })
 }
 
-fn question() -> impl Strategy<Value = Question> {
+fn query() -> impl Strategy<Value = Query> {
     let lateness = prop::option::of(prop::sample::select(vec![0, 700, 5000]));
     (prop::sample::select(vec![250, 1000]), 1..40i64, 1..6u64, lateness, prop::sample::select(Emit::ALL)).prop_map(
-        |(tick, window_ticks, threshold, lateness, emit)| Question { tick, window_ticks, threshold, lateness, emit },
+        |(tick, window_ticks, threshold, lateness, emit)| Query { tick, window_ticks, threshold, lateness, emit },
     )
-}
-
-impl std::fmt::Debug for Question {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (self.tick, self.window_ticks, self.threshold, self.lateness, self.emit).fmt(f)
-    }
 }
 
 proptest! {
     #![proptest_config(crate::seeded(60))]
 
-    /// The sketch has far more columns than there are words, so it must be exact too.
+    /// The sketches have far more room than there are words, so those whose error is bounded must be exact too.
     #[test]
-    fn every_engine_gives_the_rows_of_the_model(events in events(), question in question(), read_size in 1..200usize, as_csv: bool) {
-        let (scratch, (expected, late)) = (Scratch::new(), answer(&events, &question));
+    fn every_engine_gives_the_rows_of_the_model(events in events(), query in query(), read_size in 1..200usize, as_csv: bool) {
+        let (scratch, (expected, late)) = (Scratch::new(), expected_rows(&events, &query));
         let line = |(time, text): &Event| if as_csv { format!("{time},\"{}\"\r\n", text.replacen(' ', "\n", 1)) } else { format!("{time}\t{text}\n") };
         let (name, header) = if as_csv { ("in.csv", "time,text\n") } else { ("in.tsv", "") };
         scratch.write(name, header.to_owned() + &events.iter().map(line).collect::<String>());
         let milliseconds = |count: i64| format!("{count}ms");
-        for (turn, (engine, threads)) in ENGINES.iter().flat_map(|engine| THREADS.map(|threads| (engine, threads))).enumerate() {
-            let algo = ["segtree", "panes", "cms", "cms-cu", "space-saving", "misra-gries"][(turn + read_size) % 6];
-            let settings: Settings = serde_json::from_value(json!({
+        let bounded: Vec<_> = ALGORITHMS.iter().filter(|algorithm| ![algorithm.under, algorithm.over].contains(&Slack::Any)).collect();
+        for (index, (engine, threads)) in iproduct!(counting_engines(), THREADS).enumerate() {
+            let algo = bounded[(index + read_size) % bounded.len()].name;
+            let settings: WatchSettings = serde_json::from_value(json!({
                 "algo": algo, "engine": engine, "threads": threads, "read_size": read_size, "tokenizer": "classic", "shards": 5,
-                "memory": "8MiB", "threshold": question.threshold, "tick": milliseconds(question.tick),
-                "window": milliseconds(question.tick * question.window_ticks), "lateness": question.lateness.map(milliseconds),
+                "emit": query.emit, "memory": "8MiB", "threshold": query.threshold, "tick": milliseconds(query.tick),
+                "window": milliseconds(query.tick * query.window_ticks), "lateness": query.lateness.map(milliseconds),
             })).unwrap();
             let (input, mut rows) = (Input::open(&[scratch.path(name)], settings.input_options().unwrap()).unwrap(), Vec::new());
-            let summary = Pipeline::new(&settings, question.emit).unwrap().run(&input, &mut rows, &Notebook::default().notify()).unwrap();
-            prop_assert_eq!((&rows, summary.fates.late), (&expected, late), "{} on {} with {} threads", algo, engine, threads);
+            let summary = watch(&Pipeline::new(settings).unwrap(), &input, &mut rows, &NoticeBuffer::default().notify()).unwrap();
+            prop_assert_eq!((&rows, summary.record_counts.late), (&expected, late), "{} on {} with {} threads", algo, engine, threads);
         }
     }
 }
 
 /// Counts the chunks that are taken from a feed.
-struct Counted(Feed, AtomicU64);
+struct CountingFeed(Feed, AtomicU64);
 
-impl Pull for Counted {
+impl Pull for CountingFeed {
     fn pull(&self, chunk: &mut Chunk) -> Result<Poll> {
         self.1.fetch_add(1, Ordering::Relaxed);
         self.0.poll(chunk)
@@ -76,7 +76,7 @@ impl Pull for Counted {
 
 const LONG_STREAM_TICKS: u64 = 200_000;
 
-/// Runs a stream with a chunk for each tick. `sink` learns how many chunks have been read.
+/// Runs a stream with a chunk for each tick. `sink` is given the number of chunks that have been read.
 fn run_long_stream(
     engine: Engine,
     threads: usize,
@@ -85,21 +85,21 @@ fn run_long_stream(
 ) -> Result<()> {
     let text: String = (0..LONG_STREAM_TICKS).map(|tick| format!("{tick:06}\ta b c d e f g h\n")).collect();
     let input = Input::in_memory(Arc::new(text.into()), InputOptions { read_size: 23, ..Default::default() });
-    let counted = Arc::new(Counted(input.feed()?, AtomicU64::new(0)));
-    let window = Window::new(Span::seconds(2), Span::seconds(1))?;
-    let timing = Timing { window, stamps: Stamps::Own, lateness: Lateness::HopeForOrder, idle: None };
+    let counted = Arc::new(CountingFeed(input.feed()?, AtomicU64::new(0)));
+    let window = Window::new(Micros::seconds(2), Micros::seconds(1))?;
+    let timing = Timing { window, stamps: Stamps::Own, lateness: Lateness::AssumeOrder, idle: None };
     let work = Work {
-        brake: None,
+        stop_signal: None,
         feed: &Feed::Pulled(counted.clone()),
-        sequencer: &Sequencer::new(timing, Notebook::default().notify()),
+        sequencer: &Sequencer::new(timing, NoticeBuffer::default().notify()),
         splitter: &Splitter::new(Tokenizer::Classic, Isa::best(), None),
         threads,
         meter: &Meter::default(),
-        patience: 0,
+        closing_delay: 0,
         sampling: None,
         is_live: false,
     };
-    let rule = Rule::new(Emit::Ticks.into(), 1, window, None).unwrap();
+    let rule = Rule::new(Alerting { emit: Emit::Ticks, ..Alerting::default() }, 1, window, None).unwrap();
     let shards = &mut [0, 1, 2, 3].map(|shard| Shard::new(counter(shard), 1, rule));
     engine.run(&work, shards, &mut |_, _| sink(&counted.1)).map(drop)
 }
@@ -111,7 +111,7 @@ fn exact(_shard: usize) -> Box<dyn Counter> {
 struct Faulty;
 
 impl Counter for Faulty {
-    fn add(&mut self, _: Tick, _: Batch<'_>) {}
+    fn add(&mut self, _: Tick, _: TickCounts<'_>) {}
 
     fn close(&mut self, _: Tick) {
         panic!("planted fault");
@@ -140,25 +140,18 @@ impl Counter for Faulty {
 
 #[test]
 fn a_panic_in_one_worker_ends_the_run_with_its_message() {
-    for (engine, threads) in ENGINES.iter().flat_map(|&engine| THREADS.map(|threads| (engine, threads))) {
-        let outcome = run_long_stream(
-            engine,
-            threads,
-            |shard| if shard == 1 { Box::new(Faulty) } else { exact(shard) },
-            |_| Ok(()),
-        );
-        assert_eq!(
-            outcome.unwrap_err().to_string(),
-            "a worker thread panicked: planted fault",
-            "{engine} with {threads} threads"
-        );
+    for (engine, threads) in iproduct!(counting_engines(), THREADS) {
+        let counter = |shard| if shard == 1 { Box::new(Faulty) as Box<dyn Counter> } else { exact(shard) };
+        let error = run_long_stream(engine, threads, counter, |_| Ok(())).unwrap_err();
+        assert_eq!(error.to_string(), "a worker thread panicked: planted fault", "{engine} with {threads} threads");
     }
 }
 
 #[test]
 fn a_stalled_sink_stops_the_reading_and_its_error_ends_the_run() {
-    for (engine, threads) in ENGINES.iter().flat_map(|&engine| [1, 3].map(|threads| (engine, threads))) {
+    for (engine, threads) in iproduct!(counting_engines(), [1, 3]) {
         let outcome = run_long_stream(engine, threads, exact, |chunks| {
+            // This waits until the reading stands still. A busy machine can only end the wait early, with a lower count.
             let mut seen = 0;
             while std::mem::replace(&mut seen, chunks.load(Ordering::Relaxed)) != seen {
                 std::thread::sleep(std::time::Duration::from_millis(100));

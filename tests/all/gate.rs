@@ -1,32 +1,28 @@
 //! The gate, on sides whose differences are far beyond any noise.
 
-use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::command::{BINARY, Finished, Scratch, assert_ends, eventually, signal};
+use crate::command::{BINARY, Finished, Scratch, assert_all_end, assert_contains, eventually, number, signal};
 use crate::run::SMALL;
 
-/// A side that is a shell script, in which `$W` is this build.
+/// Writes a side as a shell script, in which `$W` is this build.
 fn side(scratch: &Scratch, name: &str, body: &str) {
-    scratch.write(name, format!("#!/bin/sh\nW='{BINARY}'\n{body}\n"));
-    std::fs::set_permissions(scratch.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+    scratch.write_script(name, &format!("W='{BINARY}'\n{body}"));
 }
 
-/// Only the first pair runs, so time is never decided.
-fn brief(scratch: &Scratch, flags: &str) -> Finished {
+/// Runs a gate with time for only one pair, so the checks of time are always undecided.
+fn one_pair(scratch: &Scratch, flags: &str) -> Finished {
     scratch.run(&format!("gate {SMALL} --max-time 1ms --json g.json {flags}"))
 }
 
+/// The algorithm and metric of each check that has this verdict.
 fn checks(scratch: &Scratch, verdict: &str) -> Vec<String> {
     let all = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
     let name = |check: &Value| {
-        format!(
-            "{} {}",
-            check["contender"].as_str().unwrap().split('/').next().unwrap(),
-            check["metric"].as_str().unwrap()
-        )
+        let algorithm = check["contender"].as_str().unwrap().split('/').next().unwrap();
+        format!("{algorithm} {}", check["metric"].as_str().unwrap())
     };
     all.iter().filter(|check| check["verdict"] == verdict).map(name).collect()
 }
@@ -46,7 +42,7 @@ fn a_much_slower_head_fails_and_a_much_faster_one_passes() {
 #[test]
 fn too_few_pairs_leave_it_undecided_and_every_export_is_written() {
     let scratch = Scratch::new();
-    let undecided = brief(&scratch, &format!("--base {BINARY}"));
+    let undecided = one_pair(&scratch, &format!("--base {BINARY}"));
     assert!(undecided.code == Some(3) && undecided.out.contains("about 5 more pairs would settle it"), "{undecided:?}");
     assert_eq!(checks(&scratch, "pass").len(), 8, "{}", undecided.out);
 
@@ -55,9 +51,8 @@ fn too_few_pairs_leave_it_undecided_and_every_export_is_written() {
     let mut command =
         scratch.command(&format!("gate {SMALL} --max-time 1ms --base {BINARY} --allow-undecided {exports}"));
     assert!(command.env("GITHUB_STEP_SUMMARY", "step.md").output().unwrap().status.success());
-    assert!(
-        scratch.read("step.md").starts_with("earlier\n# ") && scratch.read("step.md").contains("| recall | pass |")
-    );
+    let summary = scratch.read("step.md");
+    assert!(summary.starts_with("earlier\n# ") && summary.contains("| recall | pass |"), "{summary}");
     assert!(scratch.read("g.xml").contains(r#"failures="0" errors="0" skipped="4""#));
     let benchmarks = scratch.json("bmf.json");
     assert_eq!(benchmarks.as_object().unwrap().len(), 2);
@@ -66,9 +61,8 @@ fn too_few_pairs_leave_it_undecided_and_every_export_is_written() {
     }
     for (file, measure, count) in [("up.json", ": recall", 4), ("down.json", ": memory", 8)] {
         let entries = scratch.json(file).as_array().unwrap().clone();
-        assert!(
-            entries.len() == count && entries.iter().all(|entry| entry["unit"].is_string() && entry["value"].is_f64())
-        );
+        assert_eq!(entries.len(), count);
+        assert!(entries.iter().all(|entry| entry["unit"].is_string() && entry["value"].is_f64()));
         assert!(entries.iter().any(|entry| entry["name"].as_str().unwrap().ends_with(measure)));
     }
 }
@@ -84,10 +78,10 @@ fn what_does_not_vary_is_judged_first() {
         (replacing("algo=cms", "algo=gone"), "cms answer"),
     ] {
         side(&scratch, "head", &body);
-        assert_eq!(brief(&scratch, &format!("--base {BINARY} --head head")).code, Some(1));
+        assert_eq!(one_pair(&scratch, &format!("--base {BINARY} --head head")).code, Some(1));
         assert!(checks(&scratch, "fail").starts_with(&[failing.to_owned()]), "{body}: {:?}", checks(&scratch, "fail"));
     }
-    let added = brief(&scratch, "--base head");
+    let added = one_pair(&scratch, "--base head");
     assert!(added.code == Some(3) && added.out.contains("missing from the base: it refuses"), "{added:?}");
 }
 
@@ -96,27 +90,32 @@ fn two_commands_can_be_gated() {
     let scratch = Scratch::new();
     side(&scratch, "mine", r#"exec "$W" watch "$1" --threshold "$2" --window 5s --emit ticks --output tsv"#);
     let right = "./mine·{input}·{threshold}";
-    brief(&scratch, &format!("--base {right} --head {right} --allow-undecided")).ok();
+    one_pair(&scratch, &format!("--base {right} --head {right} --allow-undecided")).ok();
     assert_eq!(checks(&scratch, "pass"), ["head answer", "head budget"]);
-    assert_eq!(brief(&scratch, &format!("--base {right} --head ./mine·{{input}}·99")).code, Some(1));
+    assert_eq!(one_pair(&scratch, &format!("--base {right} --head ./mine·{{input}}·99")).code, Some(1));
+    assert_eq!(checks(&scratch, "fail"), ["head answer"]);
 }
 
 #[test]
 fn a_side_that_crashes_or_hangs_is_an_error_and_leaves_no_process() {
     let scratch = Scratch::new();
     side(&scratch, "crash", "echo out of cheese >&2; exit 7");
-    brief(&scratch, "--base crash").refused("the base (crash) did not finish").refused("out of cheese");
-    side(&scratch, "hang", "sleep 500 & echo $! >pid; wait");
-    brief(&scratch, "--base hang --timeout 2s").refused("timed out after 2s");
-    assert_ends(scratch.read("pid").trim());
-    brief(&scratch, "--base nothing").refused("the base (nothing) is not a file");
+    one_pair(&scratch, "--base crash").refused("the base (crash) did not finish").refused("out of cheese");
+    side(&scratch, "hang", "sleep 500 & echo $! >>pids; wait");
+    // On a busy machine the timeout may come before the side has started its child, and then this tries again.
+    eventually("a side times out with a child", || {
+        one_pair(&scratch, "--base hang --timeout 200ms").refused("timed out after 200ms");
+        scratch.size("pids") > 0
+    });
+    assert_all_end(&scratch.read("pids"));
+    one_pair(&scratch, "--base nothing").refused("the base (nothing) is not a file");
 
-    std::fs::remove_file(scratch.path("pid")).unwrap();
-    let mut gate = scratch.command(&format!("gate {SMALL} --base hang")).spawn().unwrap();
-    eventually("the side starts", || scratch.path("pid").metadata().is_ok_and(|found| found.len() > 0));
+    std::fs::remove_file(scratch.path("pids")).unwrap();
+    let mut gate = scratch.spawn(&format!("gate {SMALL} --base hang"));
+    eventually("the side starts", || scratch.size("pids") > 0);
     signal("TERM", gate.id());
     assert_eq!(gate.wait().unwrap().code(), Some(130));
-    assert_ends(scratch.read("pid").trim());
+    assert_all_end(&scratch.read("pids"));
 }
 
 #[test]
@@ -148,22 +147,31 @@ fn revisions_are_built_apart_from_the_checkout() {
     }
     scratch.write("main.rs", "work in progress");
 
-    brief(&scratch, "--base HEAD~2 --allow-undecided").ok();
-    brief(&scratch, "--base HEAD~2 --head HEAD~1").refused("the head (HEAD~1) did not finish").refused("status: 9");
-    brief(&scratch, "--base HEAD").refused("the base (HEAD) does not build").refused("no_such_function");
+    one_pair(&scratch, "--base HEAD~2 --allow-undecided").ok();
+    one_pair(&scratch, "--base HEAD~2 --head HEAD~1").refused("the head (HEAD~1) did not finish").refused("status: 9");
+    one_pair(&scratch, "--base HEAD").refused("the base (HEAD) does not build").refused("no_such_function");
     assert_eq!((git("worktree list").lines().count(), git("status --short")), (1, " M main.rs\n".to_owned()));
     assert_eq!(scratch.read("main.rs"), "work in progress");
 }
 
 #[test]
-fn a_calibration_names_a_change() {
+fn a_calibration_names_a_change_once_it_has_six_pairs() {
     let scratch = Scratch::new();
-    // On a machine so busy that six pairs do not run, it says that.
-    let done = scratch.run(&format!("gate {SMALL} --algo panes --calibrate --max-time 3s --json g.json"));
-    let ruling = &scratch.json("g.json")["gate"];
-    let has_pairs = ruling["checks"].as_array().unwrap().iter().any(|check| check["pairs"].as_u64() >= Some(6));
-    assert_eq!(ruling["detectable_change"].as_f64() > Some(0.0), has_pairs);
-    assert_eq!((done.code, done.out.contains("smallest change")), (Some(if has_pairs { 0 } else { 3 }), has_pairs));
+    let too_short = one_pair(&scratch, "--algo panes --calibrate");
+    assert!(too_short.code == Some(3) && !too_short.out.contains("smallest change"), "{too_short:?}");
+    assert_eq!(scratch.json("g.json")["gate"].get("detectable_change"), Some(&Value::Null));
+
+    // A calibration uses all the time that it is given, so the time is raised only as far as this machine needs.
+    for max_time in ["500ms", "2s", "8s", "30s", "2m"] {
+        let done = scratch.run(&format!("gate {SMALL} --algo panes --calibrate --max-time {max_time} --json g.json"));
+        let outcome = &scratch.json("g.json")["gate"];
+        let timed = outcome["checks"].as_array().unwrap().iter().find(|check| check["metric"] == "wall seconds");
+        if number(&timed.unwrap()["pairs"]) >= 6.0 {
+            assert!(number(&outcome["detectable_change"]) > 0.0);
+            return assert_contains(&done.ok().out, &["smallest change"]);
+        }
+    }
+    panic!("six pairs never ran");
 }
 
 #[test]
@@ -176,12 +184,12 @@ fn a_budget_binds_run_and_gate() {
         ("max_p99 = '0.001ms'", Some("ms is over the budget of 0.001 ms")),
     ] {
         scratch.write("w.toml", format!("algo = 'cms'\nmemory = '32KiB'\n[budget]\n{budget}\n"));
-        for command in ["run".to_owned(), format!("gate --base {BINARY} --max-time 1ms --allow-undecided")] {
+        for command in ["run --repetitions 1", &format!("gate --base {BINARY} --max-time 1ms --allow-undecided")] {
             let done = scratch.run(&format!("{command} w.toml {SMALL}"));
-            assert!(
-                done.code == Some(i32::from(breach.is_some())) && done.out.contains(breach.unwrap_or("")),
-                "{done:?}"
-            );
+            match breach {
+                Some(breach) => assert!(done.code == Some(1) && done.out.contains(breach), "{done:?}"),
+                None => assert!(!done.ok().out.contains("the budget of")),
+            }
         }
     }
 }

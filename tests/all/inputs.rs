@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
-use crate::command::Scratch;
+use crate::command::{Scratch, assert_contains};
 
 const FLAGS: &str = "--threshold 2 --window 10s --output tsv --summary summary.json";
 const ROWS: &str = "1700000001\thot\tcafé\t2\n1700000010\tcool\tcafé\t1\n";
@@ -18,27 +18,16 @@ fn utf16(text: &str) -> Vec<u8> {
 fn every_way_of_saving_gives_the_same_rows() {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     gzip.write_all(CSV.as_bytes()).unwrap();
-    let json = |shape: &str| {
-        NATIVE
-            .lines()
-            .map(|line| shape.replace("TIME", &line[..10]).replace("TEXT", &line[11..]) + "\n")
-            .collect::<String>()
+    let json = |shape: &str| -> String {
+        NATIVE.lines().map(|line| shape.replace("TIME", &line[..10]).replace("TEXT", &line[11..]) + "\n").collect()
     };
+    let dated = "2023-11-14 22:13:20\tCafé one\n2023-11-14 22:13:21\tcafé, two\n2023-11-14 22:13:40\tend\n";
     let files: Vec<(&str, Vec<u8>, &str)> = vec![
         ("a.tsv", NATIVE.into(), ""),
         ("no-extension", NATIVE.into(), ""),
         ("a.tsv", format!("\u{feff}\n{}", NATIVE.replace('\n', "\r\n\t\r\n")).into(), ""),
         ("a.tsv", format!("Time\tText\n{NATIVE}").into(), ""),
-        (
-            "a.tsv",
-            NATIVE
-                .replace("17000000", "2023-11-14 22:13:")
-                .replace(":00\t", ":20\t")
-                .replace(":01\t", ":21\t")
-                .replace(":20\te", ":40\te")
-                .into(),
-            "",
-        ),
+        ("a.tsv", dated.into(), ""),
         ("a.tsv.zst", zstd::encode_all(NATIVE.as_bytes(), 0).unwrap(), ""),
         ("a.CSV", CSV.into(), ""),
         ("a.csv.gz", gzip.finish().unwrap(), ""),
@@ -60,9 +49,9 @@ fn every_way_of_saving_gives_the_same_rows() {
         let scratch = Scratch::new();
         scratch.write(name, &content);
         for read_size in [3, 1 << 16] {
-            let finished = scratch.run(&format!("watch {name} {FLAGS} {flags} --read-size {read_size}"));
+            let finished = scratch.run(&format!("watch {name} {FLAGS} {flags} --read-size {read_size}")).ok();
             assert_eq!(finished.out, ROWS, "{}: {}", String::from_utf8_lossy(&content), finished.err);
-            assert_eq!(scratch.fates(), [3, 3, 0, 0], "{}", String::from_utf8_lossy(&content));
+            assert_eq!(scratch.record_counts(), [3, 3, 0, 0], "{}", String::from_utf8_lossy(&content));
         }
     }
 }
@@ -100,32 +89,23 @@ fn a_malformed_record_is_named_by_its_line_whatever_the_read_size() {
     scratch.write("b.csv", "Report\ntime,text\r\n3,\"x\r\ny\"\r\n\r\n4,one,two\r\n5\r\n");
     scratch.write("c.jsonl", "{\"time\":6,\"text\":\"x\"}\n{\"delete\":1}\n{\"time\":7,\n");
     for read_size in [1, 7, 4096] {
-        let told =
-            scratch.run(&format!("watch a.tsv b.csv c.jsonl {FLAGS} --threads 3 --read-size {read_size}")).ok().err;
-        let places: Vec<_> = told
-            .lines()
-            .filter(|line| line.contains("a malformed"))
-            .map(|line| line.split(' ').nth(1).unwrap())
-            .collect();
-        assert_eq!((places, scratch.fates()), (vec!["a.tsv:3:", "b.csv:6:", "b.csv:7:", "c.jsonl:3:"], [9, 5, 0, 4]));
+        let finished = scratch.run(&format!("watch a.tsv b.csv c.jsonl {FLAGS} --threads 3 --read-size {read_size}"));
+        let messages = finished.ok().err;
+        let warnings = messages.lines().filter(|line| line.contains("a malformed"));
+        let places: Vec<_> = warnings.map(|line| line.split(' ').nth(1).unwrap()).collect();
+        assert_eq!(places, ["a.tsv:3:", "b.csv:6:", "b.csv:7:", "c.jsonl:3:"]);
+        assert_eq!(scratch.record_counts(), [9, 5, 0, 4]);
     }
 }
 
 #[test]
 fn a_huge_record_is_skipped_and_its_neighbours_are_kept() {
     let text = format!("1\ta\n1\t{}\n2\ta\nbad\n", "x".repeat(17 << 20));
-    let scratch = Scratch::new();
-    for finished in [
-        scratch.write("a.tsv", &text).run(&format!("watch a.tsv {FLAGS}")),
-        scratch.pipe(&format!("watch {FLAGS}"), text),
-    ] {
-        assert!(
-            finished.err.contains(":2: skipped a malformed record: it is longer than 16MiB")
-                && finished.err.contains(":4: "),
-            "{}",
-            finished.err
-        );
-        assert_eq!((finished.out.as_str(), scratch.fates()), ("2\thot\ta\t2\n", [4, 2, 0, 2]));
+    for (file, piped) in [("a.tsv", ""), ("", text.as_str())] {
+        let scratch = Scratch::new();
+        let finished = scratch.write("a.tsv", &text).pipe(&format!("watch {file} {FLAGS} --idle 1h"), piped).ok();
+        assert_contains(&finished.err, &[":2: skipped a malformed record: it is longer than 16MiB", ":4: "]);
+        assert_eq!((finished.out.as_str(), scratch.record_counts()), ("2\thot\ta\t2\n", [4, 2, 0, 2]));
     }
 }
 
@@ -134,25 +114,16 @@ fn a_pipe_allows_five_seconds_of_lateness_and_a_file_any() {
     let (scratch, text) = (Scratch::new(), "100\ta\n100\tb\n95\ta\n94\tb\n");
     let piped = scratch.pipe(&format!("watch {FLAGS}"), text).ok();
     assert!(piped.err.contains("standard input:4: left out a late record") && piped.err.contains("--lateness"));
-    assert_eq!((piped.out.as_str(), scratch.fates()), ("100\thot\ta\t2\n", [4, 3, 1, 0]));
-    assert_eq!(
-        scratch.write("a.tsv", text).run(&format!("watch a.tsv {FLAGS}")).out,
-        "100\thot\ta\t2\n100\thot\tb\t2\n"
-    );
+    assert_eq!((piped.out.as_str(), scratch.record_counts()), ("100\thot\ta\t2\n", [4, 3, 1, 0]));
+    let from_file = scratch.write("a.tsv", text).run(&format!("watch a.tsv {FLAGS}")).ok();
+    assert_eq!(from_file.out, "100\thot\ta\t2\n100\thot\tb\t2\n");
 }
 
 #[test]
 fn text_is_stamped_by_rate_and_stop_words_are_dropped() {
     let scratch = Scratch::new();
-    let watch = |flags: &str| {
-        scratch
-            .pipe(
-                &format!("watch --rate 2 --threshold 2 --output jsonl {flags}"),
-                "The cat\n\nthe \"dog\"\nTHE cat dog\n",
-            )
-            .ok()
-            .out
-    };
+    let text = "The cat\n\nthe \"dog\"\nTHE cat dog\n";
+    let watch = |flags| scratch.pipe(&format!("watch --rate 2 --threshold 2 --output jsonl {flags}"), text).ok().out;
     let row = |time, word| format!("{{\"time\":{time},\"state\":\"hot\",\"word\":\"{word}\",\"count\":2}}\n");
     assert_eq!(watch("--stop-words english"), row(1, "cat") + &row(1, "dog"));
     scratch.write("stop.txt", "\u{feff}CAT\r\ndog\r\n");
@@ -161,12 +132,8 @@ fn text_is_stamped_by_rate_and_stop_words_are_dropped() {
 
 #[test]
 fn control_characters_are_spelled_out_for_people_and_escaped_in_tsv() {
-    let watch = |output: &str| {
-        Scratch::new()
-            .pipe(&format!("watch --threshold 1 --tokenizer key --output {output}"), "0\ta\x1b[2J\tb\\\n")
-            .ok()
-            .out
-    };
+    let (scratch, line) = (Scratch::new(), "watch --threshold 1 --tokenizer key --output");
+    let watch = |output| scratch.pipe(&format!("{line} {output}"), "0\ta\x1b[2J\tb\\\n").ok().out;
     assert!(watch("text").starts_with("1970-01-01 00:00:00Z  hot   a\\u001b[2J\\u0009b\\ "));
     assert_eq!(watch("tsv"), "0\thot\ta\x1b[2J\\tb\\\\\t1\n");
 }
@@ -176,18 +143,10 @@ fn alerts_come_and_clear_while_a_pipe_stays_open_and_silent() {
     for (engine, input) in [("sharded", "fire fire\n"), ("sharded", "5\tfire fire\n"), ("shared", "5\tfire fire\n")] {
         let scratch = Scratch::new();
         let flags = "--threshold 2 --tick 50ms --window 100ms --idle 50ms --lateness 0 --output tsv";
-        let mut child = scratch
-            .command(&format!("watch {flags} --engine {engine}"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
+        let mut child = scratch.spawn(&format!("watch {flags} --engine {engine}"));
         child.stdin.as_mut().unwrap().write_all(input.as_bytes()).unwrap();
-        let rows = BufReader::new(child.stdout.take().unwrap())
-            .lines()
-            .take(2)
-            .map(|row| row.unwrap().split_once('\t').unwrap().1.to_owned());
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines().take(2);
+        let rows = lines.map(|row| row.unwrap().split_once('\t').unwrap().1.to_owned());
         assert_eq!(rows.collect::<Vec<_>>(), ["hot\tfire\t2", "cool\tfire\t0"]);
         assert!(child.wait().unwrap().success());
     }

@@ -7,9 +7,9 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
 
 use crate::command::{Scratch, eventually, signal};
-use crate::restarts::{kill_again_and_again, start};
+use crate::restarts::kill_repeatedly;
 
-const QUESTION: &str = "--threshold 12 --window 5s --output tsv";
+const QUERY: &str = "--threshold 12 --window 5s --output tsv";
 
 fn mock(partitions: i32) -> MockCluster<'static, DefaultProducerContext> {
     let cluster = MockCluster::new(1).unwrap();
@@ -17,7 +17,7 @@ fn mock(partitions: i32) -> MockCluster<'static, DefaultProducerContext> {
     cluster
 }
 
-/// One message a batch, because the real broker cannot start in the middle of one.
+/// Sends each message in a batch of its own, because the real broker cannot start reading in the middle of a batch.
 fn send<'a>(brokers: &str, topic: &str, messages: impl IntoIterator<Item = (i32, &'a str)>) {
     let producer: BaseProducer =
         ClientConfig::new().set("bootstrap.servers", brokers).set("batch.num.messages", "1").create().unwrap();
@@ -31,22 +31,20 @@ fn send<'a>(brokers: &str, topic: &str, messages: impl IntoIterator<Item = (i32,
 fn survives_kills(brokers: &str, topic: &str, kills: usize) {
     let scratch = Scratch::new();
     let tweets = scratch.run("generate --rate 20 --length 100s --vocabulary 300 --drift 3").ok().out;
-    let expected = scratch.write("in.tsv", &tweets).run(&format!("watch in.tsv {QUESTION}")).ok().out;
+    let expected = scratch.write("in.tsv", &tweets).run(&format!("watch in.tsv {QUERY}")).ok().out;
     send(brokers, topic, (0..).zip(tweets.lines()).map(|(index, line)| (i32::from(index % 50 == 0), line)));
-    let line = format!("watch kafka://{brokers}/{topic} {QUESTION} --lateness 0 --until-end");
+    let line = format!("watch kafka://{brokers}/{topic} {QUERY} --lateness 0 --until-end");
     assert!(expected.lines().count() > 100 && scratch.run(&line).ok().out == expected);
-    kill_again_and_again(&scratch, &line, &expected, kills);
-    assert_eq!(scratch.fates(), [2000, 2000, 0, 0]);
+    kill_repeatedly(&scratch, &line, &expected, kills);
+    assert_eq!(scratch.record_counts(), [2000, 2000, 0, 0]);
 }
 
 fn carries_what_generate_sends(brokers: &str, topic: &str) {
     let (scratch, generate) = (Scratch::new(), "generate --rate 500 --length 20s --vocabulary 300");
     scratch.run(&format!("{generate} --to kafka://{brokers}/{topic}")).ok();
-    let expected = scratch.pipe(&format!("watch {QUESTION}"), scratch.run(generate).out).ok().out;
-    assert!(
-        !expected.is_empty()
-            && scratch.run(&format!("watch kafka://{brokers}/{topic} {QUESTION} --until-end")).ok().out == expected
-    );
+    let expected = scratch.pipe(&format!("watch {QUERY}"), scratch.run(generate).out).ok().out;
+    let found = scratch.run(&format!("watch kafka://{brokers}/{topic} {QUERY} --until-end")).ok().out;
+    assert!(!expected.is_empty() && found == expected);
 }
 
 fn goes_on_without_a_silent_partition(brokers: &str, topic: &str) {
@@ -54,17 +52,15 @@ fn goes_on_without_a_silent_partition(brokers: &str, topic: &str) {
     let event = |time, text| format!("{{\n \"time\": {time},\n \"text\": \"{text}\"\n}}");
     send(brokers, topic, [(0, &*event(10, "a a")), (0, &event(20, "b")), (0, &event(20, "c"))]);
     let flags = "--threshold 2 --window 1h --lateness 0 --idle 200ms --output tsv --alerts rows --summary summary.json";
-    let mut child = start(&scratch, &format!("watch kafka://{brokers}/{topic} {flags}"));
+    let mut child = scratch.spawn(&format!("watch kafka://{brokers}/{topic} {flags}"));
     let has = |rows: &str| std::fs::read_to_string(scratch.path("rows")).is_ok_and(|found| found == rows);
     eventually("the first row comes", || has("10\thot\ta\t2\n"));
-    send(
-        brokers,
-        topic,
-        [(1, &*event(11, "late late")), (1, &event(900, "d d")), (1, &event(901, "e")), (1, &event(901, "f"))],
-    );
+    // The last two are so far ahead that the clock cannot make them late, however slowly they are delivered.
+    let events = [event(11, "late late"), event(900, "d d"), event(2000, "e"), event(2000, "f")];
+    send(brokers, topic, events.iter().map(|event| (1, event.as_str())));
     eventually("the second row comes", || has("10\thot\ta\t2\n900\thot\td\t2\n"));
     signal("TERM", child.id());
-    assert_eq!((child.wait().unwrap().code(), scratch.fates()), (Some(0), [7, 6, 1, 0]));
+    assert_eq!((child.wait().unwrap().code(), scratch.record_counts()), (Some(0), [7, 6, 1, 0]));
 }
 
 #[test]
@@ -88,8 +84,8 @@ fn a_run_resumes_in_the_middle_of_a_batch() {
         (mock(1), Scratch::new(), "generate --rate 500 --length 30s --vocabulary 300 --drift 5");
     let url = format!("kafka://{}/tweets", cluster.bootstrap_servers());
     scratch.run(&format!("{generate} --to {url}")).ok();
-    let expected = scratch.pipe(&format!("watch {QUESTION}"), scratch.run(generate).out).ok().out;
-    kill_again_and_again(&scratch, &format!("watch {url} {QUESTION} --until-end"), &expected, 8);
+    let expected = scratch.pipe(&format!("watch {QUERY}"), scratch.run(generate).out).ok().out;
+    kill_repeatedly(&scratch, &format!("watch {url} {QUERY} --until-end"), &expected, 8);
 }
 
 #[test]

@@ -40,7 +40,7 @@ fn metrics_follow_the_stream_and_a_signal_ends_it_as_its_end_would() {
     signal("TERM", child.id());
     let ended = child.wait_with_output().unwrap();
     assert_eq!((ended.status.code(), &ended.stdout[..]), (Some(0), &b"10\thot\ta\t3\n11\thot\tb\t2\n"[..]));
-    assert_eq!(scratch.fates(), [5, 3, 1, 1]);
+    assert_eq!(scratch.record_counts(), [5, 3, 1, 1]);
 }
 
 #[test]
@@ -56,10 +56,8 @@ fn too_much_memory_ends_the_run_with_advice() {
 #[test]
 fn logs_are_read_by_a_pattern_in_their_zone() {
     let times = |flags: &str, log: &str| {
-        let found = Scratch::new()
-            .write("log", log)
-            .run(&format!("watch log --threshold 1 --tokenizer key --output tsv {flags}"))
-            .ok();
+        let line = format!("watch log --threshold 1 --tokenizer key --output tsv {flags}");
+        let found = Scratch::new().write("log", log).run(&line).ok();
         (found.out, found.err)
     };
     let access = "10.0.0.1 - - [24/Feb/2015:11:35:52 -0800] \"GET / HTTP/1.1\" 200\r\nnonsense\n";
@@ -73,12 +71,10 @@ fn logs_are_read_by_a_pattern_in_their_zone() {
         ("-08:00", "2015-02-24 19:35:52 UTC", 1_424_806_552),
         ("-08:00", "2015-02-24T19:35:52Z", 1_424_806_552),
     ] {
-        assert_eq!(
-            times(&format!(r"--regex (?<time>.*)=(?<text>.*) --timezone {zone}"), &format!("{date}=a")).0,
-            format!("{time}\thot\ta\t1\n")
-        );
+        let (rows, _) = times(&format!(r"--regex (?<time>.*)=(?<text>.*) --timezone {zone}"), &format!("{date}=a"));
+        assert_eq!(rows, format!("{time}\thot\ta\t1\n"));
     }
-    // Syslog has no year, and a date 300 days ago has not come yet in this one, or has.
+    // A syslog date has no year. One from 300 days ago must be read as past, whether it is in this year or the last.
     let then = jiff::Timestamp::now().as_second() - 300 * 86_400;
     let line = format!("{} host sshd", jiff::Timestamp::from_second(then).unwrap().strftime("%b %e %H:%M:%S"));
     assert_eq!(times(r"--regex ^(?<time>.{15}).\S+.(?<text>.*)", &line).0, format!("{then}\thot\tsshd\t1\n"));
@@ -95,9 +91,8 @@ fn an_event_that_is_nested_absurdly_is_malformed() {
         format!("{{\"time\":1,\"text\":\"{text}\",\"x\":{}{}}}\n", "[".repeat(depth), "]".repeat(depth))
     };
     let scratch = Scratch::new();
-    let found = scratch
-        .pipe("watch --threshold 1 --summary summary.json", event(&"[".repeat(500), 127) + &event("b", 100_000))
-        .ok();
+    let events = event(&"[".repeat(500), 127) + &event("b", 100_000);
+    let found = scratch.pipe("watch --threshold 1 --summary summary.json", events).ok();
     assert!(found.err.contains(":2: skipped a malformed record: it is nested over 128 deep"), "{}", found.err);
-    assert_eq!(scratch.fates(), [2, 1, 0, 1]);
+    assert_eq!(scratch.record_counts(), [2, 1, 0, 1]);
 }

@@ -1,10 +1,11 @@
 //! `run --load`, `capacity`, sweeps and replay, on the real clock. Nothing here depends on how fast it runs.
 
 use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 
-use crate::command::Scratch;
-use crate::run::{SMALL, results};
+use crate::command::{Scratch, assert_all_end, assert_contains, eventually, number, signal};
+use crate::engines::counting_engines;
+use crate::run::SMALL;
+use crate::subprocess::script;
 
 pub const PACED: &str =
     "--duration 400ms --warmup 100ms --tick 50ms --window 200ms --vocabulary 300 --threshold 20 --pool 20KiB";
@@ -12,16 +13,17 @@ pub const PACED: &str =
 #[test]
 fn every_engine_is_paced_and_checked() {
     let scratch = Scratch::new();
-    let flags = "--load 5k,20k --engine sharded,routed,shared --threads 3 --repetitions 1 --json r.json";
+    let engines = itertools::join(counting_engines(), ",");
+    let flags = format!("--load 5k,20k --engine {engines} --threads 3 --repetitions 1 --json r.json");
     let table = scratch.run(&format!("run steady {PACED} {flags}")).ok().out;
-    assert!(["offered/s", "p99.99", "Alert latency"].iter().all(|part| table.contains(part)), "{table}");
-    let results = results(&scratch, "r.json");
-    assert_eq!(results.len(), 6);
+    assert_contains(&table, &["offered/s", "p99.99", "Alert latency"]);
+    let results = scratch.results("r.json");
+    assert_eq!(results.len(), 2 * counting_engines().len());
     for result in results {
-        assert!(result["status"] == "ok" && result["recall"] == 1.0 && result["latency_max_ms"].as_f64() > Some(0.0));
+        assert!(result["status"] == "ok" && result["recall"] == 1.0 && number(&result["latency_max_ms"]) > 0.0);
         let timeline = result["samples"][0]["load"]["timeline"].as_array().unwrap();
         let offered: u64 = timeline.iter().map(|interval| interval["offered"].as_u64().unwrap()).sum();
-        assert_eq!(offered as f64, result["load"]["load"].as_f64().unwrap() / 2.0);
+        assert_eq!(offered as f64, number(&result["load"]["load"]) / 2.0);
     }
 }
 
@@ -31,7 +33,9 @@ fn a_sketch_under_load_is_scored_against_the_words_of_each_phase() {
     scratch.write("w.toml", "[[burst]]\nword = 'planted'\nshare = 0.9\nstart = '200ms'\nduration = '100ms'\n");
     let flags = "--load 10k --threshold 5000 --algo segtree,cms --repetitions 1 --json r.json";
     scratch.run(&format!("run w.toml {} {flags}", PACED.replace("--threshold 20", ""))).ok();
-    for result in results(&scratch, "r.json") {
+    let results = scratch.results("r.json");
+    assert_eq!(results.len(), 2);
+    for result in results {
         // Each of the burst's two ticks has about 5,400 of the word, and stays in the window for four.
         assert!(result["recall"] == 1.0 && result["details"]["rows"] == 5.0, "{result}");
     }
@@ -40,9 +44,9 @@ fn a_sketch_under_load_is_scored_against_the_words_of_each_phase() {
 #[test]
 fn a_search_shows_its_trials_and_says_when_no_rate_holds() {
     let scratch = Scratch::new();
-    let finished = scratch.run(&format!("capacity {PACED} --load 1000 --slo p99<1us --json r.json"));
+    let finished = scratch.run(&format!("capacity {PACED} --load 400 --slo p99<1us --json r.json"));
     assert!(finished.code == Some(1) && finished.out.contains("no rate holds. Even at 100 tweets/s"), "{finished:?}");
-    assert!(finished.err.contains("load=1.00k, trial 1: achieved"), "{}", finished.err);
+    assert!(finished.err.contains("load=400, trial 1: achieved"), "{}", finished.err);
     assert!(scratch.run("run r.json").out.contains("no rate holds"));
     scratch.run("report r.json --junit r.xml").ok();
     assert!(scratch.read("r.xml").contains("<failure"), "{}", scratch.read("r.xml"));
@@ -51,23 +55,26 @@ fn a_search_shows_its_trials_and_says_when_no_rate_holds() {
 #[test]
 fn a_result_file_is_repeated() {
     let scratch = Scratch::new();
-    scratch
-        .run(&format!("run {SMALL} --zipf 0.8,1.1 --seed 9 --memory 32KiB --threads 1 --repetitions 1 --json a.json"))
-        .ok();
+    let flags = "--zipf 0.8,1.1 --seed 9 --memory 32KiB --threads 1 --repetitions 1";
+    scratch.run(&format!("run {SMALL} {flags} --json a.json")).ok();
     scratch.run("run a.json --json b.json").ok();
-    assert_eq!(scratch.json("a.json")["workload"], scratch.json("b.json")["workload"]);
-    let figures = |name| {
-        let each = results(&scratch, name).into_iter();
-        each.map(|result| ["algo", "params", "precision", "relative_error"].map(|key| result[key].clone()))
-            .collect::<Vec<_>>()
-    };
-    assert!(figures("a.json") == figures("b.json") && figures("a.json").len() == 8);
+    let [first, second] = ["a.json", "b.json"].map(|name| scratch.json(name)["workload"].take());
+    assert!(first["seed"] == 9 && first == second, "{first} {second}");
+    let [first, second] = ["a.json", "b.json"].map(|name| scratch.results(name));
+    assert_eq!((first.len(), second.len()), (8, 8));
+    for (first, second) in first.iter().zip(&second) {
+        for key in ["algo", "params", "precision", "relative_error"] {
+            assert_eq!(first[key], second[key]);
+            // The `limit` engine counts nothing, so it has no accuracy.
+            assert!(!first[key].is_null() || first["engine"] == "limit", "{key}: {first}");
+        }
+    }
 }
 
 #[test]
 fn a_result_file_runs_no_command_unless_allowed() {
     let scratch = Scratch::new();
-    scratch.write("w.toml", crate::outside::script("touch", "echo >> touched", "exact = false"));
+    scratch.write("w.toml", script("touch", "echo >> touched", "exact = false"));
     scratch.run(&format!("run w.toml {SMALL} --repetitions 1 --json r.json")).ok();
     scratch.run("run r.json").refused("add --allow-commands");
     scratch.run("run r.json --allow-commands").ok();
@@ -78,30 +85,27 @@ fn a_result_file_runs_no_command_unless_allowed() {
 fn ctrl_c_keeps_the_cells_that_finished() {
     let scratch = Scratch::new();
     let line = format!("run {SMALL} --algo panes --seed 1,2,3 --repetitions 1 --json r.json w.toml");
-    let hang_on_the_second = "if [ -e first ]; then echo $$ > sleeper; exec sleep 600; fi; touch first";
-    scratch.write("w.toml", crate::outside::script("slow", hang_on_the_second, "exact = false"));
-    let mut child = scratch.command(&line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let sleeper = || std::fs::read_to_string(scratch.path("sleeper")).unwrap_or_default();
-    crate::command::eventually("the second cell starts", || sleeper().ends_with('\n'));
-    crate::command::signal("INT", child.id());
+    let hang_on_the_second = "if [ -e first ]; then echo $$ > pids; exec sleep 600; fi; touch first";
+    scratch.write("w.toml", script("slow", hang_on_the_second, "exact = false"));
+    let mut child = scratch.spawn(&line);
+    eventually("the second cell starts", || scratch.size("pids") > 0);
+    signal("INT", child.id());
     let table: Vec<_> = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap).collect();
     assert!(child.wait().unwrap().code() == Some(130) && table.last().unwrap().contains("interrupted"));
-    let kept: Vec<_> = results(&scratch, "r.json")
-        .iter()
-        .map(|result| format!("{} {}", result["algo"], result["params"]["seed"]))
-        .collect();
+    let results = scratch.results("r.json");
+    let kept: Vec<_> =
+        results.iter().map(|result| format!("{} {}", result["algo"], result["params"]["seed"])).collect();
     assert_eq!(kept, [r#""panes" 1"#, r#""slow" 1"#, r#""none" 1"#, r#""panes" 2"#]);
-    crate::command::assert_ends(sleeper().trim());
+    assert_all_end(&scratch.read("pids"));
 }
 
 #[test]
 fn every_hot_word_workload_runs() {
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workloads")).unwrap() {
-        let path = file.unwrap().path();
-        // The other jobs run theirs in their own tests.
-        if path.is_dir() || std::fs::read_to_string(&path).unwrap().contains("\njob = ") {
-            continue;
-        }
+    let mut paths = crate::files_under("workloads");
+    // The other jobs run their workloads in their own tests.
+    paths.retain(|path| !std::fs::read_to_string(path).unwrap().contains("\njob = "));
+    assert!(!paths.is_empty());
+    for path in paths {
         let small = "--tweets 3000 --vocabulary 500 --repetitions 1 --duration 100ms --warmup 0 --pool 64KiB";
         Scratch::new().run(&format!("run {} {small}", path.file_stem().unwrap().display())).ok();
     }

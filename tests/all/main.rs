@@ -17,7 +17,6 @@ mod library;
 mod live;
 mod load;
 mod model;
-mod outside;
 mod pacing;
 mod pattern_language;
 mod patterns;
@@ -28,11 +27,13 @@ mod run;
 mod sidecar;
 mod sketches;
 mod stored;
+mod subprocess;
 mod tokenizers;
 #[cfg(feature = "topology")]
 mod topology;
 #[cfg(feature = "topology")]
 mod topology_faults;
+mod toy_job;
 #[cfg(feature = "trends")]
 mod trends;
 #[cfg(feature = "trends")]

@@ -1,4 +1,4 @@
-//! The whole job by brute force, straight from the manual.
+//! A brute-force model of the hot-word job, written from the manual.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,8 @@ use wordstorm::unstable::{Alert, Emit, State};
 /// A time in milliseconds, and a text of words with spaces between them.
 pub type Event = (i64, String);
 
-pub struct Question {
+#[derive(Debug)]
+pub struct Query {
     pub tick: i64,
     pub window_ticks: i64,
     pub threshold: u64,
@@ -15,32 +16,32 @@ pub struct Question {
     pub emit: Emit,
 }
 
-/// The rows, and how many events are late.
-pub fn answer(events: &[Event], question: &Question) -> (Vec<Alert>, u64) {
+/// Returns the rows, and the number of late events.
+pub fn expected_rows(events: &[Event], query: &Query) -> (Vec<Alert>, u64) {
     let is_late = |index: usize| {
         let reached = events[..index].windows(2).map(|pair| pair[0].0.min(pair[1].0)).max();
-        let tick_end = (events[index].0 / question.tick + 1) * question.tick;
-        reached.zip(question.lateness).is_some_and(|(reached, lateness)| reached - lateness >= tick_end)
+        let tick_end = (events[index].0 / query.tick + 1) * query.tick;
+        reached.zip(query.lateness).is_some_and(|(reached, lateness)| reached - lateness >= tick_end)
     };
     let kept: Vec<_> = (0..events.len())
         .filter(|&index| !is_late(index))
-        .map(|index| (events[index].0 / question.tick, &events[index].1))
+        .map(|index| (events[index].0 / query.tick, &events[index].1))
         .collect();
     let ticks = || kept.iter().map(|(tick, _)| *tick);
     let (mut rows, mut before) = (Vec::new(), BTreeMap::new());
     for tick in ticks().min().unwrap_or(1)..=ticks().max().unwrap_or(0) {
         let mut counts: BTreeMap<&str, u64> = before.keys().map(|&word| (word, 0)).collect();
-        let in_window = kept.iter().filter(|(at, _)| (0..question.window_ticks).contains(&(tick - at)));
+        let in_window = kept.iter().filter(|(at, _)| (0..query.window_ticks).contains(&(tick - at)));
         in_window.flat_map(|(_, text)| text.split_whitespace()).for_each(|word| *counts.entry(word).or_default() += 1);
         for (&word, &count) in &counts {
-            let state = match (question.emit, before.contains_key(word), count >= question.threshold) {
+            let state = match (query.emit, before.contains_key(word), count >= query.threshold) {
                 (Emit::Ticks, _, true) | (Emit::Changes, false, true) => State::Hot,
                 (Emit::Changes, true, false) => State::Cool,
                 _ => continue,
             };
             rows.push(Alert { tick, word: word.into(), state, count });
         }
-        counts.retain(|_, count| *count >= question.threshold);
+        counts.retain(|_, count| *count >= query.threshold);
         before = counts;
     }
     (rows, (events.len() - kept.len()) as u64)

@@ -34,8 +34,8 @@ struct Simulated {
 fn steady(rate: f64, seconds: i64) -> Load {
     Load {
         rate,
-        warmup: Span::ZERO,
-        duration: Span::seconds(seconds),
+        warmup: Micros::ZERO,
+        duration: Micros::seconds(seconds),
         stages: Vec::new(),
         arrivals: Arrivals::Even,
         seed: 1,
@@ -54,9 +54,9 @@ impl Contender for Simulated {
         let pacer = Pacer::new(load, clock.clone(), Box::new(|| 0));
         loop {
             match pacer.take(10_000) {
-                Turn::Wait(time) => clock.pass(time),
-                Turn::End => return Ok(pacer.finish(self.generator_share)),
-                Turn::Take(release) => {
+                Offer::Wait(time) => clock.pass(time),
+                Offer::End => return Ok(pacer.finish(self.generator_share)),
+                Offer::Ready(release) => {
                     clock
                         .pass(stall.take_if(|(at, _)| *at <= clock.now()).map_or(Duration::ZERO, |(_, length)| length));
                     clock.pass(Duration::from_secs_f64(release.items.count() as f64 / self.limit));
@@ -75,8 +75,8 @@ impl Job for Simulated {
         Default::default()
     }
 
-    fn heats(&self) -> Vec<Heat> {
-        vec![vec![Entrant { repetitions: 3, load: Some(self.load.clone()), ..Entrant::default() }]]
+    fn groups(&self) -> Vec<Vec<Case>> {
+        vec![vec![Case { repetitions: 3, load: Some(self.load.clone()), ..Case::default() }]]
     }
 
     fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
@@ -88,13 +88,17 @@ impl Progress for Simulated {
     fn advance(&self, _: u64, _: u64, _: &str) {}
 }
 
+fn metrics() -> Metrics {
+    standard::metrics("item", Vec::new(), Vec::new())
+}
+
 impl Simulated {
     fn measure(&self) -> Measurement {
-        Measurement::new(self.heats().remove(0).remove(0), Ok(vec![self.paced(&self.load).unwrap()]))
+        Measurement::new(self.groups().remove(0).remove(0), Ok(vec![self.paced(&self.load).unwrap()]), &metrics())
     }
 
     fn search(&self, seconds: i64) -> Results {
-        search(self, Span::seconds(seconds), self, &Notebook::default().notify()).unwrap()
+        search(self, &metrics(), Micros::seconds(seconds), self, &NoticeBuffer::default().notify()).unwrap()
     }
 }
 
@@ -107,10 +111,10 @@ fn a_stall_of_one_second_in_ten_shows_in_full() {
     let stall = Some((Duration::from_millis(4500), Duration::from_secs(1)));
     let result = Simulated { stall, ..simulated(1e9, steady(100_000.0, 10)) }.measure();
     // A tenth of the items fall due in the stall, and wait evenly from 0 to 1 s.
-    assert_near(result.latency_p50_ms, 0.5, 0.3);
-    assert_near(result.latency_p99_ms, 900.0, 3.0);
-    assert_near(result.latency_p999_ms, 990.0, 3.0);
-    assert_near(result.latency_max_ms, 1000.0, 3.0);
+    assert_near(result.figure("latency_p50_ms"), 0.5, 0.3);
+    assert_near(result.figure("latency_p99_ms"), 900.0, 3.0);
+    assert_near(result.figure("latency_p999_ms"), 990.0, 3.0);
+    assert_near(result.figure("latency_max_ms"), 1000.0, 3.0);
     let load = result.load.unwrap();
     assert_near(load.alert_latency_max_ms, 500.0, 3.0);
     assert!(load.holds && (80_000..=100_100).contains(&load.peak_backlog), "{load:?}");
@@ -119,16 +123,16 @@ fn a_stall_of_one_second_in_ten_shows_in_full() {
 #[test]
 fn a_stall_in_the_warm_up_is_left_out() {
     let stall = Some((Duration::from_millis(500), Duration::from_secs(1)));
-    let load = Load { warmup: Span::seconds(2), ..steady(100_000.0, 2) };
-    assert_near(Simulated { stall, ..simulated(1e9, load) }.measure().latency_max_ms, 1.0, 0.2);
+    let load = Load { warmup: Micros::seconds(2), ..steady(100_000.0, 2) };
+    assert_near(Simulated { stall, ..simulated(1e9, load) }.measure().figure("latency_max_ms"), 1.0, 0.2);
 }
 
 #[test]
 fn an_overload_ends_and_what_was_never_processed_counts_as_late() {
     let result = simulated(10_000.0, steady(1e6, 10)).measure();
     assert_eq!((result.fault(), result.latency_histogram.0.len()), (Some("the backlog grows"), 10_000_000));
-    assert_near(result.tweets_per_second, 10_000.0, 100.0);
-    assert_near(result.latency_p50_ms, 10_000.0, 200.0);
+    assert_near(result.figure(standard::THROUGHPUT), 10_000.0, 100.0);
+    assert_near(result.figure("latency_p50_ms"), 10_000.0, 200.0);
 }
 
 #[test]
@@ -154,7 +158,7 @@ fn poisson_arrivals_vary_as_much_as_their_mean() {
 
 #[test]
 fn a_long_trial_records_no_more_than_a_short_one() {
-    let result = simulated(1e9, Load { warmup: Span::seconds(100), ..steady(1000.0, 1000) }).measure();
+    let result = simulated(1e9, Load { warmup: Micros::seconds(100), ..steady(1000.0, 1000) }).measure();
     assert_eq!(result.samples[0].load.as_ref().unwrap().timeline.len(), 55);
 }
 
@@ -187,5 +191,5 @@ fn a_search_keeps_to_its_time_and_names_the_generator() {
     let trials = results.results.iter().flat_map(|result| &result.samples);
     assert!(trials.map(|sample| sample.load.as_ref().unwrap().elapsed_seconds).sum::<f64>() <= 24.0);
     let found = &results.capacity[0];
-    assert!(found.holds_per_second >= Some(1_000_000) && !found.is_settled && found.generator_is_limit, "{found:?}");
+    assert!(found.holds_per_second.unwrap() >= 1_000_000 && !found.is_settled && found.generator_is_limit, "{found:?}");
 }

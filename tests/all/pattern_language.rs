@@ -1,9 +1,9 @@
-//! What queries mean on small files, and what is said of those that mean nothing.
+//! What queries mean on small files, and the errors that invalid queries get.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
 
-use crate::command::{Finished, Scratch};
+use crate::command::{Finished, Scratch, assert_contains};
+use crate::patterns::general_engines;
 
 const EVENTS: &str = "type,time,id,value,lat,lon,note
 Q,0,a,80,52.52,13.405,
@@ -46,12 +46,8 @@ fn queries_mean_what_the_manual_says() {
     ] {
         assert_eq!(run(query, "in.csv", EVENTS, "").ok().out, rows, "{query}");
     }
-    let named = run(
-        "PATTERN SEQ(Q q, V v) WHERE v.id = q.id WITHIN 1h RETURN q.id, v.lat, v.value + 1 AS more",
-        "in.csv",
-        EVENTS,
-        "--output jsonl",
-    );
+    let query = "PATTERN SEQ(Q q, V v) WHERE v.id = q.id WITHIN 1h RETURN q.id, v.lat, v.value + 1 AS more";
+    let named = run(query, "in.csv", EVENTS, "--output jsonl");
     assert_eq!(named.ok().out, "{\"q.id\":\"a\",\"v.lat\":null,\"more\":6}\n");
     let query = "PATTERN V v WITHIN 1s RETURN '#a', '#b', v.value // a remark\n  + 1, v.value // another\n;";
     assert_eq!(
@@ -106,7 +102,7 @@ fn codes_keep_their_spelling_and_are_ordered_as_numbers() {
         (&format!("-{low}"), &format!("-{high}"), &format!("a.v = -{low} AND a.v <> b.v"), true),
         ("ann", "bob", "a.v < b.v", true),
     ] {
-        for engine in ["interval-join", "window-join", "nfa"] {
+        for engine in general_engines() {
             let query = format!("PATTERN SEQ(A a, B b) WHERE {condition} WITHIN 9s RETURN a.v, b.v");
             let events = format!("type,time,v\nA,1,{first}\nB,2,{second}\n");
             let rows = run(&query, "in.csv", &events, &format!("--engine {engine}")).ok().out;
@@ -119,8 +115,8 @@ fn codes_keep_their_spelling_and_are_ordered_as_numbers() {
 fn text_that_is_ordered_like_a_number_gets_a_warning() {
     for (value, cause) in [("80%", "which is not a number"), ("9,125", "whose comma may mark thousands")] {
         let events = format!("type;time;v\nA;1;{value}\nA;2;9\n");
-        let told = run("PATTERN A a[2] WHERE a[i].v > a[i-1].v WITHIN 9s", "in.csv", &events, "").ok().err;
-        assert!(told.contains(&format!("in.csv:2: v is \"{value}\", {cause}")), "{told}");
+        let messages = run("PATTERN A a[2] WHERE a[i].v > a[i-1].v WITHIN 9s", "in.csv", &events, "").ok().err;
+        assert!(messages.contains(&format!("in.csv:2: v is \"{value}\", {cause}")), "{messages}");
     }
 }
 
@@ -185,21 +181,15 @@ join within 15m, sharded by q.id = p.id
       after q and before p
 ";
     assert_eq!(scratch.run("pattern explain q").ok().out, plan);
-    assert!(
-        scratch
-            .run("pattern sql q --dialect flink")
-            .ok()
-            .out
-            .contains("NOT EXISTS (\n    SELECT 1 FROM events AS e2\n    WHERE e2.`type` = 'V'")
-    );
+    let sql = scratch.run("pattern sql q --dialect flink").ok().out;
+    assert_contains(&sql, &["NOT EXISTS (\n    SELECT 1 FROM events AS e2\n    WHERE e2.`type` = 'V'"]);
 }
 
 #[test]
 fn a_match_on_a_pipe_comes_before_the_pipe_ends() {
     let scratch = Scratch::new();
-    let mut command =
-        scratch.write("q", "PATTERN SEQ(A a, B b) WITHIN 1m RETURN b.time").command("pattern run q --idle 100ms");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    scratch.write("q", "PATTERN SEQ(A a, B b) WITHIN 1m RETURN b.time");
+    let mut child = scratch.spawn("pattern run q --idle 100ms");
     child.stdin.as_mut().unwrap().write_all(b"type,time\nA,1\nB,2\n").unwrap();
     assert_eq!(BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap(), "2");
     assert!(child.wait().unwrap().success());

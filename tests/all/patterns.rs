@@ -3,7 +3,12 @@
 use proptest::prelude::*;
 use wordstorm::unstable::*;
 
-use crate::command::Scratch;
+use crate::command::{BINARY, Scratch, eventually, number};
+
+/// The engines that take any query. `count` takes only a single iteration.
+pub fn general_engines() -> impl Iterator<Item = &'static PatternEngine> {
+    PatternEngine::ALL.iter().filter(|&&engine| engine != PatternEngine::Count)
+}
 
 const KINDS: [&str; 3] = ["A", "B", "C"];
 
@@ -12,17 +17,17 @@ type Event = (usize, i64, i64, i64);
 
 #[derive(Clone, Debug)]
 enum Shape {
-    /// A type, and how many times.
+    /// An event type, and the number of times that it is repeated.
     Leaf(usize, usize),
-    /// With the type that must not come before each part.
+    /// Each part may have a negated type, which must not occur between the part before and this one.
     Seq(Vec<(Option<usize>, Shape)>),
     And(Vec<Shape>),
     Or(Vec<Shape>),
 }
 
-/// Over the slots with these numbers, modulo how many there are.
+/// A condition of the WHERE clause. Its slot numbers are taken modulo the number of slots.
 #[derive(Clone, Copy, Debug)]
-enum Test {
+enum Condition {
     Above(usize, i64),
     SameKey(usize, usize),
     Less(usize, usize),
@@ -30,7 +35,7 @@ enum Test {
 }
 
 /// The event in each slot that is bound, and each negated slot with the times that it lies between.
-type Way = (Vec<(usize, usize)>, Vec<(usize, i64, i64)>);
+type Binding = (Vec<(usize, usize)>, Vec<(usize, i64, i64)>);
 
 struct Model<'a> {
     events: &'a [Event],
@@ -40,49 +45,46 @@ struct Model<'a> {
 }
 
 impl Model<'_> {
-    fn times(&self, way: &Way) -> (i64, i64) {
-        way.0
-            .iter()
-            .map(|&(_, event)| self.events[event].1)
-            .fold((i64::MAX, i64::MIN), |(first, last), time| (first.min(time), last.max(time)))
+    fn times(&self, binding: &Binding) -> (i64, i64) {
+        let times = binding.0.iter().map(|&(_, event)| self.events[event].1);
+        times.fold((i64::MAX, i64::MIN), |(first, last), time| (first.min(time), last.max(time)))
     }
 
-    fn join(&self, lefts: &[Way], rights: &[Way], in_order: bool, negated: Option<usize>) -> Vec<Way> {
-        let pair = |(left, right): (&Way, &Way)| {
+    fn join(&self, lefts: &[Binding], rights: &[Binding], in_order: bool, negated: Option<usize>) -> Vec<Binding> {
+        let pair = |(left, right): (&Binding, &Binding)| {
             let ((_, end), (start, _)) = (self.times(left), self.times(right));
-            let way: Way = (
+            let binding: Binding = (
                 [&left.0[..], &right.0].concat(),
                 left.1.iter().chain(&right.1).copied().chain(negated.map(|slot| (slot, end, start))).collect(),
             );
-            let is_apart = left.0.iter().all(|a| right.0.iter().all(|b| a.1 != b.1));
-            (is_apart && (!in_order || end < start) && self.times(&way).1 - self.times(&way).0 < self.window)
-                .then_some(way)
+            let is_disjoint = left.0.iter().all(|a| right.0.iter().all(|b| a.1 != b.1));
+            (is_disjoint && (!in_order || end < start) && self.times(&binding).1 - self.times(&binding).0 < self.window)
+                .then_some(binding)
         };
         itertools::iproduct!(lefts, rights).filter_map(pair).collect()
     }
 
-    /// The pattern's text, and every way to bind it.
-    fn ways(&mut self, shape: &Shape) -> (String, Vec<Way>) {
+    /// The pattern's text, and all its bindings.
+    fn bindings(&mut self, shape: &Shape) -> (String, Vec<Binding>) {
         let name = format!("x{}", self.slots.len());
         let (word, parts): (_, Vec<_>) = match shape {
             &Shape::Leaf(kind, times) => {
-                let mut ways: Option<Vec<Way>> = None;
+                let mut bindings: Option<Vec<Binding>> = None;
                 for index in 1..=times {
                     let fitting = (0..self.events.len()).filter(|&event| self.events[event].0 == kind);
-                    let own: Vec<Way> = fitting.map(|event| (vec![(self.slots.len(), event)], Vec::new())).collect();
+                    let own: Vec<Binding> =
+                        fitting.map(|event| (vec![(self.slots.len(), event)], Vec::new())).collect();
                     self.slots.push((if times > 1 { format!("{name}[{index}]") } else { name.clone() }, kind, false));
-                    ways = Some(ways.map_or(own.clone(), |before| self.join(&before, &own, true, None)));
+                    bindings = Some(bindings.map_or(own.clone(), |before| self.join(&before, &own, true, None)));
                 }
-                return (
-                    format!("{} {name}{}", KINDS[kind], if times > 1 { format!("[{times}]") } else { String::new() }),
-                    ways.unwrap(),
-                );
+                let repeats = if times > 1 { format!("[{times}]") } else { String::new() };
+                return (format!("{} {name}{repeats}", KINDS[kind]), bindings.unwrap());
             }
             Shape::Seq(parts) => ("SEQ", parts.iter().map(|(negated, part)| (*negated, part)).collect()),
             Shape::And(parts) => ("AND", parts.iter().map(|part| (None, part)).collect()),
             Shape::Or(parts) => ("OR", parts.iter().map(|part| (None, part)).collect()),
         };
-        let (first, mut ways) = self.ways(parts[0].1);
+        let (first, mut bindings) = self.bindings(parts[0].1);
         let mut texts = vec![first];
         for (negated, part) in &parts[1..] {
             let slot = negated.map(|kind| {
@@ -90,37 +92,38 @@ impl Model<'_> {
                 self.slots.push((format!("x{}", self.slots.len()), kind, true));
                 self.slots.len() - 1
             });
-            let (text, own) = self.ways(part);
+            let (text, own) = self.bindings(part);
             texts.push(text);
-            ways = if word == "OR" { [ways, own].concat() } else { self.join(&ways, &own, word == "SEQ", slot) };
+            bindings =
+                if word == "OR" { [bindings, own].concat() } else { self.join(&bindings, &own, word == "SEQ", slot) };
         }
-        (format!("{word}({})", texts.join(", ")), ways)
+        (format!("{word}({})", texts.join(", ")), bindings)
     }
 
-    /// A test that names a slot with no event does not apply.
-    fn passes(&self, tests: &[Test], bound: &[(usize, usize)]) -> bool {
+    /// A condition that names a slot with no event does not apply.
+    fn passes(&self, conditions: &[Condition], bound: &[(usize, usize)]) -> bool {
         let at = |slot: usize| {
             bound.iter().find(|(held, _)| *held == slot % self.slots.len()).map(|&(_, event)| self.events[event])
         };
-        let judge = |test: &Test| match *test {
-            Test::Above(a, least) => Some(at(a)?.3 > least),
-            Test::SameKey(a, b) => Some(at(a)?.2 == at(b)?.2),
-            Test::Less(a, b) => Some(at(a)?.3 < at(b)?.3 + 1),
-            Test::KeyIsValue(a, b) => Some(at(a)?.2 == at(b)?.3),
+        let evaluate = |condition: &Condition| match *condition {
+            Condition::Above(a, least) => Some(at(a)?.3 > least),
+            Condition::SameKey(a, b) => Some(at(a)?.2 == at(b)?.2),
+            Condition::Less(a, b) => Some(at(a)?.3 < at(b)?.3 + 1),
+            Condition::KeyIsValue(a, b) => Some(at(a)?.2 == at(b)?.3),
         };
-        tests.iter().filter_map(judge).all(|holds| holds)
+        conditions.iter().filter_map(evaluate).all(|holds| holds)
     }
 
-    fn spell(&self, test: Test) -> Option<String> {
+    fn render(&self, condition: Condition) -> Option<String> {
         let slot = |slot: usize| &self.slots[slot % self.slots.len()];
         let between = |a, b, left, right| {
             (!slot(a).2 || !slot(b).2).then(|| format!("{}.{left} {}.{right}", slot(a).0, slot(b).0))
         };
-        match test {
-            Test::Above(a, least) => Some(format!("{}.value > {least}", slot(a).0)),
-            Test::SameKey(a, b) => between(a, b, "key =", "key"),
-            Test::Less(a, b) => between(a, b, "value <", "value + 1"),
-            Test::KeyIsValue(a, b) => between(a, b, "key ==", "value"),
+        match condition {
+            Condition::Above(a, least) => Some(format!("{}.value > {least}", slot(a).0)),
+            Condition::SameKey(a, b) => between(a, b, "key =", "key"),
+            Condition::Less(a, b) => between(a, b, "value <", "value + 1"),
+            Condition::KeyIsValue(a, b) => between(a, b, "key ==", "value"),
         }
     }
 }
@@ -135,15 +138,15 @@ fn shapes() -> impl Strategy<Value = Shape> {
     })
 }
 
-fn tests() -> impl Strategy<Value = Vec<Test>> {
-    let test = (0..7, 0..60usize, 0..60usize).prop_map(|(which, a, b)| match which {
-        0 | 1 => Test::Above(a, b as i64 % 2),
-        2 => Test::Less(a, b),
-        3 => Test::KeyIsValue(a, b),
-        _ => Test::SameKey(a, b),
+fn conditions() -> impl Strategy<Value = Vec<Condition>> {
+    let condition = (0..7, 0..60usize, 0..60usize).prop_map(|(which, a, b)| match which {
+        0 | 1 => Condition::Above(a, b as i64 % 2),
+        2 => Condition::Less(a, b),
+        3 => Condition::KeyIsValue(a, b),
+        _ => Condition::SameKey(a, b),
     });
     // The second kind ties all slots together, so that the events are split over threads by key.
-    prop_oneof![2 => prop::collection::vec(test.clone(), 0..4), 1 => test.prop_map(|one| (0..12).map(|slot| Test::SameKey(0, slot)).chain([one]).collect())]
+    prop_oneof![2 => prop::collection::vec(condition.clone(), 0..4), 1 => condition.prop_map(|one| (0..12).map(|slot| Condition::SameKey(0, slot)).chain([one]).collect())]
 }
 
 /// For each match, the event in each slot.
@@ -171,45 +174,47 @@ proptest! {
     #[test]
     fn all_evaluators_give_the_matches_of_the_model(
         shape in shapes(),
-        mut tests in tests(),
+        mut conditions in conditions(),
         raw in prop::collection::vec((0..3usize, prop_oneof![4 => Just(0i64), 6 => Just(1), 1 => 2..9i64], 0..2i64, 0..4i64), 1..36),
         window in 1..9i64,
-        turn in 0..12usize,
+        variant in 0..12usize,
     ) {
         let events: Vec<Event> = raw.iter().scan(100, |now, &(kind, step, key, value)| { *now += step; Some((kind, *now, key, value)) }).collect();
         let mut model = Model { events: &events, window, slots: Vec::new() };
-        let (pattern, mut ways) = model.ways(&shape);
-        tests.retain(|&test| model.spell(test).is_some());
+        let (pattern, mut bindings) = model.bindings(&shape);
+        conditions.retain(|&condition| model.render(condition).is_some());
         let forbids = |bound: &[(usize, usize)], &(slot, after, before): &(usize, i64, i64)| {
             let mut between = (0..events.len()).filter(|&event| events[event].0 == model.slots[slot].1 && after < events[event].1 && events[event].1 < before);
-            between.any(|event| model.passes(&tests, &[bound, &[(slot, event)]].concat()))
+            between.any(|event| model.passes(&conditions, &[bound, &[(slot, event)]].concat()))
         };
-        ways.retain(|(bound, gaps)| model.passes(&tests, bound) && !gaps.iter().any(|gap| forbids(bound, gap)));
-        let row = |(bound, _): &Way| (0..model.slots.len()).map(|slot| bound.iter().find(|held| held.0 == slot).map(|held| held.1 as f64)).collect::<Vec<_>>();
+        bindings.retain(|(bound, gaps)| model.passes(&conditions, bound) && !gaps.iter().any(|gap| forbids(bound, gap)));
+        let row = |(bound, _): &Binding| (0..model.slots.len()).map(|slot| bound.iter().find(|held| held.0 == slot).map(|held| held.1 as f64)).collect::<Vec<_>>();
         let sorted = |mut rows: Vec<Vec<Option<f64>>>| { rows.sort_by(|a, b| a.partial_cmp(b).unwrap()); rows };
-        let expected = sorted(ways.iter().map(row).collect());
+        let expected = sorted(bindings.iter().map(row).collect());
 
-        let conditions: Vec<_> = ["1 < 2".to_owned()].into_iter().chain(tests.iter().filter_map(|&test| model.spell(test))).collect();
+        let clauses: Vec<_> = ["1 < 2".to_owned()].into_iter().chain(conditions.iter().filter_map(|&condition| model.render(condition))).collect();
         let returns: Vec<_> = model.slots.iter().filter(|slot| !slot.2).map(|slot| format!("{}.number", slot.0)).collect();
-        let text = format!("PATTERN {pattern} WHERE {} WITHIN {window}s RETURN {}", conditions.join(" AND "), returns.join(", "));
+        let text = format!("PATTERN {pattern} WHERE {} WITHIN {window}s RETURN {}", clauses.join(" AND "), returns.join(", "));
         let query = &Source { name: "query".to_owned(), text: text.clone() }.parse().unwrap();
         let mut lines: Vec<_> = events.iter().enumerate().map(|(number, (kind, time, key, value))| format!("{},{time},{key},{value},{number}\n", KINDS[*kind])).collect();
-        if turn % 4 == 0 {
+        if variant % 4 == 0 {
             lines.reverse();
         }
-        let (scratch, notify) = (Scratch::new(), Notebook::default().notify());
+        let (scratch, notify) = (Scratch::new(), NoticeBuffer::default().notify());
         scratch.write("in.csv", format!("type,time,key,value,number\n{}", lines.concat()));
         let input = Input::open(&[scratch.path("in.csv")], event_options(query, InputOptions { read_size: 40, ..Default::default() })).unwrap();
         let mut of_reference = Found::default();
         of_reference.take(&reference_matches(query, &load_events(query, &input, &notify).unwrap()).unwrap()).unwrap();
         prop_assert_eq!(&sorted(of_reference.0), &expected, "the reference on {}", text);
         for &engine in PatternEngine::ALL {
-            let (search, mut found) = (Search { query, engine, threads: 1 + turn % 3, limit: Limit(1 << 20), lateness: None, idle: Span::ZERO }, Found::default());
+            let (search, mut found) = (Search { query, engine, threads: 1 + variant % 3, limit: Limit(1 << 20), lateness: None, idle: Micros::ZERO }, Found::default());
             let outcome = search.run(&input, &mut found, &notify).map(drop);
             if engine != PatternEngine::Count {
                 outcome.unwrap();
                 prop_assert_eq!(&sorted(found.0), &expected, "{} on {}", engine, text);
-            } else if outcome.is_ok() {
+            } else if let Err(error) = outcome {
+                prop_assert!(error.to_string().contains("count takes only"), "{} on {}", error, text);
+            } else {
                 prop_assert!(found.0.is_empty() == expected.is_empty() && found.0.iter().all(|row| expected.contains(row)), "count on {}", text);
             }
         }
@@ -219,15 +224,16 @@ proptest! {
 /// Every contender is checked against the reference by `run` itself.
 #[test]
 fn the_catalogue_has_the_matches_that_it_records() {
-    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/workloads/patterns")).unwrap();
-    for name in files.map(|file| file.unwrap().path().file_stem().unwrap().to_string_lossy().into_owned()) {
+    let paths = crate::files_under("workloads/patterns");
+    assert!(!paths.is_empty());
+    for name in paths.iter().map(|path| path.file_stem().unwrap().display()) {
         let scratch = Scratch::new();
         scratch.run(&format!("run {name} --repetitions 1 --json r.json")).ok();
-        let (file, results) = (scratch.json("r.json"), crate::run::results(&scratch, "r.json"));
+        let results = scratch.results("r.json");
         assert!(results.iter().all(|result| result["status"] == "ok"), "{name}");
-        let matches = results[0]["details"]["matches"].as_f64().unwrap();
-        assert_eq!(Some(matches), file["workload"]["matches"].as_f64(), "{name}");
-        assert!((0.001..=0.01).contains(&(matches / results[0]["samples"][0]["tweets"].as_f64().unwrap())), "{name}");
+        let matches = number(&results[0]["details"]["matches"]);
+        assert_eq!(matches, number(&scratch.json("r.json")["workload"]["matches"]), "{name}");
+        assert!((0.001..=0.01).contains(&(matches / number(&results[0]["samples"][0]["tweets"]))), "{name}");
     }
 }
 
@@ -235,40 +241,32 @@ fn the_catalogue_has_the_matches_that_it_records() {
 fn the_harness_paces_gates_and_reports_a_pattern() {
     let (scratch, small) = (Scratch::new(), "q7 --sensors 20 --selectivity 2% --length 2h");
     scratch.run(&format!("run {small} --load 50k --duration 300ms --repetitions 1 --json paced.json")).ok();
-    assert!(
-        crate::run::results(&scratch, "paced.json")
-            .iter()
-            .all(|result| result["details"]["matches"].as_f64() > Some(0.0))
-    );
-    scratch.run(&format!("capacity {small} --engine nfa --load 1k --duration 100ms --max-time 1s")).ok();
-    let gated = scratch
-        .run(&format!(
-            "gate {small} --base {} --min-effect 99% --max-time 1s --allow-undecided",
-            crate::command::BINARY
-        ))
-        .ok();
+    assert!(scratch.results("paced.json").iter().all(|result| number(&result["details"]["matches"]) > 0.0));
+    // On a busy machine no rate may hold in trials this short, and then the search is tried again.
+    eventually("a search finds a rate that holds", || {
+        let search = scratch.run(&format!("capacity {small} --engine nfa --load 1k --duration 100ms --max-time 1s"));
+        assert!(search.code == Some(0) || (search.code == Some(1) && search.out.contains("no rate")), "{search:?}");
+        search.code == Some(0)
+    });
+    // One pair leaves the times undecided, so noise cannot fail the gate.
+    let gated = scratch.run(&format!("gate {small} --base {BINARY} --max-time 1ms --allow-undecided")).ok();
     assert!(gated.out.contains("pattern/count"), "{}", gated.out);
     assert!(scratch.run("report paced.json").ok().out.contains("events/s"));
     scratch.run("run paced.json --engine nfa").ok();
-    let wrong =
-        scratch.run(&format!("gate {small} --engine nfa --base {} --head head·-1·{{input}}", crate::command::BINARY));
+    let wrong = scratch.run(&format!("gate {small} --engine nfa --base {BINARY} --head head·-1·{{input}}"));
     assert!(wrong.code == Some(1) && wrong.out.contains("is not a match"), "{wrong:?}");
 }
 
 #[test]
 fn state_is_freed_as_time_passes() {
+    let lines: String = (0..60_000).map(|time| format!("A,{time},{}\n", time / 3)).collect();
+    let scratch = Scratch::new();
+    scratch.write("q", "PATTERN A a[3] WHERE a[i].key = a[1].key WITHIN 20s RETURN a[1].key");
+    scratch.write("in.csv", format!("type,time,key\n{lines}"));
     for engine in PatternEngine::ALL {
-        let held = |events: i64| {
-            let (scratch, lines) =
-                (Scratch::new(), (0..events).map(|time| format!("A,{time},{}\n", time / 3)).collect::<String>());
-            scratch
-                .write("q", "PATTERN A a[3] WHERE a[i].key = a[1].key WITHIN 20s RETURN a[1].key")
-                .write("in.csv", format!("type,time,key\n{lines}"));
-            let rows = scratch.run(&format!("pattern run q in.csv --engine {engine} --summary s.json")).ok().out;
-            assert_eq!(rows, (0..events / 3).map(|key| format!("{key}\n")).collect::<String>());
-            scratch.json("s.json")["held"].as_u64().unwrap()
-        };
-        assert!((1..150).contains(&held(60_000)), "{engine}");
+        let rows = scratch.run(&format!("pattern run q in.csv --engine {engine} --summary s.json")).ok().out;
+        assert_eq!(rows, (0..20_000).map(|key| format!("{key}\n")).collect::<String>());
+        assert!((1.0..150.0).contains(&number(&scratch.json("s.json")["held"])), "{engine}");
     }
 }
 
@@ -280,7 +278,7 @@ fn many_matches_stream_out_and_an_explosion_stops() {
         .write("pairs", "PATTERN A a[2] WITHIN 1h RETURN a.time")
         .write("explodes", "PATTERN A a[9] WITHIN 1h RETURN 1");
     let pairs: String = (0..400).flat_map(|last| (0..last).map(move |first| format!("{first}\t{last}\n"))).collect();
-    for engine in ["interval-join", "window-join", "nfa"] {
+    for engine in general_engines() {
         assert!(scratch.run(&format!("pattern run pairs in.csv --engine {engine} --threads 3")).ok().out == pairs);
         scratch
             .run(&format!("pattern run explodes in.csv --engine {engine} --max-partial 5k"))

@@ -3,16 +3,19 @@
 use hdrhistogram::serialization::interval_log::{IntervalLogIterator, LogEntry};
 use serde_json::json;
 
-use crate::command::Scratch;
+use crate::command::{Scratch, number};
 use crate::load::PACED;
 use crate::run::SMALL;
 
 const MARKUP: &str = "<script>document.title='run'</script><img src=x>|*a*";
 
-/// `paced.json`, and `plain.json` with names that must stay text.
-fn with_results() -> Scratch {
-    let scratch = Scratch::new();
+fn write_paced_results(scratch: &Scratch) {
     scratch.run(&format!("run steady {PACED} --load 2k,8k --threads 2 --repetitions 1 --json paced.json")).ok();
+}
+
+/// Makes `plain.json`, whose names and notes look like markup and formulas.
+fn with_plain_results() -> Scratch {
+    let scratch = Scratch::new();
     scratch.run(&format!("run {SMALL} --threads 1,2 --memory 64KiB --repetitions 2 --json plain.json")).ok();
     let mut plain = scratch.json("plain.json");
     plain["workload"]["description"] = json!(MARKUP);
@@ -25,7 +28,7 @@ fn with_results() -> Scratch {
 
 #[test]
 fn names_stay_text_in_every_format() {
-    let scratch = with_results();
+    let scratch = with_plain_results();
     scratch.run("report plain.json --html r.html --markdown r.md --csv r.csv").ok();
     let (html, markdown) = (scratch.read("r.html"), scratch.read("r.md"));
     assert!(!html.contains("<script") && !html.contains("<img") && html.contains("Scaling with threads"));
@@ -37,14 +40,15 @@ fn names_stay_text_in_every_format() {
         csv::Reader::from_path(scratch.path("r.csv")).unwrap().into_records().map(Result::unwrap).collect();
     assert_eq!((&rows[0][1], &rows[1][1]), (MARKUP, "'=1+1"));
     assert!(rows[1].iter().next_back().unwrap().starts_with("'@SUM"));
-    assert_eq!(rows[0][5].parse::<f64>().ok(), scratch.json("plain.json")["results"][0]["tweets_per_second"].as_f64());
+    assert_eq!(rows[0][5].parse(), Ok(number(&scratch.results("plain.json")[0]["tweets_per_second"])));
 }
 
 #[test]
 fn histograms_are_exported_whole() {
     use base64::prelude::*;
 
-    let scratch = with_results();
+    let scratch = Scratch::new();
+    write_paced_results(&scratch);
     scratch.run("report paced.json --hlog r.hlog --hgrm r.hgrm").ok();
     let (log, mut counts) = (scratch.read("r.hlog"), std::collections::BTreeMap::<String, u64>::new());
     for entry in IntervalLogIterator::new(log.as_bytes()) {
@@ -86,7 +90,8 @@ fn a_newer_or_damaged_result_file_is_refused() {
     let good = scratch.read("r.json");
     for (text, cause) in [
         (good.replace("\"format\": 1", "\"format\": 2"), "reads results of format 1, not 2: upgrade it"),
-        (good[..good.len() / 2].to_owned(), "or it is damaged: EOF"),
+        // A cut inside a number would give another message, so it is made at a key.
+        (good[..good.find("\"samples\"").unwrap()].to_owned(), "or it is damaged: EOF"),
         (good.replace("HISTF", "XISTF"), "a histogram is damaged"),
         (good.replace("\"samples\"", "\"simples\""), "missing field `samples`"),
         ("[]".to_owned(), "bad.json:1: this is not a result file"),
@@ -99,12 +104,12 @@ fn a_newer_or_damaged_result_file_is_refused() {
 }
 
 #[test]
-fn the_results_that_are_kept_open() {
-    for path in crate::files_under("results") {
-        let (scratch, text) = (Scratch::new(), std::fs::read_to_string(path).unwrap());
-        if text.contains("\"samples\"") {
-            assert!(scratch.write("r.json", text).run("report r.json --html r.html").ok().out.is_empty());
-        }
+fn every_published_result_file_can_be_reported() {
+    let texts = crate::files_under("results").into_iter().map(|path| std::fs::read_to_string(path).unwrap());
+    let results: Vec<_> = texts.filter(|text| text.contains("\"samples\"")).collect();
+    assert!(!results.is_empty());
+    for text in results {
+        assert!(Scratch::new().write("r.json", text).run("report r.json --html r.html").ok().out.is_empty());
     }
 }
 
@@ -125,7 +130,8 @@ const PROBE: &str = r#"<iframe src="r.html" width="360"></iframe><iframe src="r.
 #[test]
 #[ignore = "needs Chromium"]
 fn the_page_fits_wide_and_narrow_screens_in_a_browser() {
-    let scratch = with_results();
+    let scratch = with_plain_results();
+    write_paced_results(&scratch);
     scratch.write("probe.html", PROBE).run("report paced.json plain.json --html r.html").ok();
     let mut chromium = std::process::Command::new(std::env::var("CHROMIUM").unwrap_or("chromium".to_owned()));
     chromium.args(crate::command::chromium_flags()).args(["--allow-file-access-from-files", "--dump-dom"]);

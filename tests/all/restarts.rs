@@ -1,14 +1,14 @@
 //! `watch --state`: kills, signals, a full disk, and state that must be refused.
 
 use std::io::Write;
-use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
 
-use crate::command::{Scratch, eventually, signal};
+use crate::command::{Scratch, assert_contains, eventually, signal};
+use crate::engines::counting_engines;
 
-const QUESTION: &str = "--threshold 30 --window 5s --clear-below 25 --cooldown 3s --output tsv";
+const QUERY: &str = "--threshold 30 --window 5s --clear-below 25 --cooldown 3s --output tsv";
 const STATE: &str = "--state state --alerts rows.tsv --summary summary.json";
 
 fn with_tweets(length: &str) -> (Scratch, String) {
@@ -18,24 +18,22 @@ fn with_tweets(length: &str) -> (Scratch, String) {
     (scratch, tweets)
 }
 
-pub fn start(scratch: &Scratch, line: &str) -> Child {
-    scratch.command(line).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-}
-
 fn checkpoint(scratch: &Scratch) -> Vec<u8> {
     std::fs::read(scratch.path("state/checkpoint")).unwrap_or_default()
 }
 
 /// Each kill comes a random while after a new checkpoint, so that it hits a run that is under way on any machine.
 /// A run that gets to its end must have the unbroken run's rows, and the next one starts afresh.
-pub fn kill_again_and_again(scratch: &Scratch, line: &str, expected: &str, kills: usize) {
+pub fn kill_repeatedly(scratch: &Scratch, line: &str, expected: &str, kills: usize) {
     let (mut random, mut killed) = (rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1), 0);
     let line = |threads, engine| {
         format!("{line} {STATE} --checkpoint-every 2ms --read-size 4KiB --threads {threads} --engine {engine}")
     };
+    let engines = counting_engines();
+    assert!(!expected.is_empty());
     while killed < kills {
         let before = checkpoint(scratch);
-        let mut child = start(scratch, &line(random.random_range(1..4), ["sharded", "routed", "shared"][killed % 3]));
+        let mut child = scratch.spawn(&line(random.random_range(1..4), engines[killed % engines.len()].name()));
         eventually("there is a new checkpoint", || {
             checkpoint(scratch) != before || child.try_wait().unwrap().is_some()
         });
@@ -56,15 +54,15 @@ pub fn kill_again_and_again(scratch: &Scratch, line: &str, expected: &str, kills
 #[test]
 fn fifty_kills_leave_the_rows_of_an_unbroken_run() {
     let (scratch, tweets) = with_tweets("400s");
-    let expected = scratch.run(&format!("watch in.tsv {QUESTION}")).ok().out;
+    let expected = scratch.run(&format!("watch in.tsv {QUERY}")).ok().out;
     assert!(expected.lines().count() > 3000);
-    kill_again_and_again(&scratch, &format!("watch in.tsv {QUESTION}"), &expected, 50);
-    assert_eq!(scratch.fates(), [80_000, 80_000, 0, 0]);
+    kill_repeatedly(&scratch, &format!("watch in.tsv {QUERY}"), &expected, 50);
+    assert_eq!(scratch.record_counts(), [80_000, 80_000, 0, 0]);
     assert_eq!(tweets.lines().count(), 80_000);
 }
 
 #[test]
-fn so_do_kills_on_tables_out_of_order_with_spikes_or_a_sketch() {
+fn kills_change_no_row_on_tables_out_of_order_with_spikes_or_a_sketch() {
     let (scratch, tweets) = with_tweets("90s");
     let rows: Vec<_> =
         tweets.lines().map(|line| line.replacen('\t', ",\"", 1).replacen(' ', "\n", 1) + "\"\n").collect();
@@ -72,10 +70,10 @@ fn so_do_kills_on_tables_out_of_order_with_spikes_or_a_sketch() {
     scratch.write("a.csv", table(&rows[..5000])).write("c.csv", table(&rows[5000..9000]));
     scratch.write("b.csv.zst", zstd::encode_all(table(&rows[9000..]).as_bytes(), 0).unwrap());
     for flags in ["--spike 1.2 --baseline 8s", "--algo cms --memory 1MiB"] {
-        let line = format!("watch a.csv b.csv.zst c.csv {QUESTION} {flags}");
+        let line = format!("watch a.csv b.csv.zst c.csv {QUERY} {flags}");
         let expected = scratch.run(&line).ok().out;
         assert!(expected.lines().count() > 100);
-        kill_again_and_again(&scratch, &line, &expected, 20);
+        kill_repeatedly(&scratch, &line, &expected, 20);
         std::fs::remove_dir_all(scratch.path("state")).unwrap();
     }
 }
@@ -83,16 +81,12 @@ fn so_do_kills_on_tables_out_of_order_with_spikes_or_a_sketch() {
 #[test]
 fn a_file_that_has_grown_is_read_on_with_its_line_numbers() {
     let (scratch, tweets) = with_tweets("30s");
-    let expected = scratch.run(&format!("watch in.tsv {QUESTION}")).ok().out;
+    let expected = scratch.run(&format!("watch in.tsv {QUERY}")).ok().out;
     scratch.write("in.tsv", tweets.split_inclusive('\n').take(3050).collect::<String>());
-    let line = format!("watch in.tsv {QUESTION} --state state");
+    let line = format!("watch in.tsv {QUERY} --state state");
     assert!(scratch.run(&line).ok().out.len() < expected.len());
     let resumed = scratch.write("in.tsv", tweets + "broken\n").run(&line).ok();
-    assert!(
-        resumed.err.contains("resuming after 3050 records") && resumed.err.contains("in.tsv:6001:"),
-        "{}",
-        resumed.err
-    );
+    assert_contains(&resumed.err, &["resuming after 3050 records", "in.tsv:6001:"]);
     assert_eq!(resumed.out, expected);
 }
 
@@ -101,28 +95,24 @@ fn on_a_pipe_a_signal_keeps_the_window_for_the_next_run() {
     for name in ["INT", "TERM"] {
         let (scratch, line) =
             (Scratch::new(), format!("watch --threshold 3 --lateness 0 --idle 1h --output tsv {STATE}"));
-        let mut child = start(&scratch, &line);
+        let mut child = scratch.spawn(&line);
         child.stdin.as_mut().unwrap().write_all(b"1\tx x x a\n2\ta\n2\tb\n").unwrap();
-        eventually("the first row is written", || {
-            scratch.path("rows.tsv").exists() && !scratch.read("rows.tsv").is_empty()
-        });
+        eventually("the first row is written", || scratch.size("rows.tsv") > 0);
         scratch.run(&line).refused("in use by another process");
         signal(name, child.id());
         let _open = child.stdin.take();
         assert_eq!(child.wait().unwrap().code(), Some(0));
         scratch.pipe(&line, "2\ta x\n").ok();
         scratch.pipe(&line, "2\tb b\n3\tc\n").ok();
-        assert_eq!(
-            (scratch.read("rows.tsv").as_str(), scratch.fates()),
-            ("1\thot\tx\t3\n2\thot\ta\t3\n", [6, 5, 1, 0])
-        );
+        assert_eq!(scratch.read("rows.tsv"), "1\thot\tx\t3\n2\thot\ta\t3\n");
+        assert_eq!(scratch.record_counts(), [6, 5, 1, 0]);
     }
 }
 
 #[test]
 fn state_that_does_not_fit_is_refused_and_left_as_it_is() {
     let (scratch, tweets) = with_tweets("10s");
-    let line = format!("watch in.tsv {QUESTION} {STATE}");
+    let line = format!("watch in.tsv {QUERY} {STATE}");
     scratch.run(&line).ok();
     let (good, rows) = (checkpoint(&scratch), scratch.read("rows.tsv"));
     let refuses = |line: &str, cause| {
@@ -154,12 +144,12 @@ fn state_that_does_not_fit_is_refused_and_left_as_it_is() {
 fn a_full_disk_is_an_error_that_keeps_the_last_checkpoint() {
     let (scratch, tweets) = with_tweets("20s");
     let (expected, line) =
-        (scratch.run(&format!("watch in.tsv {QUESTION}")).ok().out, format!("watch in.tsv {QUESTION} {STATE}"));
+        (scratch.run(&format!("watch in.tsv {QUERY}")).ok().out, format!("watch in.tsv {QUERY} {STATE}"));
     scratch.write("in.tsv", tweets.split_inclusive('\n').take(2000).collect::<String>()).run(&line).ok();
     let good = checkpoint(&scratch);
     std::os::unix::fs::symlink("/dev/full", scratch.path("state/checkpoint.draft")).unwrap();
     scratch.write("in.tsv", tweets).run(&line).refused("(the one before is kept): No space left on device");
     assert!(checkpoint(&scratch) == good);
     scratch.run(&line).ok();
-    assert_eq!(scratch.read("rows.tsv"), expected);
+    assert!(!expected.is_empty() && scratch.read("rows.tsv") == expected);
 }

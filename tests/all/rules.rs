@@ -1,4 +1,4 @@
-//! Clearing, cooldown, spikes and leaders, against the manual by brute force.
+//! The alert rules (clearing, cooldown, spikes and top words), against a brute-force model of the manual.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,9 +11,9 @@ use crate::command::Scratch;
 
 const WORDS: [&str; 5] = ["a", "b", "c", "d", "e-is-too-long-to-be-packed"];
 
-/// In ticks of a second.
+/// Durations are in ticks of one second.
 #[derive(Clone, Copy, Debug)]
-struct Asked {
+struct Rules {
     window: i64,
     threshold: u64,
     clear_below: u64,
@@ -24,7 +24,7 @@ struct Asked {
     emit: Emit,
 }
 
-fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
+fn model(events: &[(i64, usize)], rules: Rules) -> Vec<Alert> {
     let count = |word, ticks: std::ops::Range<i64>| {
         events.iter().filter(|(at, which)| *which == word && ticks.contains(at)).count() as u64
     };
@@ -34,27 +34,27 @@ fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
     for tick in first..=last {
         let mut of_tick = Vec::new();
         for (word, text) in WORDS.iter().enumerate() {
-            let start = tick + 1 - asked.window;
+            let start = tick + 1 - rules.window;
             let now = count(word, start..tick + 1);
-            let spikes = asked.spike.is_none_or(|(tenths, baseline)| {
+            let spikes = rules.spike.is_none_or(|(tenths, baseline)| {
                 start - baseline >= first
-                    && 10 * now * baseline as u64 >= tenths * count(word, start - baseline..start) * asked.window as u64
+                    && 10 * now * baseline as u64 >= tenths * count(word, start - baseline..start) * rules.window as u64
             });
             let mut row = |state| of_tick.push(Alert { tick, word: (*text).into(), state, count: now });
-            if spikes && now >= if hot.contains_key(&word) { asked.clear_below } else { asked.threshold } {
-                let is_told = hot.entry(word).or_insert(false);
-                if (asked.emit == Emit::Ticks || !*is_told)
-                    && last_row.get(&word).is_none_or(|then| tick - then >= asked.cooldown)
+            if spikes && now >= if hot.contains_key(&word) { rules.clear_below } else { rules.threshold } {
+                let has_alerted = hot.entry(word).or_insert(false);
+                if (rules.emit == Emit::Ticks || !*has_alerted)
+                    && last_row.get(&word).is_none_or(|then| tick - then >= rules.cooldown)
                 {
-                    *is_told = true;
+                    *has_alerted = true;
                     last_row.insert(word, tick);
                     row(State::Hot);
                 }
-            } else if hot.remove(&word) == Some(true) && asked.emit == Emit::Changes {
+            } else if hot.remove(&word) == Some(true) && rules.emit == Emit::Changes {
                 row(State::Cool);
             }
         }
-        if let Some(top) = asked.top {
+        if let Some(top) = rules.top {
             of_tick.sort_by_key(|row| std::cmp::Reverse(row.count));
             of_tick.truncate(top);
         }
@@ -63,21 +63,14 @@ fn model(events: &[(i64, usize)], asked: Asked) -> Vec<Alert> {
     rows
 }
 
-fn asked() -> impl Strategy<Value = Asked> {
+fn rules() -> impl Strategy<Value = Rules> {
     let spike = prop::option::of((prop::sample::select(vec![10, 11, 20, 50]), 1..15i64));
-    (
-        1..9i64,
-        1..6u64,
-        0..4u64,
-        prop_oneof![Just(0), 0..12i64],
-        spike,
-        prop::option::weighted(0.25, 1..4usize),
-        prop::sample::select(Emit::ALL),
-    )
-        .prop_map(|(window, threshold, slack, cooldown, spike, top, emit)| {
-            let (cooldown, emit) = if top.is_some() { (0, Emit::Ticks) } else { (cooldown, emit) };
-            Asked { window, threshold, clear_below: threshold.saturating_sub(slack).max(1), cooldown, spike, top, emit }
-        })
+    let (cooldown, top) = (prop_oneof![Just(0), 0..12i64], prop::option::weighted(0.25, 1..4usize));
+    let parts = (1..9i64, 1..6u64, 0..4u64, cooldown, spike, top, prop::sample::select(Emit::ALL));
+    parts.prop_map(|(window, threshold, slack, cooldown, spike, top, emit)| {
+        let (cooldown, emit) = if top.is_some() { (0, Emit::Ticks) } else { (cooldown, emit) };
+        Rules { window, threshold, clear_below: threshold.saturating_sub(slack).max(1), cooldown, spike, top, emit }
+    })
 }
 
 proptest! {
@@ -86,28 +79,29 @@ proptest! {
     #[test]
     fn the_rules_give_the_rows_of_the_model(
         steps in prop::collection::vec((prop_oneof![8 => Just(0i64), 4 => 1..3i64, 1 => 0..25i64], 0..WORDS.len()), 1..150),
-        asked in asked(),
+        rules in rules(),
         shards in 1..4usize,
     ) {
         let events: Vec<_> = steps.iter().scan(1000, |now, (step, word)| { *now += step; Some((*now, *word)) }).collect();
         let text: String = events.iter().map(|(time, word)| format!("{time}\t{}\n", WORDS[*word])).collect();
-        let settings = json!({ "threshold": asked.threshold, "window": format!("{}s", asked.window), "tokenizer": "key", "shards": shards, "lateness": "0" });
+        let settings = json!({ "threshold": rules.threshold, "window": format!("{}s", rules.window), "tokenizer": "key", "shards": shards, "lateness": "0" });
         let alerting = Alerting {
-            emit: asked.emit,
-            clear_below: asked.clear_below.to_string().parse().ok(),
-            cooldown: (asked.cooldown > 0).then(|| Span::seconds(asked.cooldown)),
-            spike: asked.spike.and_then(|(tenths, _)| (tenths as f64 / 10.0).to_string().parse().ok()),
-            baseline: asked.spike.map(|(_, baseline)| Span::seconds(baseline)),
-            top: asked.top.and_then(|top| top.to_string().parse().ok()),
+            emit: rules.emit,
+            clear_below: Some(rules.clear_below.to_string().parse().unwrap()),
+            cooldown: (rules.cooldown > 0).then(|| Micros::seconds(rules.cooldown)),
+            spike: rules.spike.map(|(tenths, _)| (tenths as f64 / 10.0).to_string().parse().unwrap()),
+            baseline: rules.spike.map(|(_, baseline)| Micros::seconds(baseline)),
+            top: rules.top.map(|top| top.to_string().parse().unwrap()),
         };
         let (input, mut rows) = (Input::in_memory(Arc::new(text.into()), InputOptions { read_size: 50, ..Default::default() }), Vec::new());
-        Pipeline::new(&serde_json::from_value(settings).unwrap(), alerting).unwrap().run(&input, &mut rows, &Notebook::default().notify()).unwrap();
-        prop_assert_eq!(rows, model(&events, asked));
+        let pipeline = Pipeline::new(WatchSettings { alerting, ..serde_json::from_value(settings).unwrap() }).unwrap();
+        watch(&pipeline, &input, &mut rows, &NoticeBuffer::default().notify()).unwrap();
+        prop_assert_eq!(rows, model(&events, rules));
     }
 }
 
 #[test]
-fn the_leaders_are_found_among_many_words_without_a_threshold() {
+fn the_top_words_are_found_among_many_words_without_a_threshold() {
     let text: String = (1..200).flat_map(|word| vec![format!("5\tw{word}\n"); word % 101]).collect();
     let found = Scratch::new().pipe("watch --top 3 --shards 1 --output tsv", text).ok().out;
     assert_eq!(found, "5\thot\tw100\t100\n5\thot\tw99\t99\n5\thot\tw199\t98\n");
@@ -115,11 +109,8 @@ fn the_leaders_are_found_among_many_words_without_a_threshold() {
 
 #[test]
 fn a_spike_crosses_a_gap_of_centuries_at_once() {
-    let found = Scratch::new()
-        .pipe("watch --threshold 1 --spike 2 --baseline 1h --output tsv", "10\ta\n9000000000\tb\n")
-        .ok()
-        .out;
-    assert_eq!(found, "9000000000\thot\tb\t1\n");
+    let line = "watch --threshold 1 --spike 2 --baseline 1h --output tsv";
+    assert_eq!(Scratch::new().pipe(line, "10\ta\n9000000000\tb\n").ok().out, "9000000000\thot\tb\t1\n");
 }
 
 #[test]

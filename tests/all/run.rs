@@ -1,37 +1,22 @@
 //! `wordstorm run`.
 
-use serde_json::Value;
-
-use crate::command::Scratch;
+use crate::command::{Scratch, assert_contains, number};
 
 pub const SMALL: &str = "--rate 500 --length 20s --window 5s --vocabulary 2000 --threshold 100";
-
-pub fn results(scratch: &Scratch, name: &str) -> Vec<Value> {
-    scratch.json(name)["results"].as_array().unwrap().clone()
-}
 
 #[test]
 fn every_contender_is_measured_and_scored() {
     let scratch = Scratch::new();
-    let table = scratch
-        .run(&format!(
-            "run {SMALL} --engine sharded,routed,shared --threads 1,2 --memory 24KiB --repetitions 2 --json r.json"
-        ))
-        .ok()
-        .out;
-    assert!(
-        ["tweets/s", "p99.9", "precision", "error bound is above the threshold"]
-            .iter()
-            .all(|part| table.contains(part)),
-        "{table}"
-    );
+    let flags = "--engine sharded,routed,shared --threads 1,2 --memory 24KiB --repetitions 2 --json r.json";
+    let table = scratch.run(&format!("run {SMALL} {flags}")).ok().out;
+    assert_contains(&table, &["tweets/s", "p99.9", "precision", "error bound is above the threshold"]);
     let file = scratch.json("r.json");
     assert!(file["format"] == 1 && file["machine"]["cores"].is_u64() && file["workload"]["zipf"] == 1.0);
     let (limits, counting): (Vec<_>, Vec<_>) =
-        results(&scratch, "r.json").into_iter().partition(|result| result["engine"] == "limit");
+        scratch.results("r.json").into_iter().partition(|result| result["engine"] == "limit");
     assert_eq!((limits.len(), counting.len()), (2, 18));
     for result in counting {
-        let figure = |key: &str| result[key].as_f64().unwrap();
+        let figure = |key: &str| number(&result[key]);
         assert!((figure("words_per_second") / figure("tweets_per_second") - 12.0).abs() < 1e-6);
         assert!(
             figure("latency_p99_ms") > 0.0 && figure("memory_bytes") > 0.0 && result["samples"][1]["tweets"] == 10_000
@@ -48,31 +33,22 @@ fn every_contender_is_measured_and_scored() {
 fn the_default_sketch_is_precise_and_smaller_than_exact_counting() {
     let scratch = Scratch::new();
     scratch.run("run --repetitions 1 --tokenizer classic --json r.json").ok();
-    let [segtree, panes, cms, ..] = &results(&scratch, "r.json")[..] else { panic!("three contenders") };
-    assert!(cms["precision"].as_f64().unwrap() >= 0.9 && cms["recall"] == 1.0);
-    assert!([segtree, panes].iter().all(|exact| exact["memory_bytes"].as_u64() > cms["memory_bytes"].as_u64()));
+    let [segtree, panes, cms, ..] = &scratch.results("r.json")[..] else { panic!("three contenders") };
+    assert!(number(&cms["precision"]) >= 0.9 && cms["recall"] == 1.0);
+    assert!([segtree, panes].iter().all(|exact| number(&exact["memory_bytes"]) > number(&cms["memory_bytes"])));
 }
 
 #[test]
 fn a_file_in_any_order_is_measured_at_a_threshold_that_suits_it() {
     let scratch = Scratch::new();
     let stream = scratch.run("generate --rate 20 --length 100s --vocabulary 500").ok().out;
-    scratch.write(
-        "in.csv",
-        stream.lines().chain(["time,text"]).rev().map(|line| line.replace('\t', ",") + "\n").collect::<String>(),
-    );
-    assert!(
-        scratch
-            .run("run --input in.csv --repetitions 1 --json r.json")
-            .ok()
-            .err
-            .contains("chosen; set it with --threshold")
-    );
-    assert!(
-        results(&scratch, "r.json")[..3]
-            .iter()
-            .all(|result| result["recall"] == 1.0 && result["samples"][0]["tweets"] == 2000)
-    );
+    let reversed = stream.lines().chain(["time,text"]).rev().map(|line| line.replace('\t', ",") + "\n");
+    scratch.write("in.csv", reversed.collect::<String>());
+    let messages = scratch.run("run --input in.csv --repetitions 1 --json r.json").ok().err;
+    assert!(messages.contains("chosen; set it with --threshold"), "{messages}");
+    for result in &scratch.results("r.json")[..3] {
+        assert!(result["recall"] == 1.0 && result["samples"][0]["tweets"] == 2000, "{result}");
+    }
 }
 
 #[test]
@@ -80,5 +56,6 @@ fn a_contender_that_cannot_work_is_reported_with_its_reason() {
     let scratch = Scratch::new();
     let table = scratch.run(&format!("run {SMALL} --memory 1KiB --repetitions 1 --json r.json")).ok().out;
     assert!(table.contains("skipped: cms needs "), "{table}");
-    assert!(results(&scratch, "r.json")[2]["tweets_per_second"].is_null());
+    let cms = &scratch.results("r.json")[2];
+    assert!(cms["status"] == "skipped" && cms["tweets_per_second"].is_null(), "{cms}");
 }

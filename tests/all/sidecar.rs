@@ -1,31 +1,24 @@
 //! `watch --tee`.
 
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crate::command::Scratch;
+use crate::command::{Scratch, assert_contains, number};
 
 #[test]
 fn the_stream_is_copied_and_the_alerts_are_those_of_watch() {
     let scratch = Scratch::new();
     let stream = scratch.run("generate hot-keys --length 30s").ok().out + "not a record";
-    let flags = "--tokenizer key --window 10s --tick 10s --threshold 500 --emit ticks --output tsv";
+    let flags = "--tokenizer key --window 10s --tick 10s --threshold 500 --emit ticks --output tsv --idle 1h";
     let expected = scratch.pipe(&format!("watch {flags}"), stream.clone()).ok().out;
-    let teed = scratch
-        .pipe(&format!("watch {flags} --tee --alerts a.tsv --log-every 10k --summary summary.json"), stream.clone())
-        .ok();
+    let line = format!("watch {flags} --tee --alerts a.tsv --log-every 10k --summary summary.json");
+    let teed = scratch.pipe(&line, stream.clone()).ok();
     assert!(teed.out == stream && scratch.read("a.tsv") == expected && expected.lines().count() == 6);
-    assert!(
-        teed.err.matches("status: ").count() == 3 && teed.err.contains("status: 20000 records read"),
-        "{}",
-        teed.err
-    );
+    assert_eq!(teed.err.matches("status: ").count(), 3, "{}", teed.err);
+    assert_contains(&teed.err, &["status: 20000 records read"]);
     let summary = scratch.json("summary.json");
-    assert!(
-        summary["shed"] == 0
-            && summary["detected_hot_keys"] == 6
-            && summary["estimated_counts"]["min"].as_u64() > Some(2800)
-    );
+    assert!(summary["shed"] == 0 && summary["detected_hot_keys"] == 6, "{summary}");
+    assert!(number(&summary["estimated_counts"]["min"]) > 2800.0);
     assert!(scratch.pipe(&format!("watch {flags} --tee"), stream).ok().err.contains(expected.lines().next().unwrap()));
 }
 
@@ -33,15 +26,15 @@ fn the_stream_is_copied_and_the_alerts_are_those_of_watch() {
 fn a_sink_that_nobody_reads_costs_alerts_and_no_byte_of_the_stream() {
     let scratch = Scratch::new();
     assert!(Command::new("mkfifo").arg(scratch.path("stalled")).status().unwrap().success());
-    // With a read size of 16 MiB the queue has eight places, and a pipe fills each with little.
+    // With a read size of 16 MiB the queue holds only eight chunks. A read from a pipe is short, so it fills soon.
     let stream: String = (0..400_000).map(|tick| format!("{tick}\tsome words\n")).collect();
     let line = "watch --tee --alerts stalled --threshold 1 --emit ticks --read-size 16MiB --summary summary.json";
-    let finished = scratch.pipe(line, stream.clone()).ok();
-    assert!(
-        finished.out == stream && finished.err.contains("lines shed") && finished.err.contains("nothing reads stalled")
-    );
+    // Without `--idle 1h`, a pause in the reading would let the clock make records late.
+    let finished = scratch.pipe(&format!("{line} --idle 1h"), stream.clone()).ok();
+    assert!(finished.out == stream);
+    assert_contains(&finished.err, &["lines shed", "nothing reads stalled"]);
     let shed = scratch.json("summary.json")["shed"].as_u64().unwrap();
-    assert!(shed > 0 && scratch.fates() == [400_000 - shed, 400_000 - shed, 0, 0]);
+    assert!(shed > 0 && scratch.record_counts() == [400_000 - shed, 400_000 - shed, 0, 0]);
 }
 
 #[test]
@@ -60,8 +53,7 @@ fn input_that_cannot_be_counted_still_passes_whole() {
 #[test]
 fn bytes_pass_at_once_and_a_closed_pipe_ends_it_quietly() {
     let scratch = Scratch::new();
-    let mut command = scratch.command("watch --tee --threshold 9");
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = scratch.spawn("watch --tee --threshold 9");
     let (mut input, mut echo) = (child.stdin.take().unwrap(), [0; 11]);
     input.write_all(b"half a line").unwrap();
     child.stdout.take().unwrap().read_exact(&mut echo).unwrap();

@@ -5,22 +5,9 @@ use std::cell::Cell;
 
 use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
-use wordstorm::unstable::{ALGORITHMS, Algorithm, Parcel, Sizing, Slack, Spec, Word};
+use wordstorm::unstable::{ALGORITHMS, Batch, Sizing, Slack, Spec, Word};
 
-use crate::counters::{Round, add, counter, heavy, name, play, rounds, spec, windows};
-
-fn sketches() -> impl Iterator<Item = &'static Algorithm> {
-    ALGORITHMS.iter().filter(|algorithm| !algorithm.is_exact())
-}
-
-/// HeavyKeeper's crate takes a step for each occurrence in a weighted add.
-fn suited(algorithm: &Algorithm, rounds: &[Round]) -> Vec<Round> {
-    let most = if algorithm.name == "heavykeeper" { 50 } else { u64::MAX };
-    let cap = |entries: &[(i64, usize, u64)]| {
-        entries.iter().map(|&(ahead, word, count)| (ahead, word, count.min(most))).collect()
-    };
-    rounds.iter().map(|(entries, step)| (cap(entries), *step)).collect()
-}
+use crate::counters::{add, counter, has_probabilistic_bound, heavy, name, play, rounds, sketches, spec, windows};
 
 proptest! {
     #![proptest_config(crate::seeded(40))]
@@ -30,10 +17,10 @@ proptest! {
     fn no_sketch_breaks_its_certain_bounds_or_hides_a_hot_word(rounds in rounds(60), window in windows(), floor in 1..9u64) {
         for algorithm in sketches() {
             let small = Spec { sizing: Sizing::Epsilon(0.3), ..spec(window, floor) };
-            play(algorithm.name, &small, &suited(algorithm, &rounds), |counter, closed, sum| {
+            play(algorithm.name, &small, &rounds, |counter, closed, sum| {
                 let (listed, bound) = (heavy(counter), counter.stats().error_bound);
                 let slack = |slack| match slack { Slack::None => 0, Slack::ErrorBound => bound, Slack::Any => u64::MAX };
-                let over = if algorithm.name.starts_with("cms") { u64::MAX } else { slack(algorithm.over) };
+                let over = if has_probabilistic_bound(algorithm.name) { u64::MAX } else { slack(algorithm.over) };
                 let total: u64 = (0..60).map(|word| sum(&name(word), closed - window + 1, closed)).sum();
                 assert!(bound as f64 <= 0.3 * total as f64, "{algorithm} claims {bound} of {total}");
                 for word in (0..60).map(name) {
@@ -49,9 +36,9 @@ proptest! {
     #[test]
     fn a_sliding_sketch_reaches_back_at_most_a_third_too_far(rounds in rounds(8), window in windows()) {
         play("sliding-sketch", &spec(window, 1), &rounds, |counter, closed, sum| {
-            let reach = window.max(4 * ((window + 1) / 3));
+            let longest_window = window.max(4 * ((window + 1) / 3));
             for word in (0..8).map(name) {
-                assert!(counter.estimate(Word::new(word.as_bytes())) <= sum(&word, closed - reach + 1, closed));
+                assert!(counter.estimate(Word::new(word.as_bytes())) <= sum(&word, closed - longest_window + 1, closed));
             }
         });
     }
@@ -61,10 +48,11 @@ proptest! {
 fn count_min_keeps_its_bound_with_its_confidence_and_conservative_update_is_never_worse() {
     let spec = Spec { sizing: Sizing::Epsilon(0.005), confidence: 0.9, ..spec(5, 1 << 40) };
     let [mut plain, mut conservative] = ["cms", "cms-cu"].map(|name| counter(name, &spec));
-    for (tick, counter) in (0..9).flat_map(|tick| [(tick, 0), (tick, 1)]) {
-        let counter = [&mut plain, &mut conservative].into_iter().nth(counter).unwrap();
-        add(counter.as_mut(), tick, (0..5000).map(|word| (name(word), 5000 / (word as u64 + 1))));
-        counter.close(tick);
+    for counter in [&mut plain, &mut conservative] {
+        for tick in 0..9 {
+            add(counter.as_mut(), tick, (0..5000).map(|word| (name(word), 5000 / (word as u64 + 1))));
+            counter.close(tick);
+        }
     }
     let excess = |word: usize| {
         [&plain, &conservative]
@@ -80,26 +68,26 @@ thread_local! {
     static HELD: Cell<(i64, i64)> = const { Cell::new((0, 0)) };
 }
 
-struct Counting;
+struct CountingAllocator;
 
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
-fn note(change: i64) {
+fn record(change: i64) {
     HELD.set((HELD.get().0 + change, HELD.get().1.max(HELD.get().0 + change)));
 }
 
 #[allow(unsafe_code)]
-// SAFETY: every call goes to the system's allocator unchanged, and `note` does not allocate.
-unsafe impl GlobalAlloc for Counting {
+// SAFETY: every call goes to the system's allocator unchanged, and `record` does not allocate.
+unsafe impl GlobalAlloc for CountingAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        note(layout.size() as i64);
+        record(layout.size() as i64);
         // SAFETY: the caller keeps `alloc`'s contract.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        note(-(layout.size() as i64));
+        record(-(layout.size() as i64));
         // SAFETY: `pointer` came from `alloc` above, with this layout.
         unsafe { System.dealloc(pointer, layout) }
     }
@@ -107,19 +95,19 @@ unsafe impl GlobalAlloc for Counting {
 
 #[test]
 fn accounted_memory_is_what_the_allocator_sees() {
-    let (mut random, mut parcel) = (rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1), Parcel::default());
+    let (mut random, mut batch) = (rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1), Batch::default());
     for tick in 0..25 {
         for _ in 0..30_000 {
-            parcel.push(Word::new(name(1e6_f64.powf(random.random()) as usize).as_bytes()), 1);
+            batch.push(Word::new(name(1e6_f64.powf(random.random()) as usize).as_bytes()), 1);
         }
-        parcel.seal(tick);
+        batch.seal(tick);
     }
     for (algorithm, budget) in ALGORITHMS.iter().flat_map(|algorithm| [(algorithm, 200_000), (algorithm, 1_500_000)]) {
         HELD.set((0, 0));
         let spec = Spec { sizing: Sizing::Memory(budget), open_ticks: 2, ..spec(6, 20) };
         let mut counter = counter(algorithm.name, &spec);
-        for (tick, batch) in parcel.batches() {
-            counter.add(tick, batch);
+        for (tick, tick_counts) in batch.by_tick() {
+            counter.add(tick, tick_counts);
             counter.close(tick);
             counter.heavy(&mut |_, _| {});
         }
@@ -128,7 +116,7 @@ fn accounted_memory_is_what_the_allocator_sees() {
         if algorithm.is_exact() {
             assert!((accounted - held).abs() < held / 100, "{found}");
         } else {
-            // The registry's list of shards is not the counter's.
+            // The 256 bytes allow for the registry's list of shards, which the counter does not account for.
             assert!(accounted <= budget as i64 && peak <= accounted + 256 && peak > accounted * 4 / 5, "{found}");
         }
     }

@@ -1,17 +1,24 @@
 //! Configurations, operators and commands.
 
-use std::os::unix::fs::PermissionsExt;
-
-use crate::command::{Finished, Scratch};
+use crate::command::{Finished, Scratch, assert_contains, number};
+use crate::run::SMALL;
 
 const POSTS: &str =
     "% a comment\r\n1, ann, \"a.org\"\r\n\r\n2,bob , b.org\r\n10, ann, \"say \"\"hi\"\", ok\"\r\n9, cy, a.org";
 
-fn run(config: &str) -> (Scratch, Finished) {
+/// The timeout is so long that a busy machine cannot make a worker look lost, which would cost tuples.
+const RUN: &str = "topology run c --timeout 1m";
+
+fn with_config(config: &str) -> Scratch {
     let scratch = Scratch::new();
     std::fs::create_dir(scratch.path("data")).unwrap();
     scratch.write("data/posts.dat", POSTS).write("followers.dat", "ann, x, y\nbob, y\nann, z, x\n").write("c", config);
-    let finished = scratch.run("topology run c --out out");
+    scratch
+}
+
+fn run(config: &str) -> (Scratch, Finished) {
+    let scratch = with_config(config);
+    let finished = scratch.run(&format!("{RUN} --out out"));
     (scratch, finished)
 }
 
@@ -62,23 +69,16 @@ fn the_output_operator_appends_and_tuples_are_logged() {
         "Logging Level full\nA input ops data/posts.dat operator spec FILTER 1,<,2\nB input ops A operator spec CUSTOM x,OutputOperator,y",
     );
     assert!(finished.ok().err.contains("tuple B 0, <1, ann, a.org>"));
-    scratch.run("topology run c --out out").ok();
-    assert_eq!(
-        (scratch.read("out").as_str(), scratch.read("output.txt").as_str()),
-        ("1,ann,a.org\n", "1,ann,a.org\n1,ann,a.org\n")
-    );
+    scratch.run(&format!("{RUN} --out out")).ok();
+    assert_eq!([scratch.read("out"), scratch.read("output.txt")], ["1,ann,a.org\n", "1,ann,a.org\n1,ann,a.org\n"]);
 }
 
 #[test]
 fn the_example_is_drawn_and_survives_its_crash() {
     let scratch = with_examples();
     let drawn = scratch.run("topology check reach.config").ok().out;
-    assert!(
-        drawn.starts_with(
-            "exactly-once, 7 processes\nposts.dat\n└─▶ OP1 ×2, hashing(1): FILTER 3 = \"example.org\"\n    └─▶ OP2"
-        ),
-        "{drawn}"
-    );
+    let start = "exactly-once, 7 processes\nposts.dat\n└─▶ OP1 ×2, hashing(1): FILTER 3 = \"example.org\"\n    └─▶ OP2";
+    assert!(drawn.starts_with(start), "{drawn}");
     assert_eq!(scratch.run("topology run reach.config").ok().out, "1\n2\n3\n4\n");
 }
 
@@ -90,18 +90,13 @@ fn input_waits_at_a_replica_that_is_held() {
     {
         let (scratch, finished) = run(&format!("{head}{commands}"));
         let messages = finished.ok().err;
-        assert!(
-            messages.lines().any(|line| line.contains(&format!("B 0 is {state}")) && line.contains("; 0 tuples taken")),
-            "{messages}"
-        );
+        let status = messages.lines().find(|line| line.contains(&format!("status: B 0 is {state}")));
+        assert!(status.is_some_and(|line| line.contains("; 0 tuples taken")), "{messages}");
         assert_eq!(scratch.read("out"), "1\n2\n3\n4\n");
     }
-    let (scratch, _) = run(&format!("{head}Freeze B 0"));
-    let typed = scratch.pipe("topology run c", "nonsense\nstatus\nunfreeze b 0\n").ok();
-    assert!(
-        typed.err.contains("the commands are") && typed.err.contains("B 0 is frozen") && typed.out == "1\n2\n3\n4\n",
-        "{typed:?}"
-    );
+    let typed = with_config(&format!("{head}Freeze B 0")).pipe(RUN, "nonsense\nstatus\nunfreeze b 0\n").ok();
+    assert_contains(&typed.err, &["the commands are", "B 0 is frozen"]);
+    assert_eq!(typed.out, "1\n2\n3\n4\n");
 }
 
 #[test]
@@ -135,10 +130,9 @@ fn a_bad_configuration_is_refused_with_its_line() {
 #[test]
 fn a_program_that_keeps_failing_ends_the_run() {
     for semantics in ["at-most-once", "exactly-once"] {
-        let (scratch, _) = run("");
-        scratch.write("bad", "#!/bin/sh\nread line; echo null; read line; echo 'no such table' >&2; exit 1\n");
-        std::fs::set_permissions(scratch.path("bad"), PermissionsExt::from_mode(0o755)).unwrap();
-        scratch.write("c", format!("Semantics {semantics}\nA input ops data/posts.dat operator spec CUSTOM bad,a,b"));
+        let scratch =
+            with_config(&format!("Semantics {semantics}\nA input ops data/posts.dat operator spec CUSTOM bad,a,b"));
+        scratch.write_script("bad", "read line; echo null; read line; echo 'no such table' >&2; exit 1");
         scratch.run("topology run c").refused("bad ended: no such table");
     }
 }
@@ -147,22 +141,15 @@ fn a_program_that_keeps_failing_ends_the_run() {
 fn the_harness_counts_what_a_crash_costs() {
     let scratch = Scratch::new();
     scratch.run("run crash --tweets 200k --repetitions 1 --json r.json").ok();
-    let details: Vec<_> =
-        crate::run::results(&scratch, "r.json").into_iter().map(|result| result["details"].clone()).collect();
-    assert!(details.iter().all(|found| found["recoveries"].as_f64() >= Some(1.0)), "{details:?}");
-    assert!(
-        details[0]["lost"].as_f64() > Some(0.0) && details[2]["lost"] == 0.0 && details[2]["recovery_seconds"].is_f64(),
-        "{details:?}"
-    );
+    let details: Vec<_> = scratch.results("r.json").into_iter().map(|mut result| result["details"].take()).collect();
+    assert!(details.iter().all(|found| number(&found["recoveries"]) >= 1.0), "{details:?}");
+    let [at_most_once, _, exactly_once] = &details[..] else { panic!("three guarantees") };
+    assert!(number(&at_most_once["lost"]) > 0.0, "{at_most_once}");
+    assert!(exactly_once["lost"] == 0.0 && exactly_once["recovery_seconds"].is_f64(), "{exactly_once}");
     scratch.run("report r.json --html r.html").ok();
     assert!(scratch.read("r.html").contains("Output over time"));
-    assert!(
-        scratch
-            .run(&format!("run {} --algo segtree --processes 1,2 --repetitions 1", crate::run::SMALL))
-            .ok()
-            .out
-            .contains("processes=2")
-    );
+    let table = scratch.run(&format!("run {SMALL} --algo segtree --processes 1,2 --repetitions 1")).ok().out;
+    assert!(table.contains("processes=2"), "{table}");
 }
 
 #[test]

@@ -6,15 +6,16 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
 use rand::{RngExt, SeedableRng};
+use rustix::process::{Pid, Signal, kill_process as kill};
 
-use crate::command::{Scratch, assert_ends, eventually};
+use crate::command::{Scratch, assert_ends, eventually, process_state};
 
+const SEMANTICS: [&str; 3] = ["exactly-once", "at-least-once", "at-most-once"];
 const TUPLES: usize = 3000;
 const KEYS: usize = 700;
-const FLAGS: &str = "--out out --read-size 2KiB --checkpoint-every 5ms --timeout 500ms";
+const REPLICAS: usize = 7;
+const RUN: &str = "topology run c --out out --read-size 2KiB --checkpoint-every 5ms";
 
 struct Running {
     child: Child,
@@ -31,7 +32,13 @@ impl Running {
         Self { child, messages }
     }
 
-    /// Those that were started and are not known to be lost.
+    /// Waits until every worker has been announced and `out` has more than `bytes`.
+    fn wait_for_output(&self, scratch: &Scratch, bytes: u64) {
+        let started = || self.messages.lock().unwrap().matches("starts as process").count();
+        eventually("there is output", || started() >= REPLICAS && scratch.size("out") > bytes);
+    }
+
+    /// The process ids of the workers that were started and are not known to be lost.
     fn workers(&self) -> Vec<i32> {
         let messages = self.messages.lock().unwrap();
         let started =
@@ -40,7 +47,8 @@ impl Running {
     }
 
     fn command(&mut self, line: &str) {
-        // At most once, a crash drops the tuples that hold the run, so it may have ended. `finish` judges how.
+        // Under at-most-once, a crash drops the tuple that waits at `HOLD`, so the run may have ended and the write
+        // may fail. `finish` checks the exit status.
         let _ = writeln!(self.child.stdin.as_mut().unwrap(), "{line}");
     }
 
@@ -54,17 +62,11 @@ impl Running {
     }
 }
 
-fn has_output(scratch: &Scratch, name: &str) -> bool {
-    scratch.path(name).metadata().is_ok_and(|found| found.len() > 0)
-}
-
-/// The run cannot end while `HOLD` is frozen, so every fault hits it. The other operators are slowed, to be at work then.
+/// The run cannot end while `HOLD` is frozen, so every fault hits a live run. `A` is slowed down, so that the other
+/// operators are still at work when the faults come.
 fn with_graph(semantics: &str, sink: &str) -> Scratch {
     let scratch = crate::topology::with_examples();
-    scratch.write(
-        "in.dat",
-        (0..TUPLES).map(|number| format!("t{number}, key{}\n", number * 7 % KEYS)).collect::<String>(),
-    );
+    scratch.write("in.dat", tuples().map(|tuple| tuple.replace(',', ", ") + "\n").collect::<String>());
     scratch.write("hold.dat", "held\n").write(
         "c",
         format!(
@@ -102,24 +104,20 @@ fn check_output(scratch: &Scratch, semantics: &str, context: &str) {
 
 /// Pauses of a few milliseconds put faults into recoveries, and checkpoints are under way nearly all the time.
 fn survive_schedule(seed: u64) {
-    let (mut random, semantics) = (
-        rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed),
-        ["exactly-once", "at-least-once", "at-most-once"][seed as usize % 3],
-    );
+    let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed);
+    let semantics = SEMANTICS[seed as usize % SEMANTICS.len()];
     let scratch = with_graph(semantics, "CUSTOM x,OutputOperator,y");
-    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
-    eventually("there is output", || has_output(&scratch, "out"));
+    // A stopped worker is found only by the timeout, so it is short. A false alarm is just one more fault.
+    let mut run = Running::start(&scratch, &format!("{RUN} --timeout 500ms"));
+    run.wait_for_output(&scratch, 0);
     for fault in 0..4 {
-        std::thread::sleep(Duration::from_millis(if random.random_bool(0.5) {
-            random.random_range(0..15)
-        } else {
-            random.random_range(0..250)
-        }));
+        let longest_pause = if random.random_bool(0.5) { 15 } else { 250 };
+        std::thread::sleep(Duration::from_millis(random.random_range(0..longest_pause)));
         let workers = run.workers();
-        let worker = Pid::from_raw(workers[random.random_range(0..100) % workers.len()]);
+        let worker = Pid::from_raw(workers[random.random_range(0..100) % workers.len()]).unwrap();
         match random.random_range(0..if fault == 0 { 5 } else { 8 }) {
-            0..5 => drop(kill(worker, Signal::SIGKILL)),
-            5 => drop(kill(worker, Signal::SIGSTOP)),
+            0..5 => drop(kill(worker, Signal::KILL)),
+            5 => drop(kill(worker, Signal::STOP)),
             _ => run.command(["Freeze U 1", "Freeze A 0", "Freeze S 0"][random.random_range(0..3)]),
         }
     }
@@ -138,16 +136,14 @@ fn each_guarantee_holds_under_seeded_faults() {
 
 #[test]
 fn a_killed_supervisor_leaves_no_orphans_and_is_resumed() {
-    for semantics in ["exactly-once", "at-least-once", "at-most-once"] {
-        let (scratch, line) = (with_graph(semantics, "DUP"), format!("topology run c {FLAGS} --state state"));
+    for semantics in SEMANTICS {
+        let (scratch, line) = (with_graph(semantics, "DUP"), format!("{RUN} --state state"));
         let mut run = Running::start(&scratch, &line);
-        eventually("a checkpoint holds output", || {
-            std::fs::read(scratch.path("out")).is_ok_and(|out| out.len() > 3000)
-        });
+        run.wait_for_output(&scratch, 3000);
         let workers = run.workers();
-        kill(Pid::from_raw(workers[0]), Signal::SIGSTOP).unwrap();
+        kill(Pid::from_raw(workers[0]).unwrap(), Signal::STOP).unwrap();
         run.child.kill().and_then(|()| run.child.wait()).unwrap();
-        workers.iter().for_each(|pid| assert_ends(&pid.to_string()));
+        workers.into_iter().for_each(assert_ends);
         let resumed = scratch.pipe(&line, "Interval A 0\n").ok().err;
         assert!(resumed.contains("resuming from checkpoint"), "{resumed}");
         check_output(&scratch, semantics, &resumed);
@@ -158,16 +154,16 @@ fn a_killed_supervisor_leaves_no_orphans_and_is_resumed() {
 #[test]
 fn the_sqlite_sink_writes_each_tuple_once() {
     let scratch = with_graph("exactly-once", "CUSTOM sqlite_sink.py,posts.db,posts");
-    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
+    let mut run = Running::start(&scratch, RUN);
     for replica in ["S 0", "A 1", "S 0"] {
-        let before = std::fs::read(scratch.path("out")).unwrap_or_default().len();
-        eventually("there is more output", || {
-            std::fs::read(scratch.path("out")).is_ok_and(|out| out.len() > before || out.len() > 30_000)
-        });
+        // Each crash waits for more output, unless nearly all of it has come.
+        run.wait_for_output(&scratch, scratch.size("out").min(30_000));
         run.command(&format!("Crash {replica}"));
     }
     run.command("Interval A 0");
-    check_output(&scratch, "exactly-once", &run.finish());
+    let messages = run.finish();
+    assert!(messages.contains("is lost"), "{messages}");
+    check_output(&scratch, "exactly-once", &messages);
     let dump = "import sqlite3, json\nfor (row,) in sqlite3.connect('posts.db').execute('SELECT tuple FROM posts'): print(*json.loads(row), sep=',')";
     let rows =
         std::process::Command::new("python3").args(["-c", dump]).current_dir(scratch.path("")).output().unwrap().stdout;
@@ -202,7 +198,7 @@ fn hot_words_over_processes_are_the_bytes_of_watch_also_across_a_crash() {
             (BufReader::new(child.stdout.take().unwrap()), BufReader::new(child.stderr.take().unwrap()));
         let (mut found, mut said) = (String::new(), String::new());
         rows.read_line(&mut found).and_then(|_| messages.read_line(&mut said)).unwrap();
-        kill(Pid::from_raw(said.split([' ', ',']).nth(6).unwrap().parse().unwrap()), Signal::SIGKILL).unwrap();
+        kill(Pid::from_raw(said.split([' ', ',']).nth(6).unwrap().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
         found += &std::io::read_to_string(rows).unwrap();
         said += &std::io::read_to_string(messages).unwrap();
         assert!(
@@ -232,19 +228,11 @@ fn a_node_starts_replicas_only_for_its_token() {
 #[test]
 fn workers_with_nothing_to_do_sleep() {
     let scratch = with_graph("at-least-once", "DUP");
-    let mut run = Running::start(&scratch, &format!("topology run c {FLAGS}"));
-    eventually("the graph runs", || has_output(&scratch, "out"));
-    let pid = run.workers()[0].to_string();
-    let sleeps = || {
-        std::process::Command::new("ps")
-            .args(["-o", "stat=", "-p", &pid])
-            .output()
-            .unwrap()
-            .stdout
-            .trim_ascii()
-            .starts_with(b"S")
-    };
-    eventually("a worker sleeps most of the time", || (0..20).filter(|_| sleeps()).count() > 10);
+    let mut run = Running::start(&scratch, RUN);
+    run.wait_for_output(&scratch, 0);
+    let pid = run.workers()[0];
+    let is_asleep = || process_state(pid) == Some(b'S');
+    eventually("a worker sleeps most of the time", || (0..20).filter(|_| is_asleep()).count() > 10);
     run.command("Interval A 0");
     run.finish();
 }

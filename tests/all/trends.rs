@@ -5,7 +5,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::command::{Scratch, eventually, signal};
+use crate::command::{Scratch, assert_contains, eventually, signal};
 use crate::live::get;
 
 const ARTICLES: &str = "URL,Title,Description,Time
@@ -35,12 +35,8 @@ pub struct Server {
 
 impl Server {
     pub fn start(scratch: &Scratch, line: &str) -> Self {
-        let mut child = scratch
-            .command(&format!("trends {line} --listen 0"))
-            .stdin(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
+        let mut command = scratch.command(&format!("trends {line} --listen 0"));
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = messages.next().unwrap();
         let address = first.split('/').nth(2).unwrap_or_else(|| panic!("{first}")).to_owned();
@@ -73,10 +69,7 @@ pub fn imported() -> Scratch {
     let scratch = Scratch::new();
     let messages =
         scratch.write("a.csv", ARTICLES).write("c.jsonl", COMMENTS).write("t.csv", TWEETS).run(IMPORT).ok().err;
-    assert!(
-        messages.contains("c.jsonl:4: skipped a record: its like_count") && messages.contains("2 have a topic"),
-        "{messages}"
-    );
+    assert_contains(&messages, &["c.jsonl:4: skipped a malformed record: its like_count", "2 have a topic"]);
     scratch
 }
 
@@ -105,10 +98,8 @@ fn the_api_gives_what_was_imported_however_often() {
         json!([{ "pseudo": "<i>ann</i>", "likes": 5 }, { "pseudo": "bob", "likes": 3 }])
     );
     assert_eq!(server.json("/spam"), json!([{ "message": "buy now", "num": 2 }]));
-    assert_eq!(
-        (&server.json("/user?req=bob")["comments"][0]["like_count"], &server.json("/user?req=di")["tweets"][0]["id"]),
-        (&json!(2), &json!("4"))
-    );
+    assert_eq!(server.json("/user?req=bob")["comments"][0]["like_count"], 2);
+    assert_eq!(server.json("/user?req=di")["tweets"][0]["id"], "4");
     assert_eq!(server.json("/comments?req=%27%20OR%201=1--"), json!([]));
     for path in ["/topics?req=yesterday", "/comments", "/spam?limit=5000", "/spam?offset=-1"] {
         assert!(get(&server.address, path).starts_with("HTTP/1.0 400"), "{path}");
@@ -144,10 +135,9 @@ fn old_items_are_forgotten_with_their_statistics() {
     eventually("only the newest comment is left", || {
         server.json("/user_likes") == json!([{ "pseudo": "bob", "likes": 2 }])
     });
-    assert_eq!(
-        [server.json("/spam"), server.json("/tweets?req=storm"), server.json("/comments?req=coast")],
-        [json!([]), json!([]), json!([])]
-    );
+    for path in ["/spam", "/tweets?req=storm", "/comments?req=coast"] {
+        eventually(&format!("{path} is empty"), || server.json(path) == json!([]));
+    }
 }
 
 #[test]
@@ -181,7 +171,7 @@ fn a_killed_import_keeps_what_it_committed_and_is_completed_without_doubles() {
         let sums = "SELECT count(*), (SELECT sum(likes) FROM users), (SELECT count(*) FROM wordings WHERE times > 1) FROM comments";
         database.query_row(sums, [], |row| <(i64, i64, i64)>::try_from(row)).ok()
     };
-    let mut child = crate::restarts::start(&scratch, line);
+    let mut child = scratch.spawn(line);
     child.stdin.as_mut().unwrap().write_all(table(&rows[..10_000]).as_bytes()).unwrap();
     eventually("a part is committed", || totals() == Some((10_000, 10_000, 0)));
     child.stdin.as_mut().unwrap().write_all(rows[10_000..].concat().as_bytes()).unwrap();
@@ -201,7 +191,7 @@ fn a_client_that_never_reads_holds_nobody_up() {
         BufReader::new(stream).lines().map(Result::unwrap)
     });
     assert!([&mut stalled, &mut healthy].into_iter().all(|lines| lines.next().unwrap().contains("200")));
-    // Far more than the sockets' buffers hold.
+    // This is far more than the sockets' buffers hold.
     (0..6000).for_each(|number| server.post(&format!("storm {number} {}", ".".repeat(3000))));
     server.post("the election is over");
     assert!(healthy.any(|line| line.starts_with("data: ") && line.contains("is over")));
@@ -215,26 +205,21 @@ fn a_client_that_never_reads_holds_nobody_up() {
 fn the_demo_is_live_and_says_that_it_is_synthetic() {
     let server = Server::start(&Scratch::new(), "demo");
     assert_eq!(server.json("/status")["synthetic"], true);
-    let has_posts = |topic: &Value| server.json(&format!("/tweets?req={}", topic.as_str().unwrap())) != json!([]);
+    let has_posts = |topic: &Value| server.json(&format!("/tweets?req={}", topic.as_str().unwrap()))[0].is_object();
     eventually("a topic of the hour has posts", || {
         server.json("/topics?req=topics1h").as_array().unwrap().iter().any(has_posts)
     });
-    assert!(server.json("/spam")[0]["num"].as_u64() > Some(1));
+    eventually("there is spam", || server.json("/spam")[0]["num"].as_u64().is_some_and(|times| times > 1));
 }
 
 #[test]
 fn the_workload_measures_each_part() {
     let scratch = Scratch::new();
-    scratch
-        .write("w.toml", "job = 'trends'\ncomments = 3000\ntweets = 5000\nduration = '100ms'\n")
-        .run("run w.toml --json r.json")
-        .ok();
-    let results = crate::run::results(&scratch, "r.json");
-    assert!(
-        results.len() == 9
-            && results.iter().all(|result| result["status"] == "ok")
-            && results[8]["latency_p99_ms"].is_f64()
-    );
+    scratch.write("w.toml", "job = 'trends'\ncomments = 3000\ntweets = 5000\nduration = '100ms'\n");
+    scratch.run("run w.toml --json r.json").ok();
+    let results = scratch.results("r.json");
+    assert_eq!(results.len(), 9);
+    assert!(results.iter().all(|result| result["status"] == "ok") && results[8]["latency_p99_ms"].is_f64());
 }
 
 #[test]
@@ -244,17 +229,12 @@ fn in_a_browser_a_topic_is_picked_and_a_new_post_arrives() {
     let (mut server, browser) =
         (Server::start(&scratch, "serve --db db --as-of latest"), crate::browser::Browser::start());
     let sees = |what: &str, id: &str| {
-        eventually(what, || {
-            browser
-                .script(&format!("return document.getElementById('{id}').innerText"))
-                .as_str()
-                .unwrap()
-                .contains(what)
-        })
+        let script = format!("return document.getElementById('{id}').innerText");
+        eventually(what, || browser.script(&script).as_str().unwrap().contains(what))
     };
     browser.visit(&format!("http://{}/", server.address));
     sees("storm", "topics");
-    // The title, the chosen period, and then the first topic.
+    // Three tabs pass the title and the chosen period and reach the first topic, and Enter picks it.
     browser.press("\u{e004}\u{e004}\u{e004}\u{e007}");
     sees("What a STORM!", "posts");
     server.post(r#"{"id":9,"user":"<u>eve</u>","text":"<b>storm</b> is over","time":"2024-03-01 12:05"}"#);

@@ -1,80 +1,90 @@
 //! The poller, against real HTTP servers on loopback.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use tiny_http::{Header, Request, Response};
 
 use crate::command::{Scratch, eventually};
 use crate::trends::Server;
 
+/// A mock web site, which records the path of each request.
 struct Site {
     url: String,
-    asked: Arc<Mutex<Vec<String>>>,
+    requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl Site {
-    /// Its feeds link to `other`.
+    /// The site's feeds link to the site at `other`.
     fn start(other: &str) -> Self {
-        let (server, asked, other) =
-            (tiny_http::Server::http("127.0.0.1:0").unwrap(), Arc::<Mutex<Vec<String>>>::default(), other.to_owned());
-        let site = Self { url: format!("http://{}", server.server_addr()), asked: asked.clone() };
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let site = Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
+        let (requests, other) = (site.requests.clone(), other.to_owned());
         std::thread::spawn(move || {
             let mut unanswered = Vec::new();
-            for request in server.incoming_requests() {
-                asked.lock().unwrap().push(request.url().to_owned());
-                if request.url() == "/slow" { unanswered.push(request) } else { answer(request, &other) }
+            for mut stream in listener.incoming().flatten() {
+                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+                let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+                let Some(path) = head.first().and_then(|line| line.split(' ').nth(1)) else { continue };
+                requests.lock().unwrap().push(path.to_owned());
+                if path == "/slow" {
+                    unanswered.push(stream);
+                    continue;
+                }
+                let is_cached = head.iter().any(|line| line.eq_ignore_ascii_case("If-None-Match: \"1\""));
+                // The poller hangs up on a body that is too large, so the write may fail.
+                let _ = stream.write_all(response(path, is_cached, &other).as_bytes());
             }
         });
         site
     }
 
     fn count(&self, path: &str) -> usize {
-        self.asked.lock().unwrap().iter().filter(|asked| *asked == path).count()
+        self.requests.lock().unwrap().iter().filter(|request| *request == path).count()
     }
 }
 
-fn answer(request: Request, other: &str) {
+fn response(path: &str, is_cached: bool, other: &str) -> String {
+    let http = |status: &str, headers: &str, body: &str| {
+        format!("HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n{headers}\r\n{body}", body.len())
+    };
+    let ok = |body: &str| http("200 OK", "", body);
     let rss = |items: &str| {
         let spaces = r#"xmlns:wfw="http://wellformedweb.org/CommentAPI/" xmlns:dc="http://purl.org/dc/elements/1.1/""#;
-        Response::from_string(format!(
-            r#"<rss version="2.0" {spaces}><channel><title>t</title>{items}</channel></rss>"#
-        ))
+        format!(r#"<rss version="2.0" {spaces}><channel><title>t</title>{items}</channel></rss>"#)
     };
-    let header = |name: &str, value: &str| Header::from_bytes(name, value).unwrap();
-    let is_known = request.headers().iter().any(|found| found.field.equiv("If-None-Match") && found.value == "\"1\"");
-    let response = match request.url() {
-        "/rss" if is_known => Response::from_string("").with_status_code(304),
-        "/rss" => rss(&format!(
-            "<item><title>Volcano wakes</title><link>https://a.example/v</link><description>&lt;p&gt;Ash &amp;amp; smoke&lt;/p&gt;</description>
-            <wfw:commentRss>{other}/comments</wfw:commentRss></item>"
-        ))
-        .with_header(header("ETag", "\"1\"")),
-        "/atom?a=1&b=2" => Response::from_string(format!(
-            r#"<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>urn:1</id><title>Volcano sleeps</title><link href="/s"/>
-            <link rel="replies" type="application/atom+xml" href="{}/replies"/></entry></feed>"#,
+    match path {
+        "/rss" if is_cached => http("304 Not Modified", "", ""),
+        "/rss" => {
+            let item = format!(
+                "<item><title>Volcano wakes</title><link>https://a.example/v</link>
+                <description>&lt;p&gt;Ash &amp;amp; smoke&lt;/p&gt;</description>
+                <wfw:commentRss>{other}/comments</wfw:commentRss></item>"
+            );
+            http("200 OK", "ETag: \"1\"\r\n", &rss(&item))
+        }
+        "/atom?a=1&b=2" => ok(&format!(
+            r#"<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>urn:1</id><title>Volcano sleeps</title>
+            <link href="/s"/><link rel="replies" type="application/atom+xml" href="{}/replies"/></entry></feed>"#,
             other.replace("127.0.0.1", "localhost")
         )),
-        "/comments" | "/replies" => rss("<item><dc:creator>ann</dc:creator><description>wow</description></item>"),
-        "/moved" => Response::from_string("").with_status_code(302).with_header(header("Location", &format!("{other}/rss"))),
-        "/huge" => rss(&" ".repeat(9 << 20)),
-        "/junk" => Response::from_string("<html>hello</html>"),
-        _ => Response::from_string("").with_status_code(500),
-    };
-    let _ = request.respond(response);
+        "/comments" | "/replies" => ok(&rss("<item><dc:creator>ann</dc:creator><description>wow</description></item>")),
+        "/moved" => http("302 Found", &format!("Location: {other}/rss\r\n"), ""),
+        "/huge" => ok(&rss(&" ".repeat(9 << 20))),
+        "/junk" => ok("<html>hello</html>"),
+        _ => http("500 Internal Server Error", "", ""),
+    }
 }
 
+/// The status of the feed whose URL has this ending, or null if the poller does not know it yet.
 fn feed(server: &Server, ending: &str) -> Value {
-    server.json("/status")["feeds"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .find(|feed| feed["url"].as_str().unwrap().ends_with(ending))
-        .cloned()
-        .unwrap_or_default()
+    let status = server.json("/status");
+    let mut feeds = status["feeds"].as_array().unwrap().iter();
+    feeds.find(|feed| feed["url"].as_str().unwrap().ends_with(ending)).cloned().unwrap_or_default()
 }
 
-fn breaks(server: &Server, ending: &str, cause: &str) {
+fn wait_for_error(server: &Server, ending: &str, cause: &str) {
     eventually(&format!("{ending} is broken by {cause}"), || {
         feed(server, ending)["error"].as_str().is_some_and(|error| error.contains(cause))
     });
@@ -87,14 +97,15 @@ fn broken_feeds_show_and_stop_nothing_else() {
     let list: String = ["rss  # the good one", "atom?a=1&b=2", "slow", "failing", "huge", "junk"]
         .map(|path| format!("{}/{path}\r\n\r\n", site.url))
         .concat();
+    // A feed that times out on a busy machine is polled again, so the short timeout can only delay the test.
     let server = Server::start(
         scratch.write("feeds", format!("# news\n{list}")),
-        "serve --db db --feeds feeds --poll-every 20ms --timeout 3s --allow-private",
+        "serve --db db --feeds feeds --poll-every 20ms --timeout 1s --allow-private",
     );
     for (ending, cause) in
         [("/slow", "timeout"), ("/failing", "500"), ("/huge", "larger than 8MiB"), ("/junk", "not a feed")]
     {
-        breaks(&server, ending, cause);
+        wait_for_error(&server, ending, cause);
     }
     eventually("the good feed is unchanged, and is asked far more than the failing one", || {
         feed(&server, "/rss")["state"] == "unchanged" && site.count("/rss") > 3 * site.count("/failing")
@@ -120,10 +131,10 @@ fn links_and_redirects_do_not_reach_loopback() {
         format!("<?xml version='1.0'?><opml><body><outline text='news'>{outlines}</outline></body></opml>"),
     );
     let server = Server::start(&scratch, "serve --db db --feeds feeds.opml");
-    ["/comments", "/replies", "/moved"].into_iter().for_each(|ending| breaks(&server, ending, "not a public address"));
-    assert_eq!((feed(&server, "/rss")["state"].as_str(), other.asked.lock().unwrap().len()), (Some("ok"), 0));
-    scratch
-        .write("bad", "# a list\nfile:///etc/passwd\n")
-        .run("trends serve --db db --feeds bad --listen 0")
-        .refused("bad:2:");
+    for ending in ["/comments", "/replies", "/moved"] {
+        wait_for_error(&server, ending, "not a public address");
+    }
+    assert_eq!((feed(&server, "/rss")["state"].as_str(), other.requests.lock().unwrap().len()), (Some("ok"), 0));
+    scratch.write("bad", format!("# a list\nfile://{}\n", scratch.path("feeds.opml").display()));
+    scratch.run("trends serve --db db --feeds bad --listen 0").refused("bad:2:");
 }

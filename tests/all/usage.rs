@@ -1,11 +1,14 @@
 //! Mistakes on the command line and in workload files get one clear line.
 
+use wordstorm::unstable::ALGORITHMS;
+
 use crate::command::Scratch;
 
 #[test]
 fn bad_flags_files_and_fields() {
     let scratch = Scratch::new();
     scratch.write("a.csv", "time,text\n1,a\n").write("plain.txt", "a\n").write("w.toml", "input = 'a.csv'");
+    let known_algorithms = format!("not one of {}", itertools::join(ALGORITHMS, ", "));
     for (line, cause) in [
         ("watch a.csv", "--threshold is needed"),
         ("watch a.csv --threshold 0", "--threshold must be 1 or more"),
@@ -17,7 +20,7 @@ fn bad_flags_files_and_fields() {
         ("watch a.csv --threshold 1 --window 5s --tick 2s", "not a whole number of ticks"),
         ("watch a.csv --threshold 1 --window 9000d", "use a longer --tick"),
         ("watch a.csv --threshold 1 --threads 0", "--threads must be from 1 to 1024"),
-        ("watch a.csv --threshold 1 --algo magic", "not one of segtree, panes, cms"),
+        ("watch a.csv --threshold 1 --algo magic", &known_algorithms),
         ("watch a.csv --threshold 1 --output xml", "not one of text, tsv, jsonl"),
         ("watch a.csv --threshold 1 --algo cms --memory 1KiB", "raise --memory"),
         ("watch a.csv --threshold 1 --algo cms --epsilon 1e-12", "raise --epsilon"),

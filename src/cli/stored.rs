@@ -1,0 +1,30 @@
+//! Opens workloads and result files, each as the job that it names.
+
+use std::path::Path;
+
+use crate::harness::{JobKind, Results, Workload};
+use crate::jobs;
+use crate::support::error::Result;
+use crate::support::units::require;
+
+pub fn job_of(workload: &Workload) -> Result<&'static JobKind> {
+    jobs::named(workload.keys.get("job"))
+}
+
+/// `source` is a file, or the name of a built-in workload.
+pub fn workload(source: &str) -> Result<Workload> {
+    require(
+        crate::input::format_of_name(source).is_none(),
+        format_args!("{source} is not a workload: to measure on a file, name it with --input"),
+    )?;
+    Workload::load(source, |name| Ok(jobs::named(name)?.workload()))
+}
+
+pub fn results(path: &Path) -> Result<Results> {
+    let mut results = Results::read(path)?;
+    if results.metrics.declared.is_empty() {
+        // The first release stored no declarations. If this build lacks the job, the standard columns still show.
+        results.metrics = (jobs::named(results.workload.get("job")).or(jobs::named(None))?.metrics)();
+    }
+    Ok(results)
+}

@@ -1,0 +1,136 @@
+//! The flags of `wordstorm watch`, and the settings that they give.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use crate::cli::flags::{self, CountingFlags, QueryFlags, ReadingFlags};
+use crate::cli::kafka::KafkaFlags;
+use crate::engine::WatchSettings;
+use crate::engine::alert::{Alerting, Emit, Output};
+use crate::harness::Workload;
+use crate::jobs::hotwords::{Summary, schema};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::notice::Notify;
+use crate::support::time::Micros;
+use crate::support::units::{Count, Real, Size, rounded_count, rounded_size, three_digits};
+
+/// Print an alert when a word occurs often in a sliding window
+#[derive(Args)]
+#[command(after_help = "Example:\n  wordstorm watch tweets.csv --threshold 40 --window 1m --stop-words english")]
+pub struct Watch {
+    /// Read one after another. With none, or -, standard input. Or kafka://HOST:PORT/TOPIC
+    #[arg(value_name = "FILE")]
+    pub(super) files: Vec<PathBuf>,
+    /// changes: a row when a word turns hot or cool. ticks: a row for each hot word at each tick
+    #[arg(long, value_name = "WHAT", default_value = "changes")]
+    emit: Emit,
+    /// text, tsv or jsonl
+    #[arg(long, value_name = "F", default_value = "text")]
+    pub(super) output: Output,
+    /// Write the rows to this file, in place of standard output
+    #[arg(long, value_name = "FILE")]
+    pub(super) alerts: Option<PathBuf>,
+    /// Copy the input to standard output, and count beside it without ever slowing it. Rows go to --alerts, or else
+    /// to standard error
+    #[arg(long)]
+    pub(super) tee: bool,
+    /// Log a status line after every N records
+    #[arg(long, value_name = "N")]
+    pub(super) log_every: Option<Count>,
+    /// Write what became of the records to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub(super) summary: Option<PathBuf>,
+    /// After this long a silence on a live input, time moves on with the clock
+    #[arg(long, value_name = "D", default_value_t = crate::input::DEFAULT_IDLE)]
+    pub(super) idle: Micros,
+    /// Stamp record i at i / N seconds, in place of its own time or its arrival
+    #[arg(long, value_name = "N")]
+    rate: Option<String>,
+    /// Seeds a sketch's hashes and the sampling [default: 1]
+    #[arg(long, value_name = "N")]
+    seed: Option<String>,
+    /// Serve figures for Prometheus here. A port alone means loopback
+    #[arg(long, value_name = "ADDRESS")]
+    pub(super) metrics: Option<String>,
+    /// Keep checkpoints in this folder, and resume from the one that is there
+    #[arg(long, value_name = "DIR")]
+    pub(super) state: Option<PathBuf>,
+    /// How often a checkpoint is taken, with --state or --processes
+    #[arg(long, value_name = "D", default_value = "10s")]
+    pub(super) checkpoint_every: Micros,
+    /// Stop, with advice, once the process takes this much
+    #[arg(long, value_name = "SIZE")]
+    pub(super) max_memory: Option<Size>,
+    /// End when every partition of the topic has been read to its end
+    #[arg(long)]
+    pub(super) until_end: bool,
+    #[command(flatten)]
+    rules: RuleFlags,
+    #[command(flatten)]
+    query: QueryFlags,
+    #[command(flatten)]
+    counting: CountingFlags,
+    #[command(flatten)]
+    input: ReadingFlags,
+    #[command(flatten)]
+    pub(super) kafka: KafkaFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Fewer alerts", about = None, long_about = None)]
+struct RuleFlags {
+    /// A hot word stays hot until its count is below this [default: the threshold]
+    #[arg(long, value_name = "N")]
+    clear_below: Option<Count>,
+    /// After a hot row, its word gets no other for this long
+    #[arg(long, value_name = "D")]
+    cooldown: Option<Micros>,
+    /// A word is hot only while its rate is this many times its rate in the baseline
+    #[arg(long, value_name = "R", requires = "baseline")]
+    spike: Option<Real>,
+    /// The stretch just before the window that --spike compares with
+    #[arg(long, value_name = "D", requires = "spike")]
+    baseline: Option<Micros>,
+    /// Give the K leading words of every tick. It needs no --threshold
+    #[arg(long, value_name = "K")]
+    top: Option<Count>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Settings {
+    #[serde(flatten)]
+    pub watch: WatchSettings,
+    /// 0 means threads.
+    pub processes: Option<Count>,
+}
+
+impl Watch {
+    /// The flags that are also workload keys, as they were typed, and all the settings.
+    pub(super) fn settings(&self) -> Result<(Workload, Settings)> {
+        let mut workload = Workload::new(schema::<Settings>());
+        let own = serde_json::json!({ "rate": self.rate, "seed": self.seed });
+        flags::apply(&mut workload, (&self.query, &self.counting, &self.input, own))?;
+        let mut settings: Settings = workload.single()?;
+        let RuleFlags { clear_below, cooldown, spike, baseline, top } = self.rules;
+        settings.watch.alerting = Alerting { emit: self.emit, clear_below, cooldown, spike, baseline, top };
+        settings.watch.idle = self.idle;
+        Ok((workload, settings))
+    }
+
+    /// Gives the closing line, and writes `--summary`.
+    pub(super) fn conclude(&self, summary: &Summary, notify: &Notify) -> Result<()> {
+        let Summary { record_counts, rows, .. } = summary;
+        let held = match (summary.words_held as f64, summary.words_with_trees as f64) {
+            (0.0, _) => String::new(),
+            (words, 0.0) => format!(" for {} words", rounded_count(words)),
+            (words, trees) => format!(" for {} words, {} with trees", rounded_count(words), rounded_count(trees)),
+        };
+        let (seconds, memory) = (three_digits(summary.seconds), rounded_size(summary.memory_bytes));
+        notify(format!("{record_counts}; {rows} rows in {seconds} s; at most {memory}{held}"));
+        self.summary.as_ref().map_or(Ok(()), |path| files::write_json(path, summary))
+    }
+}

@@ -1,0 +1,44 @@
+//! `watch --tee`, in which nothing that the counting does may hold up the stream.
+
+use std::fs::File;
+use std::io::{IsTerminal, Write};
+use std::sync::Arc;
+
+use super::flags::Watch;
+use crate::cli::printer::{Outlet, Printer};
+use crate::cli::relay::Relay;
+use crate::cli::{Exit, console};
+use crate::engine::Pipeline;
+use crate::input::{Input, Tee};
+use crate::jobs::hotwords::Session;
+use crate::support::error::{Error, Result};
+use crate::support::machine;
+use crate::support::notice::Notify;
+
+pub fn run(flags: &Watch, pipeline: &Pipeline, mut session: Session) -> Result<Exit> {
+    let tee = Arc::new(Tee::new(console::take_standard_output()?));
+    let input = Input::teed(&flags.files, pipeline.settings.input_options()?, tee.clone())?;
+    machine::lower_this_thread();
+    let messages = Relay::new(tee.clone(), || Ok(std::io::stderr()));
+    let (name, rows) = match flags.alerts.clone() {
+        Some(path) => (path.display().to_string(), Relay::new(tee.clone(), || File::create(path))),
+        None => ("standard error".to_owned(), messages.clone()),
+    };
+    let relay = messages.clone();
+    let notify: Notify = Arc::new(move |message| drop(relay.send(console::line(&message).into())));
+    let writer = pipeline.writer(flags.output, flags.alerts.is_none() && std::io::stderr().is_terminal());
+    let mut printer = Printer { writer, outlet: Outlet::new(name.clone(), Box::new(rows.clone()), false) };
+    let counted = session.run(pipeline, &input, &mut printer, &notify);
+    let counted = counted.and_then(|summary| printer.outlet.finish().and_then(|()| flags.conclude(&summary, &notify)));
+    if let Some(error) = counted.as_ref().err().filter(|_| !tee.has_ended()) {
+        notify(format!("the counting has stopped, and the stream goes on: {error}"));
+    }
+    if rows.is_abandoned() {
+        notify(format!("nothing reads {name}, so its last alerts are lost"));
+    }
+    let copied = tee.wait();
+    // With standard error closed there is nobody to tell.
+    let _ = messages.clone().flush();
+    // A closed pipe ends the program quietly only if it is the main stream's.
+    copied.and(counted.map_err(Error::invalid)).map(|()| Exit::Done)
+}

@@ -1,0 +1,167 @@
+//! Applies a rule to one shard's ticks.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::{Alert, Emit, Rule, State, keep_top};
+use crate::engine::count::{Counter, earliest};
+use crate::engine::word::{Text, Word};
+use crate::support::snapshot::{Damaged, Decoder, Encoder};
+use crate::support::time::Tick;
+
+type ByWord<T> = HashMap<Text, T, foldhash::fast::RandomState>;
+
+/// An unbroken stretch of ticks in which a word is hot.
+struct Episode {
+    last_hot: Tick,
+    is_announced: bool,
+}
+
+/// The counter that this is used with must have the rule's floor, and a window that includes the baseline.
+pub struct Evaluator {
+    rule: Rule,
+    hot: ByWord<Episode>,
+    /// The first tick at which each word may have another `hot` row.
+    cooldown_until: ByWord<Tick>,
+    /// The next tick that produces a row even if no count changes.
+    next_row: Option<Tick>,
+    /// The ticks at which counts move from the window into the baseline. The counter spans both, so it does not report
+    /// these as changes.
+    baseline_shifts: VecDeque<Tick>,
+    /// The first tick at which the stream covers both the window and the baseline.
+    ready_at: Option<Tick>,
+}
+
+impl Evaluator {
+    pub fn new(rule: Rule) -> Self {
+        let (hot, cooldown_until) = (ByWord::default(), ByWord::default());
+        Self { rule, hot, cooldown_until, next_row: None, baseline_shifts: VecDeque::new(), ready_at: None }
+    }
+
+    pub fn may_repeat(&self) -> bool {
+        self.rule.emit == Emit::Ticks
+    }
+
+    /// `first` is the tick of the first event in any shard.
+    pub fn start_at(&mut self, first: Option<Tick>) {
+        let Rule { window_ticks, baseline_ticks, .. } = self.rule;
+        self.ready_at = first.filter(|_| baseline_ticks > 0).map(|first| first + window_ticks + baseline_ticks - 1);
+    }
+
+    /// The first tick after `closed` that must be evaluated even if the counter does not change.
+    pub fn next_wake(&self, closed: Tick) -> Option<Tick> {
+        let wakes = [self.next_row, self.baseline_shifts.front().copied(), self.ready_at];
+        wakes.into_iter().flatten().filter(|&tick| tick > closed).min()
+    }
+
+    /// Closes `tick` in `counter`, and appends the tick's rows in no particular order.
+    pub fn close(&mut self, tick: Tick, counter: &mut dyn Counter, rows: &mut Vec<Alert>) {
+        while self.baseline_shifts.pop_front_if(|shift| *shift <= tick).is_some() {}
+        if self.rule.baseline_ticks > 0 && counter.next_change() == Some(tick) {
+            self.baseline_shifts.push_back(tick + self.rule.window_ticks);
+        }
+        counter.close(tick);
+        let start = rows.len();
+        if self.ready_at.is_none_or(|ready| tick >= ready) {
+            self.list_hot(tick, counter, rows);
+        }
+        self.next_row = (self.may_repeat() && rows.len() > start).then_some(tick + 1);
+        if self.rule.remembers() {
+            self.update_episodes(tick, counter, rows, start);
+        }
+        if let Some(top) = self.rule.top {
+            keep_top(rows, start, top);
+        }
+    }
+
+    fn list_hot(&self, tick: Tick, counter: &mut dyn Counter, rows: &mut Vec<Alert>) {
+        let (rule, start, mut cutoff) = (&self.rule, rows.len(), 0);
+        // With a threshold of 1 every word is listed, so words that cannot make the top are dropped as they come.
+        let top = rule.top.filter(|_| rule.baseline_ticks == 0 && !rule.remembers()).unwrap_or(usize::MAX);
+        counter.heavy(&mut |word, count| {
+            if count >= cutoff {
+                rows.push(Alert { tick, word: word.to_text(), state: State::Hot, count });
+                if (rows.len() - start) / 4 > top {
+                    keep_top(rows, start, top);
+                    cutoff = rows[rows.len() - 1].count;
+                }
+            }
+        });
+        if rule.baseline_ticks > 0 {
+            let is_cool = |row: &mut Alert| {
+                let is_spike;
+                (row.count, is_spike) = count_and_spike(rule, tick, counter, &row.word);
+                row.count < rule.floor || !is_spike
+            };
+            rows.extract_if(start.., is_cool).for_each(drop);
+        }
+    }
+
+    /// On entry, `rows[start..]` holds the words that reach the threshold. On return, it holds the rows to write.
+    fn update_episodes(&mut self, tick: Tick, counter: &dyn Counter, rows: &mut Vec<Alert>, start: usize) {
+        let Self { rule, hot, cooldown_until, next_row, .. } = self;
+        for row in &rows[start..] {
+            hot.entry(row.word.clone()).or_insert(Episode { last_hot: tick, is_announced: false }).last_hot = tick;
+        }
+        hot.retain(|word, episode| {
+            if episode.last_hot == tick {
+                return true;
+            }
+            let (count, is_spike) = count_and_spike(rule, tick, counter, word);
+            let stays = rule.stay < rule.floor && count >= rule.stay && is_spike;
+            if stays || (rule.emit == Emit::Changes && episode.is_announced) {
+                let state = if stays { State::Hot } else { State::Cool };
+                rows.push(Alert { tick, word: word.clone(), state, count });
+            }
+            stays
+        });
+        cooldown_until.retain(|_, until| *until > tick);
+        *next_row = None;
+        let is_suppressed = |row: &mut Alert| {
+            let Some(episode) = hot.get_mut(&row.word) else { return false };
+            if rule.emit == Emit::Changes && episode.is_announced {
+                return true;
+            }
+            let cooldown_end = cooldown_until.get(&row.word).copied();
+            if cooldown_end.is_none() {
+                episode.is_announced = true;
+                if rule.cooldown_ticks > 1 {
+                    cooldown_until.insert(row.word.clone(), tick + rule.cooldown_ticks);
+                }
+            }
+            let again = cooldown_end.or((rule.emit == Emit::Ticks).then(|| tick + rule.cooldown_ticks.max(1)));
+            *next_row = earliest([*next_row, again]);
+            cooldown_end.is_some()
+        };
+        rows.extract_if(start.., is_suppressed).for_each(drop);
+    }
+
+    pub fn save(&self, to: &mut Encoder) {
+        to.put(&(self.next_row, &self.baseline_shifts));
+        to.put(&self.hot.iter().map(|(word, episode)| (word.as_str(), episode.is_announced)).collect::<Vec<_>>());
+        to.put(&self.cooldown_until.iter().map(|(word, until)| (word.as_str(), until)).collect::<Vec<_>>());
+    }
+
+    pub fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        (self.next_row, self.baseline_shifts) = from.take()?;
+        from.each(|from| {
+            self.hot.insert(Word::restore(from)?.to_text(), Episode { last_hot: -1, is_announced: from.take()? });
+            Ok(())
+        })?;
+        from.each(|from| {
+            self.cooldown_until.insert(Word::restore(from)?.to_text(), from.tick()?);
+            Ok(())
+        })
+    }
+}
+
+/// Returns a word's count in the window, and whether the word passes the spike rule, if there is one.
+fn count_and_spike(rule: &Rule, tick: Tick, counter: &dyn Counter, word: &str) -> (u64, bool) {
+    let word = Word::new(word.as_bytes());
+    if rule.baseline_ticks == 0 {
+        return (counter.estimate(word), true);
+    }
+    let edge = tick - rule.window_ticks;
+    let [count, before] = [edge + 1..=tick, edge + 1 - rule.baseline_ticks..=edge]
+        .map(|ticks| counter.range_sum(word, ticks).unwrap_or(0));
+    (count, rule.is_spike(count, before))
+}

@@ -1,0 +1,48 @@
+//! Alert rules, which decide from the counts which words are hot and which rows to write.
+
+mod evaluator;
+mod output;
+mod rule;
+
+use super::word::Text;
+use crate::support::time::Tick;
+use crate::support::units::choice;
+pub use evaluator::Evaluator;
+pub use output::{AlertWriter, Output, date, parse_tsv_row};
+pub use rule::{Alerting, Rule};
+
+choice! {
+    /// Which rows are written.
+    #[derive(Default)]
+    Emit { #[default] Changes = "changes", Ticks = "ticks" }
+}
+
+choice! {
+    State { Hot = "hot", Cool = "cool" }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Alert {
+    pub tick: Tick,
+    pub word: Text,
+    pub state: State,
+    pub count: u64,
+}
+
+impl Alert {
+    /// Orders rows by tick, and then by the word's bytes.
+    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
+        (self.tick, self.word.as_bytes()).cmp(&(other.tick, other.word.as_bytes()))
+    }
+}
+
+/// Keeps each tick's `top` rows with the highest counts, the highest first. Rows before `start` stay as they are.
+pub fn keep_top(rows: &mut Vec<Alert>, start: usize, top: usize) {
+    rows[start..].sort_unstable_by(|a, b| (a.tick, b.count).cmp(&(b.tick, a.count)).then_with(|| a.order(b)));
+    let (mut tick, mut rank) = (None, 0);
+    let is_beyond = |row: &mut Alert| {
+        rank = if tick.replace(row.tick) == Some(row.tick) { rank + 1 } else { 1 };
+        rank > top
+    };
+    rows.extract_if(start.., is_beyond).for_each(drop);
+}

@@ -1,0 +1,82 @@
+//! What makes a word hot: the user's settings, and the same rule in ticks and counts.
+
+use serde::{Deserialize, Serialize};
+
+use super::Emit;
+use crate::engine::text::Sampling;
+use crate::support::error::Result;
+use crate::support::time::{MAX_WINDOW_TICKS, Micros, Window};
+use crate::support::units::{Count, Real, require};
+
+const MAX_TOP: u64 = 1_000_000;
+/// The ratio of a spike is kept in millionths, so that 1.1 means just that.
+const MILLION: u128 = 1_000_000;
+
+/// The settings that decide which rows are given, apart from the threshold.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Alerting {
+    pub emit: Emit,
+    pub clear_below: Option<Count>,
+    pub cooldown: Option<Micros>,
+    pub spike: Option<Real>,
+    pub baseline: Option<Micros>,
+    pub top: Option<Count>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Rule {
+    pub emit: Emit,
+    pub window_ticks: i64,
+    /// The counts at which a word becomes hot and stays hot, as the counters see them.
+    pub floor: u64,
+    pub(super) stay: u64,
+    pub(super) cooldown_ticks: i64,
+    /// 0 if spikes are not asked for.
+    pub baseline_ticks: i64,
+    ratio_millionths: u128,
+    pub top: Option<usize>,
+}
+
+impl Rule {
+    pub fn new(asked: Alerting, threshold: u64, window: Window, sampling: Option<Sampling>) -> Result<Self> {
+        let stay = asked.clear_below.map_or(threshold, |count| count.0);
+        let (tick, baseline) = (window.tick, asked.baseline.unwrap_or_default());
+        let in_range = format_args!("--clear-below must be from 1 to the threshold, {threshold}");
+        require((1..=threshold).contains(&stay), in_range)?;
+        let has_baseline = baseline.0 > 0;
+        require(asked.spike.is_some() == has_baseline, "--spike needs a --baseline longer than 0, and the reverse")?;
+        require(asked.spike.is_none_or(|ratio| ratio.0 >= 1e-6), "--spike must be above 0")?;
+        let whole_ticks = format_args!("--baseline {baseline} is not a whole number of ticks of {tick}");
+        require(baseline.0 % tick.0 == 0, whole_ticks)?;
+        require(
+            baseline.0 / tick.0 + window.ticks <= MAX_WINDOW_TICKS,
+            format_args!("--window and --baseline are over {MAX_WINDOW_TICKS} ticks together: use a longer --tick"),
+        )?;
+        if let Some(Count(top)) = asked.top {
+            require((1..=MAX_TOP).contains(&top), format_args!("--top must be from 1 to {MAX_TOP}"))?;
+            require(asked.cooldown.is_none(), "--top shows every tick, so it cannot go with --cooldown")?;
+        }
+        let as_counted = |count| sampling.map_or(count, |sampling| sampling.floor(count));
+        Ok(Self {
+            emit: if asked.top.is_some() { Emit::Ticks } else { asked.emit },
+            window_ticks: window.ticks,
+            floor: as_counted(threshold),
+            stay: as_counted(stay),
+            cooldown_ticks: (asked.cooldown.unwrap_or_default().0 + tick.0 - 1) / tick.0,
+            baseline_ticks: baseline.0 / tick.0,
+            ratio_millionths: asked.spike.map_or(0, |ratio| (ratio.0 * MILLION as f64).round() as u128),
+            top: asked.top.map(|top| top.0 as usize),
+        })
+    }
+
+    /// Whether a tick's rows depend on which words were hot before.
+    pub(super) fn remembers(&self) -> bool {
+        self.emit == Emit::Changes || self.stay < self.floor || self.cooldown_ticks > 0
+    }
+
+    pub(super) fn is_spike(&self, in_window: u64, in_baseline: u64) -> bool {
+        let usual = self.ratio_millionths.saturating_mul(u128::from(in_baseline) * self.window_ticks as u128);
+        u128::from(in_window) * self.baseline_ticks as u128 * MILLION >= usual
+    }
+}

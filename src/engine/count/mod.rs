@@ -1,0 +1,126 @@
+//! Counting words in a sliding window, on one thread: the [`Counter`] trait and its algorithms.
+
+mod algorithm;
+mod cms;
+mod cms_cu;
+mod exact;
+mod heavy_keeper;
+mod misra_gries;
+mod panes;
+mod registry;
+mod segtree;
+mod sketch;
+mod sliding_sketch;
+mod space_saving;
+
+pub use algorithm::{Algorithm, MAX_SHARDS, Slack, TooSmall};
+pub use registry::{ALGORITHMS, algorithms, register};
+
+use super::word::{TickCounts, Word};
+use crate::support::snapshot::{Damaged, Decoder, Encoder};
+use crate::support::time::Tick;
+
+/// One shard's counts. Ticks are never negative, and close in ascending order.
+///
+/// `estimate`, `heavy` and `range_sum` describe the window that ends with the last closed tick. They must be called
+/// before the next `add`, which may reuse the memory of that window's oldest tick.
+pub trait Counter: Send {
+    /// Adds counts to a tick that is still open.
+    fn add(&mut self, tick: Tick, tick_counts: TickCounts<'_>);
+
+    /// Closes `tick` and all before it, at a cost that does not depend on how many are empty.
+    fn close(&mut self, tick: Tick);
+
+    /// The first open tick whose closing may change a count.
+    fn next_change(&self) -> Option<Tick>;
+
+    fn estimate(&self, word: Word<'_>) -> u64;
+
+    /// Visits, once each, the words whose count is at least [`Spec::floor`].
+    fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64));
+
+    fn stats(&self) -> Stats;
+
+    /// Writes the window and the open ticks. Users keep these bytes, so they may change only with a migration.
+    fn save(&self, to: &mut Encoder);
+
+    /// Loads saved state into a new counter, which must have the same [`Spec`] as the one that was saved.
+    fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged>;
+
+    /// Whether `add` takes only the first [`Spec::open_ticks`] open ticks, as fixed memory requires.
+    fn limits_open_ticks(&self) -> bool {
+        false
+    }
+
+    /// A word's count over some of the window's ticks, if the algorithm can tell.
+    fn range_sum(&self, _word: Word<'_>, _ticks: std::ops::RangeInclusive<Tick>) -> Option<u64> {
+        None
+    }
+}
+
+/// The parameters that a counter is built with.
+#[derive(Clone, Copy, Debug)]
+pub struct Spec {
+    pub window_ticks: i64,
+    /// How many ticks are usually open at once: one, plus those that the allowed lateness keeps open.
+    pub open_ticks: i64,
+    /// The lowest count that [`Counter::heavy`] must list. It is 1 or more.
+    pub floor: u64,
+    pub sizing: Sizing,
+    /// The probability that a sketch's estimate is within its error bound.
+    pub confidence: f64,
+    pub seed: u64,
+}
+
+/// How large a sketch is. Exact algorithms take what they need.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Sizing {
+    Memory(u64),
+    /// The error allowed, as a share of all words in the window.
+    Epsilon(f64),
+}
+
+/// A counter's statistics. Computing them takes constant time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Stats {
+    /// All the memory that the counter has allocated.
+    pub bytes: u64,
+    pub words: u64,
+    /// Words that hold a segment tree.
+    pub trees: u64,
+    /// Words that the counter would have listed, but had no room for.
+    pub overflows: u64,
+    /// The counter's error bound for the window that closed last.
+    pub error_bound: u64,
+}
+
+impl Stats {
+    pub fn max(self, other: Self) -> Self {
+        self.combine(other, u64::max)
+    }
+
+    /// Combines the statistics of two shards. Each word is in only one shard, so the error bounds do not add up.
+    pub fn join(self, other: Self) -> Self {
+        Self { error_bound: self.error_bound.max(other.error_bound), ..self.combine(other, u64::saturating_add) }
+    }
+
+    fn combine(self, other: Self, with: fn(u64, u64) -> u64) -> Self {
+        Self {
+            bytes: with(self.bytes, other.bytes),
+            words: with(self.words, other.words),
+            trees: with(self.trees, other.trees),
+            overflows: with(self.overflows, other.overflows),
+            error_bound: with(self.error_bound, other.error_bound),
+        }
+    }
+}
+
+/// The bytes that a vector has allocated.
+fn allocated<T>(items: &Vec<T>) -> usize {
+    items.capacity() * size_of::<T>()
+}
+
+/// The earliest of some ticks that may be absent.
+pub(super) fn earliest<const N: usize>(ticks: [Option<Tick>; N]) -> Option<Tick> {
+    ticks.into_iter().flatten().min()
+}

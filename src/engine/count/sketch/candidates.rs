@@ -1,0 +1,142 @@
+//! The words that may be hot. A sketch stores no words, so it needs this set in order to list any.
+
+use super::FixedIndex;
+use crate::engine::count::Stats;
+use crate::engine::word::{Packed, Word};
+use crate::support::snapshot::{Damaged, Decoder, Encoder};
+
+/// The buffer for long words has this many bytes for each entry of the set's capacity.
+const LONG_BYTES_PER_WORD: u64 = 8;
+/// When the set is full, the median of this many estimates decides which words are evicted.
+const SAMPLED: usize = 63;
+
+pub struct Candidates {
+    /// Each entry is a packed word, or the range of a long word in `long`. A range is marked by a zero first byte,
+    /// which no packed word has.
+    entries: Vec<Packed>,
+    long: Vec<u8>,
+    table: FixedIndex,
+    seed: u64,
+    floor: u64,
+    /// The estimate that a word needs to be admitted. An overflow raises it above the floor until the next `prune`.
+    pub min_estimate: u64,
+    overflows: u64,
+}
+
+fn long_range(entry: Packed) -> Option<std::ops::Range<usize>> {
+    (entry.low as u8 == 0).then_some((entry.low >> 8) as usize..entry.high as usize)
+}
+
+fn long_entry(start: usize, len: usize) -> Packed {
+    Packed { low: (start as u64) << 8, high: (start + len) as u64 }
+}
+
+impl Candidates {
+    pub fn bytes_for(words: u64) -> u64 {
+        let per_word = size_of::<Packed>() as u64 + LONG_BYTES_PER_WORD;
+        words.saturating_mul(per_word).saturating_add(FixedIndex::bytes_for(words))
+    }
+
+    pub fn new(words: usize, floor: u64, seed: u64) -> Self {
+        let (entries, long) = (Vec::with_capacity(words), Vec::with_capacity(words * LONG_BYTES_PER_WORD as usize));
+        Self { entries, long, table: FixedIndex::new(words), seed, floor, min_estimate: floor, overflows: 0 }
+    }
+
+    /// The statistics of a sketch whose total size is `bytes`.
+    pub fn stats(&self, bytes: u64) -> Stats {
+        Stats { bytes, words: self.len() as u64, overflows: self.overflows, ..Stats::default() }
+    }
+
+    pub fn save(&self, to: &mut Encoder) {
+        to.number(self.len() as u64);
+        (0..self.len()).for_each(|index| self.word(index).save(to));
+        to.put(&(self.min_estimate, self.overflows));
+    }
+
+    pub fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
+        from.each(|from| Word::restore(from).map(|word| self.offer(word, self.fingerprint(word), |_| u64::MAX)))?;
+        (self.min_estimate, self.overflows) = (from.take()?, from.count()?);
+        Ok(())
+    }
+
+    fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// The hash that stands for a word in the sketch.
+    #[inline(always)]
+    pub fn fingerprint(&self, word: Word<'_>) -> u64 {
+        word.stable_hash(self.seed)
+    }
+
+    #[inline(always)]
+    fn word(&self, index: usize) -> Word<'_> {
+        let entry = self.entries[index];
+        long_range(entry).map_or(Word::Short(entry), |range| Word::Long(&self.long[range]))
+    }
+
+    /// Admits a word whose estimate has reached `min_estimate`, unless it is already in the set.
+    #[inline(always)]
+    pub fn offer(&mut self, word: Word<'_>, fingerprint: u64, estimate: impl Fn(u64) -> u64) {
+        if self.table.find(fingerprint, |index| self.word(index) == word).is_none() {
+            self.admit(word, fingerprint, &estimate);
+        }
+    }
+
+    /// If the set is full, this first evicts the half with the lowest estimates.
+    fn admit(&mut self, word: Word<'_>, fingerprint: u64, estimate: &dyn Fn(u64) -> u64) {
+        let long_len = if let Word::Long(bytes) = word { bytes.len() } else { 0 };
+        let has_room =
+            |set: &Self| set.len() < set.entries.capacity() && set.long.len() + long_len <= set.long.capacity();
+        if !has_room(self) && long_len <= self.long.capacity() {
+            let mut sample: [u64; SAMPLED] =
+                std::array::from_fn(|index| estimate(self.fingerprint(self.word(index * self.len() / SAMPLED))));
+            self.min_estimate = self.min_estimate.max(sample.select_nth_unstable(SAMPLED / 2).1.saturating_add(1));
+            let (needed, mut lost) = (self.floor..self.min_estimate, 0);
+            self.retain(|_, fingerprint| {
+                let estimate = estimate(fingerprint);
+                lost += u64::from(needed.contains(&estimate));
+                estimate >= needed.end
+            });
+            self.overflows += lost;
+        }
+        if !has_room(self) || estimate(fingerprint) < self.min_estimate {
+            self.overflows += 1;
+            return;
+        }
+        self.table.insert(fingerprint, self.len());
+        self.entries.push(match word {
+            Word::Short(packed) => packed,
+            Word::Long(bytes) => {
+                self.long.extend_from_slice(bytes);
+                long_entry(self.long.len() - long_len, long_len)
+            }
+        });
+    }
+
+    /// Keeps the words that `keep` accepts, and resets `min_estimate` to the floor.
+    pub fn prune(&mut self, keep: impl FnMut(Word<'_>, u64) -> bool) {
+        self.retain(keep);
+        self.min_estimate = self.floor;
+    }
+
+    fn retain(&mut self, mut keep: impl FnMut(Word<'_>, u64) -> bool) {
+        let (mut kept, mut long_len) = (0, 0);
+        for index in 0..self.len() {
+            if keep(self.word(index), self.fingerprint(self.word(index))) {
+                self.entries[kept] = long_range(self.entries[index]).map_or(self.entries[index], |range| {
+                    self.long.copy_within(range.clone(), long_len);
+                    long_len += range.len();
+                    long_entry(long_len - range.len(), range.len())
+                });
+                kept += 1;
+            }
+        }
+        if kept < self.len() {
+            self.entries.truncate(kept);
+            self.long.truncate(long_len);
+            self.table.clear();
+            (0..kept).for_each(|index| self.table.insert(self.fingerprint(self.word(index)), index));
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! Chooses a sketch's size, and shares its memory between counters and candidate words.
+
+use super::Candidates;
+use crate::engine::count::{Sizing, Spec, TooSmall};
+
+/// The most memory that one shard of a sketch may take.
+const MAX_BYTES: u64 = 16 << 30;
+/// A smaller sketch's estimates would be almost useless.
+const MIN_SIZE: u64 = 8;
+const MAX_SIZE: u64 = 1 << 30;
+const MIN_CANDIDATES: u64 = 16;
+/// The fewest candidates for a sketch that is sized by its error.
+const DEFAULT_CANDIDATES: u64 = 1000;
+
+pub struct Fitted {
+    /// A width, or a number of counters.
+    pub size: usize,
+    pub candidates: Candidates,
+    /// The total size, including the candidates.
+    pub bytes: u64,
+}
+
+/// Binary search for the largest number from `min` up that fits. If a number fits, all smaller ones must too.
+fn largest(min: u64, fits: impl Fn(u64) -> bool) -> u64 {
+    (0..=MAX_SIZE.ilog2()).rev().fold(min, |found, bit| {
+        let larger = found + (1 << bit);
+        if larger <= MAX_SIZE && fits(larger) { larger } else { found }
+    })
+}
+
+/// An error of ε needs a size of `per_epsilon` / ε. `bytes_at` gives the sketch's memory at a size, without the
+/// candidates.
+pub fn fit(spec: &Spec, per_epsilon: f64, bytes_at: impl Fn(u64) -> u128) -> Result<Fitted, TooSmall> {
+    let total =
+        |size, words| u64::try_from(bytes_at(size) + u128::from(Candidates::bytes_for(words))).unwrap_or(u64::MAX);
+    let (size, words) = match spec.sizing {
+        Sizing::Epsilon(epsilon) => {
+            let size = ((per_epsilon / epsilon).ceil() as u64).min(1 << 50);
+            let words = size.max(DEFAULT_CANDIDATES);
+            if total(size, words) > MAX_BYTES {
+                return Err(TooSmall { needed: total(size, words) });
+            }
+            (size, words)
+        }
+        Sizing::Memory(budget) => {
+            let needed = total(MIN_SIZE, MIN_CANDIDATES);
+            // The candidates get as much memory as a pane would, and at least an eighth.
+            let share = budget.checked_sub(needed).ok_or(TooSmall { needed })? / (spec.window_ticks as u64 + 1).min(8);
+            let words = largest(MIN_CANDIDATES, |words| total(MIN_SIZE, words) <= needed + share);
+            (largest(MIN_SIZE, |size| total(size, words) <= budget), words)
+        }
+    };
+    let candidates =
+        Candidates::new(words as usize, spec.floor, crate::support::hash::fold(spec.seed, 0x9e37_79b9_7f4a_7c15));
+    Ok(Fitted { size: size as usize, candidates, bytes: total(size, words) })
+}

@@ -1,0 +1,155 @@
+//! The settings of one run of the engine, with a struct for each concern.
+//!
+//! Flags, workloads and the library all fill these structs, by the fields' names.
+
+use serde::{Deserialize, Serialize};
+
+use super::Engine;
+use super::alert::Alerting;
+use super::count::{ALGORITHMS, Algorithm, MAX_SHARDS, Sizing};
+use super::text::{Sampling, Tokenizer, stop_list};
+use crate::input::{DEFAULT_IDLE, InputOptions, MAX_RECORD, Reading};
+use crate::support::error::Result;
+use crate::support::machine::{MAX_THREADS, default_threads};
+use crate::support::simd::IsaChoice;
+use crate::support::time::{Micros, Window};
+use crate::support::units::{Count, Rate, Real, Size, require, within};
+
+const DEFAULT_MEMORY: Size = Size(16 << 20);
+
+/// What is asked of a stream. The right answer depends only on this and on the stream.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Query {
+    pub lateness: Option<Micros>,
+    pub threshold: Option<Count>,
+    pub window: Micros,
+    pub tick: Micros,
+    pub tokenizer: Tokenizer,
+    pub stop_words: Option<String>,
+}
+
+impl Default for Query {
+    fn default() -> Self {
+        let (window, tick) = (Micros::seconds(60), Micros::seconds(1));
+        Self { lateness: None, threshold: None, window, tick, tokenizer: Tokenizer::Words, stop_words: None }
+    }
+}
+
+impl Query {
+    pub fn window(&self) -> Result<Window> {
+        Window::new(self.window, self.tick)
+    }
+
+    /// The stop words, one on each line.
+    pub fn stop_list(&self) -> Result<Option<String>> {
+        self.stop_words.as_deref().map(stop_list).transpose()
+    }
+}
+
+/// The algorithm and its size. The counters' state depends on all of this.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counting {
+    pub algo: Algorithm,
+    pub shards: Option<Count>,
+    pub memory: Option<Size>,
+    pub epsilon: Option<Real>,
+    pub confidence: Real,
+    pub sample: Real,
+}
+
+impl Default for Counting {
+    fn default() -> Self {
+        let (confidence, sample) = (Real(0.95), Real(1.0));
+        Self { algo: ALGORITHMS[0], shards: None, memory: None, epsilon: None, confidence, sample }
+    }
+}
+
+impl Counting {
+    fn check(&self) -> Result<()> {
+        let Self { shards, memory, epsilon, confidence: Real(confidence), sample: Real(sample), .. } = *self;
+        within("shards", shards.map_or(1, |shards| shards.0), 1, MAX_SHARDS as u64)?;
+        require((1e-9..=1.0).contains(&sample), "--sample must be above 0 and at most 1")?;
+        require(memory.is_none() || epsilon.is_none(), "size a sketch by --memory or by --epsilon, not both")?;
+        require(memory.is_none_or(|size| size.0 <= 64 << 30), "--memory must be at most 64GiB")?;
+        require(epsilon.is_none_or(|Real(share)| 0.0 < share && share < 1.0), "--epsilon must be between 0 and 1")?;
+        require(0.0 < confidence && confidence <= 0.999_999, "--confidence must be above 0 and at most 0.999999")
+    }
+
+    /// Whether its rows must be the same as the reference's.
+    pub fn is_exact(&self) -> bool {
+        self.algo.is_exact() && self.sample.0 >= 1.0
+    }
+
+    pub fn sizing(&self) -> Sizing {
+        let memory = Sizing::Memory(self.memory.unwrap_or(DEFAULT_MEMORY).0);
+        self.epsilon.map_or(memory, |epsilon| Sizing::Epsilon(epsilon.0))
+    }
+}
+
+/// How the work is spread over the machine. It may change between a checkpoint and its restart.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Execution {
+    pub engine: Engine,
+    pub threads: Count,
+    pub isa: IsaChoice,
+    pub read_size: Size,
+}
+
+impl Default for Execution {
+    fn default() -> Self {
+        let read_size = Size(InputOptions::default().read_size as u64);
+        Self { engine: Engine::Sharded, threads: default_threads(), isa: IsaChoice::Auto, read_size }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WatchSettings {
+    /// With a rate, record `i` is stamped at `i / rate` seconds, in place of its own time.
+    pub rate: Option<Rate>,
+    pub seed: Count,
+    /// After this long a silence on a live input, the watermark moves with the clock.
+    pub idle: Micros,
+    #[serde(flatten)]
+    pub reading: Reading,
+    #[serde(flatten)]
+    pub query: Query,
+    #[serde(flatten)]
+    pub counting: Counting,
+    #[serde(flatten)]
+    pub execution: Execution,
+    #[serde(flatten)]
+    pub alerting: Alerting,
+}
+
+impl Default for WatchSettings {
+    fn default() -> Self {
+        let (reading, query, counting, execution, alerting) = Default::default();
+        Self { rate: None, seed: Count(1), idle: DEFAULT_IDLE, reading, query, counting, execution, alerting }
+    }
+}
+
+impl WatchSettings {
+    /// Refuses, before any work starts, values that are each well formed but cannot be used.
+    pub fn check(&self) -> Result<()> {
+        self.query.window()?;
+        self.reading.options()?;
+        require(self.query.threshold != Some(Count(0)), "--threshold must be 1 or more")?;
+        within("threads", self.execution.threads.0, 1, MAX_THREADS as u64)?;
+        within("read-size", self.execution.read_size.0, 1, MAX_RECORD as u64)?;
+        self.counting.check()
+    }
+
+    pub fn sampling(&self) -> Option<Sampling> {
+        let Real(chance) = self.counting.sample;
+        (chance < 1.0).then_some(Sampling { chance, seed: self.seed.0 })
+    }
+
+    pub fn input_options(&self) -> Result<InputOptions> {
+        let read_size = self.execution.read_size.0 as usize;
+        Ok(InputOptions { ignore_times: self.rate.is_some(), read_size, ..self.reading.options()? })
+    }
+}

@@ -1,0 +1,128 @@
+//! Tokenisers, which split text into words.
+//!
+//! `words` and `classic` work in three steps: mark each byte that is part of a word in a bitmap,
+//! take out the few words that need Unicode's rules, and pack the rest straight from the bitmap.
+
+mod bitmap;
+mod classic;
+mod extract;
+mod marked;
+mod sample;
+mod stop;
+mod unicode;
+mod words;
+
+use std::sync::Arc;
+
+use super::word::{Text, Word, Words};
+use crate::support::simd::Isa;
+use crate::support::units::choice;
+use extract::{Edges, Extract};
+use marked::Marked;
+pub use sample::Sampling;
+pub use stop::{StopWords, stop_list};
+
+choice! {
+    /// The rules that decide what counts as a word.
+    Tokenizer { Words = "words", Classic = "classic", Key = "key" }
+}
+
+/// How much text is tokenised at once. This much text and its words fit in the nearest CPU caches.
+const SLAB: usize = 10 * 1024;
+
+/// One thread's tokeniser, with its buffers.
+pub struct Splitter {
+    tokenizer: Tokenizer,
+    isa: Isa,
+    stop_words: Option<Arc<StopWords>>,
+    marked: Marked,
+    edges: Edges,
+    words: Words,
+}
+
+impl Splitter {
+    pub fn new(tokenizer: Tokenizer, isa: Isa, stop_words: Option<Arc<StopWords>>) -> Self {
+        Self { tokenizer, isa, stop_words, marked: Marked::new(), edges: Edges::new(), words: Words::default() }
+    }
+
+    /// Returns a splitter with the same rules and its own buffers.
+    pub fn for_another_thread(&self) -> Self {
+        Self::new(self.tokenizer, self.isa, self.stop_words.clone())
+    }
+
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// Passes the words of some records to `take`, a slab at a time.
+    ///
+    /// `records` are ranges of `text` in ascending order. They must be UTF-8, with only white space between them.
+    pub fn split(&mut self, text: &[u8], records: &[[u32; 2]], mut take: impl FnMut(&mut Words)) {
+        let (Some(first), Some(last)) = (records.first(), records.last()) else { return };
+        if self.tokenizer == Tokenizer::Key {
+            for slab in records.chunks(1024) {
+                slab.iter().for_each(|&[start, end]| self.push_key(&text[start as usize..end as usize]));
+                self.emit(&mut take);
+            }
+            return;
+        }
+        let mut rest = &text[first[0] as usize..last[1] as usize];
+        while !rest.is_empty() {
+            // White space ends every word and every link, so it is a safe place to cut.
+            let beyond = rest.get(SLAB..).and_then(|tail| memchr::memchr2(b' ', b'\n', tail));
+            let slab;
+            (slab, rest) = rest.split_at(beyond.map_or(rest.len(), |offset| SLAB + offset));
+            self.push_slab(slab);
+            self.emit(&mut take);
+        }
+    }
+
+    /// Returns the words of one text. It allocates, so it is not for hot paths.
+    pub fn words_of(&mut self, text: &str) -> Vec<Text> {
+        let mut found = Vec::new();
+        self.split(text.as_bytes(), &[[0, text.len() as u32]], |words| found.extend(words.iter().map(Word::to_text)));
+        found
+    }
+
+    fn push_key(&mut self, record: &[u8]) {
+        match record {
+            [first, .., last] if first.is_ascii_graphic() && last.is_ascii_graphic() => self.words.push(record),
+            _ => match String::from_utf8_lossy(record).trim() {
+                "" => {}
+                key => self.words.push(key.as_bytes()),
+            },
+        }
+    }
+
+    fn push_slab(&mut self, text: &[u8]) {
+        let (marked, words) = (&mut self.marked, &mut self.words);
+        if self.tokenizer == Tokenizer::Classic {
+            self.isa.run(classic::Mark { text, marked });
+            marked.take_special(|word| classic::push_special(word, words));
+        } else {
+            self.isa.run(words::Mark { text, marked });
+            marked.take_special(|run| words::push_special(run, words));
+        }
+        self.isa.run(Extract { marked, edges: &mut self.edges, words });
+    }
+
+    fn emit(&mut self, take: &mut impl FnMut(&mut Words)) {
+        if let Some(stop_words) = &self.stop_words {
+            self.words.retain(|word| !stop_words.contains(word));
+        }
+        take(&mut self.words);
+        self.words.short.clear();
+        self.words.long.clear();
+    }
+}
+
+impl StopWords {
+    /// Each line of `list` is tokenised like the input, so an entry matches however it is capitalised.
+    pub fn new(list: &str, tokenizer: Tokenizer) -> Self {
+        let (mut splitter, mut stop_words) = (Splitter::new(tokenizer, Isa::Portable, None), Self::default());
+        for text in crate::support::files::lines(list).flat_map(|line| splitter.words_of(line)) {
+            stop_words.insert(Word::new(text.as_bytes()));
+        }
+        stop_words
+    }
+}

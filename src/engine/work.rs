@@ -1,0 +1,45 @@
+//! What an engine is given for one run.
+
+use std::time::Instant;
+
+use super::Meter;
+use super::alert::Alert;
+use super::stop_signal::{POLL_INTERVAL, StopSignal};
+use super::text::{Sampling, Splitter};
+use crate::input::{Feed, Sequencer};
+use crate::support::error::Result;
+use crate::support::time::Tick;
+
+/// Everything that an engine needs, except its shards.
+pub struct Work<'a> {
+    pub feed: &'a Feed,
+    pub sequencer: &'a Sequencer,
+    pub splitter: &'a Splitter,
+    pub sampling: Option<Sampling>,
+    pub threads: usize,
+    pub meter: &'a Meter,
+    /// How many ticks may be ready to close before a worker starts closing them. Closing several ticks together loads a
+    /// shard's memory into the cache only once.
+    pub closing_delay: i64,
+    /// Whether the input is live. A live record's latency runs from its arrival, so reading takes priority over closing
+    /// ticks.
+    pub is_live: bool,
+    /// If this is set, the run may end before its input does. Ticks that the watermark has not passed then stay open.
+    pub stop_signal: Option<&'a StopSignal>,
+}
+
+impl Work<'_> {
+    /// The tick after the last one to close, once reading has finished.
+    pub(super) fn end(&self) -> Tick {
+        if self.stop_signal.is_some() { self.sequencer.first_open() } else { self.sequencer.end() }
+    }
+
+    /// When to poll an empty feed again. Only one thread needs to poll the stop signal, because it wakes the others.
+    pub(super) fn deadline(&self, due: Option<Instant>, polls_stop_signal: bool) -> Option<Instant> {
+        let next_poll = (polls_stop_signal && self.stop_signal.is_some()).then(|| Instant::now() + POLL_INTERVAL);
+        due.or_else(|| self.sequencer.follow_clock()).into_iter().chain(next_poll).min()
+    }
+}
+
+/// Receives rows in their final order, along with the first tick that is still open.
+pub type Sink<'a> = dyn FnMut(&mut [Alert], Tick) -> Result<()> + 'a;

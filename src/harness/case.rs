@@ -1,0 +1,55 @@
+//! One combination of settings that is measured: a row of the results.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::budget::Budget;
+use super::load::schedule::Load;
+use super::workload::keys::{Keys, show_setting};
+
+/// The values of the setting `side` in a gate's results.
+pub const SIDES: [&str; 2] = ["base", "head"];
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Case {
+    pub algo: String,
+    pub engine: String,
+    pub threads: Option<u64>,
+    /// The other settings that the run swept over.
+    pub params: Keys,
+    /// The memory that an approximate algorithm was given.
+    pub budget_bytes: Option<u64>,
+    #[serde(rename = "exact")]
+    pub is_exact: bool,
+    pub repetitions: u64,
+    /// The harness fills this in for the result file: see `format1::unit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// Without a load, the contender runs as fast as it can.
+    #[serde(skip)]
+    pub load: Option<Load>,
+    #[serde(skip)]
+    pub budget: Option<Budget>,
+}
+
+impl Case {
+    pub fn label(&self) -> String {
+        self.label_without(&[])
+    }
+
+    /// The label that it shares with the cases that differ from it only in these settings.
+    pub fn label_without(&self, keys: &[&str]) -> String {
+        let threads = self.threads.filter(|_| !keys.contains(&"threads")).map(|threads| format!("×{threads}"));
+        let settings = self.params.iter().filter(|(key, _)| !keys.contains(&key.as_str())).map(show_setting);
+        [format!("{}/{}", self.algo, self.engine)].into_iter().chain(threads).chain(settings).join(" ")
+    }
+
+    pub fn is_base(&self) -> bool {
+        self.params.get("side").is_some_and(|side| side == SIDES[0])
+    }
+
+    /// Whether it gives no answer, and only marks the speed that no contender can pass.
+    pub fn is_limit(&self) -> bool {
+        self.engine == "limit"
+    }
+}

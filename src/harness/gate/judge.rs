@@ -1,0 +1,216 @@
+//! Judges a head against a base: first the metrics that do not vary between runs, and then the timed ones, in pairs.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+
+use super::outcome::{Check, GateOutcome};
+use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict};
+use crate::harness::stats::summary::median;
+use crate::harness::{Better, Comparison, Contender, Experiment, Failure, Gated, Keys, Measurement, Metric, Metrics};
+use crate::harness::{Progress, Results, SIDES, Trial, Unit};
+use crate::support::error::{Error, Result};
+use crate::support::interrupt;
+use crate::support::time::Micros;
+
+pub struct Rules<'a> {
+    /// The names of the base and the head.
+    pub names: [String; 2],
+    pub metrics: &'a Metrics,
+    /// Without one, the gate calibrates: it uses all the time to find how small a change would show.
+    pub min_effect: Option<f64>,
+    pub tolerance: f64,
+    pub allow_undecided: bool,
+    pub max_time: Micros,
+}
+
+impl<'a> Rules<'a> {
+    /// Accuracy comes before cost.
+    fn gated(&self, gated: Gated) -> impl Iterator<Item = &'a Metric> + use<'a> {
+        self.metrics.declared.iter().filter(|metric| metric.gated == Some(gated)).sorted_by_key(|metric| metric.better)
+    }
+}
+
+/// 1 if a rise in the metric counts against the head, and -1 if a fall does.
+fn worse(metric: &Metric) -> f64 {
+    if metric.better == Some(Better::Higher) { -1.0 } else { 1.0 }
+}
+
+/// What one comparison has shown so far.
+struct Evidence<'a> {
+    comparison: &'a Comparison,
+    rules: &'a Rules<'a>,
+    checks: Vec<Check>,
+    /// Each side's timed trials, or why it has none.
+    outcomes: [Result<Vec<Trial>, Failure>; 2],
+    paired: Vec<(&'a Metric, Paired)>,
+}
+
+impl Evidence<'_> {
+    fn check(&self, metric: &str, verdict: Verdict, note: Option<String>) -> Check {
+        Check { contender: self.comparison.case.label(), metric: metric.to_owned(), verdict, note, ..Check::default() }
+    }
+
+    fn both_answered(&self) -> bool {
+        self.outcomes.iter().all(Result::is_ok)
+    }
+
+    fn wants_pairs(&self) -> bool {
+        self.both_answered() && self.paired.iter().any(|(_, paired)| paired.is_open())
+    }
+
+    /// Gives `None` if the side gave no right answer. A crash ends the whole gate.
+    fn run(&mut self, contenders: &[Box<dyn Contender>; 2], side: usize) -> Result<Option<Trial>> {
+        let outcome = contenders[side].trial();
+        interrupt::check()?;
+        match outcome {
+            Ok(trial) => return Ok(Some(trial)),
+            Err(Failure::Crashed(reason)) => {
+                let (label, name) = (self.comparison.case.label(), &self.rules.names[side]);
+                return Err(Error::invalid(format!("the {} ({name}) did not finish {label}: {reason}", SIDES[side])));
+            }
+            Err(failure) => self.outcomes[side] = Err(failure),
+        }
+        Ok(None)
+    }
+
+    fn check_repeatable_metrics(&mut self) -> Result<()> {
+        let Comparison { case, repeatable, .. } = self.comparison;
+        let (Some(base), Some(head)) = (self.run(repeatable, 0)?, self.run(repeatable, 1)?) else { return Ok(()) };
+        for metric in self.rules.gated(Gated::Once).filter(|metric| !(case.is_exact && metric.unit == Unit::Score)) {
+            let [base, head] = [&base, &head].map(|trial| trial.sample.figure(&metric.key));
+            let (Some(before), Some(after)) = (base, head) else { continue };
+            let is_worse = worse(metric) * (after - before) > self.rules.tolerance * before;
+            let note = is_worse.then(|| "it is worse by more than --tolerance".to_owned());
+            let check = self.check(&metric.check_name(), if is_worse { Verdict::Fail } else { Verdict::Pass }, note);
+            self.checks.push(Check { base, head, change: (before > 0.0).then(|| after / before - 1.0), ..check });
+        }
+        Ok(())
+    }
+
+    fn run_pair(&mut self) -> Result<()> {
+        let (first, mut pair) = (usize::from(rand::random::<bool>()), [None, None]);
+        for side in [first, 1 - first] {
+            pair[side] = self.run(&self.comparison.timed, side)?;
+        }
+        let [Some(base), Some(head)] = pair else { return Ok(()) };
+        for (metric, paired) in &mut self.paired {
+            let [Some(before), Some(after)] = [&base, &head].map(|trial| trial.sample.figure(&metric.key)) else {
+                return Err(Error::invalid(format!("{} gave no {}", self.comparison.case.label(), metric.name)));
+            };
+            if worse(metric) > 0.0 { paired.add(before, after) } else { paired.add(after, before) }
+        }
+        self.outcomes.iter_mut().flatten().zip([base, head]).for_each(|(trials, trial)| trials.push(trial));
+        Ok(())
+    }
+
+    fn check_answer(&self) -> Check {
+        let (verdict, note) = match &self.outcomes {
+            [Ok(_), Ok(_)] => return self.check("answer", Verdict::Pass, None),
+            [_, Err(Failure::Wrong(reason))] => (Verdict::Fail, format!("the head's is wrong: {reason}")),
+            [Err(Failure::Wrong(reason)), _] => (Verdict::Fail, format!("the base's is wrong: {reason}")),
+            [_, Err(failure)] => (Verdict::Fail, format!("it is missing from the head: {failure}")),
+            [Err(failure), _] => (Verdict::Undecided, format!("it is missing from the base: {failure}")),
+        };
+        self.check("answer", verdict, Some(note))
+    }
+
+    fn check_pairs(&self, metric: &Metric, paired: &Paired) -> Check {
+        let typical = |side: usize| {
+            let trials = self.outcomes[side].iter().flatten();
+            median(&trials.filter_map(|trial| trial.sample.figure(&metric.key)).collect_vec())
+        };
+        let verdict = paired.look();
+        let note = match (verdict, paired.pairs_to_settle()) {
+            _ if verdict == Verdict::Pass || self.rules.min_effect.is_none() => None,
+            (Verdict::Fail, _) => Some("the whole interval is worse than --min-effect".to_owned()),
+            (_, Some(more)) => Some(format!("about {more} more pairs would settle it: raise --max-time")),
+            (_, None) => Some(format!("it is so near --min-effect that {MAX_PAIRS} pairs would not settle it")),
+        };
+        let mut check = self.check(&metric.check_name(), verdict, note);
+        if let Some(found) = paired.estimate() {
+            let centre = worse(metric) * found.centre;
+            check.change = Some(centre.exp_m1());
+            check.change_interval = Some([centre - found.half_width, centre + found.half_width].map(f64::exp_m1));
+        }
+        Check { base: typical(0), head: typical(1), pairs: Some(paired.pairs()), ..check }
+    }
+
+    fn conclude(mut self) -> (Vec<Check>, Vec<Measurement>) {
+        let mut checks = vec![self.check_answer()];
+        checks.append(&mut self.checks);
+        if self.both_answered() {
+            checks.extend(self.paired.iter().map(|(metric, paired)| self.check_pairs(metric, paired)));
+        }
+        let (budget_check, mut results) = (self.check("budget", Verdict::Pass, None), Vec::new());
+        for (side, outcome) in SIDES.into_iter().zip(self.outcomes) {
+            if outcome.as_ref().is_ok_and(Vec::is_empty) {
+                continue;
+            }
+            let mut case = self.comparison.case.clone();
+            case.params.insert("side".to_owned(), side.into());
+            case.repetitions = outcome.as_ref().map_or(0, |trials| trials.len() as u64);
+            case.budget.take_if(|_| side == SIDES[0]);
+            results.push(Measurement::new(case, outcome, self.rules.metrics));
+        }
+        if let Some(head) = results.last().filter(|head| head.case.budget.is_some() && !head.samples.is_empty()) {
+            let note = Some(head.over_budget.join("; ")).filter(|note| !note.is_empty());
+            checks.push(Check {
+                verdict: if note.is_some() { Verdict::Fail } else { Verdict::Pass },
+                note,
+                ..budget_check
+            });
+        }
+        (checks, results)
+    }
+}
+
+pub fn gate(workload: Keys, comparisons: &[Comparison], rules: &Rules<'_>, progress: &dyn Progress) -> Result<Results> {
+    let (started, allowed) = (Instant::now(), rules.max_time.duration());
+    let tell = |next: &str| progress.advance(started.elapsed().as_secs(), allowed.as_secs(), next);
+    let (tests, mut all) = (rules.gated(Gated::InPairs).count() * comparisons.len(), Vec::new());
+    for comparison in comparisons {
+        tell(&format!("checking {}", comparison.case.label()));
+        let paired = rules.gated(Gated::InPairs).map(|metric| (metric, Paired::new(tests, rules.min_effect))).collect();
+        let outcomes = [Ok(Vec::new()), Ok(Vec::new())];
+        let mut evidence = Evidence { comparison, rules, checks: Vec::new(), outcomes, paired };
+        evidence.check_repeatable_metrics()?;
+        all.push(evidence);
+    }
+    for (side, name) in SIDES.iter().enumerate() {
+        if all.iter().all(|evidence| matches!(evidence.outcomes[side], Err(Failure::Skipped(_))))
+            && let Some(Err(reason)) = all.first().map(|evidence| &evidence.outcomes[side])
+        {
+            return Err(Error::invalid(format!("the {name} ({}) runs no contender: {reason}", rules.names[side])));
+        }
+    }
+    // Every contender gets a first pair even when the time is up, because its budget is checked on those figures.
+    let is_due = |evidence: &Evidence<'_>| {
+        evidence.wants_pairs() && (started.elapsed() < allowed || evidence.paired[0].1.pairs() == 0)
+    };
+    while all.iter().any(is_due) {
+        for evidence in all.iter_mut().filter(|evidence| is_due(evidence)) {
+            tell(&format!("timing {}", evidence.comparison.case.label()));
+            evidence.run_pair()?;
+        }
+    }
+
+    let detectable: Option<Vec<_>> =
+        all.iter().flat_map(|evidence| &evidence.paired).map(|(_, paired)| paired.detectable()).collect();
+    let (checks, results): (Vec<_>, Vec<_>) = all.into_iter().map(Evidence::conclude).unzip();
+    let (checks, [base, head]) = (checks.concat(), rules.names.clone());
+    let Rules { min_effect, tolerance, allow_undecided, .. } = *rules;
+    let gate = Some(GateOutcome {
+        base,
+        head,
+        min_effect,
+        tolerance,
+        allow_undecided,
+        verdict: checks.iter().map(|check| check.verdict).max().unwrap_or(Verdict::Undecided),
+        detectable_change: detectable.filter(|_| min_effect.is_none()).and_then(|all| all.into_iter().reduce(f64::max)),
+        seconds: started.elapsed().as_secs_f64(),
+        checks,
+    });
+    let empty = Results::new(workload, rules.metrics);
+    Ok(Results { experiment: Experiment::Gate, gate, results: results.concat(), ..empty }.ended())
+}

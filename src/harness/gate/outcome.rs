@@ -1,0 +1,36 @@
+//! What a gate found, as it is stored.
+
+use serde::{Deserialize, Serialize};
+
+use crate::harness::Verdict;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GateOutcome {
+    pub base: String,
+    pub head: String,
+    /// A calibration has no minimum effect.
+    pub min_effect: Option<f64>,
+    pub tolerance: f64,
+    pub allow_undecided: bool,
+    pub verdict: Verdict,
+    /// A calibration finds the smallest change that every metric would show.
+    pub detectable_change: Option<f64>,
+    pub seconds: f64,
+    pub checks: Vec<Check>,
+}
+
+/// One metric of one contender.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Check {
+    pub contender: String,
+    pub metric: String,
+    pub verdict: Verdict,
+    pub base: Option<f64>,
+    pub head: Option<f64>,
+    /// Head over base, less 1.
+    pub change: Option<f64>,
+    pub change_interval: Option<[f64; 2]>,
+    pub pairs: Option<usize>,
+    /// Why it did not pass.
+    pub note: Option<String>,
+}

@@ -1,0 +1,133 @@
+//! Releases a load's items by the clock, whether or not the contender keeps up.
+//!
+//! The contender's own threads ask for work, so there is no queue to fill: what has fallen due and
+//! has not been asked for is the backlog, and its latency is running.
+
+use std::iter::Peekable;
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::schedule::{Load, SLOT, Slots};
+use super::timeline::{Due, Gauge, Recorder};
+use crate::harness::Trial;
+use crate::support::sync::lock;
+use crate::support::time::{Clock, SECOND, Time};
+
+/// After the load ends, a backlog gets the trial's duration to clear, but not less or more than this.
+const DRAIN: [Time; 2] = [SECOND, 5 * SECOND];
+
+/// Some items of one slot. It may be empty, and then only tells that time has passed.
+pub struct Release {
+    /// Releases are numbered from 0, with no gaps.
+    pub number: u64,
+    pub items: Range<u64>,
+    /// The start of the slot, from the start of the trial.
+    pub time: Time,
+    /// No later release has an earlier time.
+    pub complete_until: Time,
+}
+
+pub enum Offer {
+    Ready(Release),
+    Wait(Duration),
+    End,
+}
+
+struct State {
+    /// The clock's reading at the first call, so that setting up is not charged to the first items.
+    started: Option<Duration>,
+    slots: Peekable<Slots>,
+    /// How much of the next slot has been released.
+    taken: u64,
+    releases: u64,
+    released: (u64, Time),
+    in_flight: Vec<(u64, Due)>,
+    gave_up: bool,
+    recorder: Recorder,
+}
+
+pub struct Pacer {
+    load: Load,
+    clock: Arc<dyn Clock>,
+    state: Mutex<State>,
+}
+
+impl Pacer {
+    pub fn new(load: &Load, clock: Arc<dyn Clock>, memory: Gauge) -> Self {
+        let state = State {
+            started: None,
+            slots: load.slots().peekable(),
+            taken: 0,
+            releases: 0,
+            released: (0, 0),
+            in_flight: Vec::new(),
+            gave_up: false,
+            recorder: Recorder::new(load, memory),
+        };
+        Self { load: load.clone(), clock, state: Mutex::new(state) }
+    }
+
+    fn elapsed(&self, state: &mut State) -> Duration {
+        let now = self.clock.now();
+        now - *state.started.get_or_insert(now)
+    }
+
+    /// Releases at most `most` of the items that are due.
+    pub fn take(&self, most: u64) -> Offer {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state).as_micros() as Time;
+        let Some(&(start, count)) = state.slots.peek().filter(|_| !state.gave_up) else { return Offer::End };
+        if now < start + SLOT {
+            return Offer::Wait(Duration::from_micros((start + SLOT - now) as u64));
+        }
+        state.gave_up = now > self.load.end() + self.load.duration.0.clamp(DRAIN[0], DRAIN[1])
+            || self.load.give_up_lag.is_some_and(|lag| now - start > lag.0);
+        if state.gave_up {
+            return Offer::End;
+        }
+        // A slot is split into equal parts, so that no worker wakes for a tiny remainder.
+        let left = count - state.taken;
+        let part = state.taken..state.taken + left.div_ceil(left.div_ceil(most).max(1));
+        let items = state.released.0..state.released.0 + (part.end - part.start);
+        let finishes_slot = part.end == count;
+        state.taken = if finishes_slot { 0 } else { part.end };
+        state.slots.next_if(|_| finishes_slot);
+        state.released = (items.end, start);
+        state.in_flight.push((state.releases, Due { start, count, part }));
+        state.releases += 1;
+        let complete_until = if finishes_slot { start + SLOT } else { start };
+        Offer::Ready(Release { number: state.releases - 1, items, time: start, complete_until })
+    }
+
+    /// Records that the items of this release have been processed.
+    pub fn done(&self, number: u64) {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state);
+        if let Some(place) = state.in_flight.iter().position(|(held, _)| *held == number) {
+            state.recorder.processed(&state.in_flight.swap_remove(place).1, now);
+        }
+    }
+
+    /// Records that the output for all times before `end` has been written.
+    pub fn answered(&self, end: Time) {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state);
+        state.recorder.answered(end, now);
+    }
+
+    /// How many items have been released, and the time of the last release.
+    pub fn released(&self) -> (u64, Time) {
+        lock(&self.state).released
+    }
+
+    /// `generator_share` is the share of the contender's time that went to making its input.
+    pub fn finish(&self, generator_share: f64) -> Trial {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state);
+        for (start, count) in state.slots.by_ref().take_while(|(start, _)| start + SLOT <= now.as_micros() as Time) {
+            state.recorder.abandoned(&Due { start, count, part: std::mem::take(&mut state.taken)..count }, now);
+        }
+        state.recorder.finish(now, state.gave_up, generator_share)
+    }
+}

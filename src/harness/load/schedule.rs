@@ -1,0 +1,127 @@
+//! An offered load: how many items fall due in each millisecond of a trial.
+
+use rand::SeedableRng;
+use rand_distr::{Distribution, Poisson};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use serde::{Deserialize, Serialize};
+
+use super::slo::Slo;
+use crate::support::error::Result;
+use crate::support::time::{Micros, SECOND, Time};
+use crate::support::units::{Rate, Real, choice, require};
+
+/// Items are released this often. Shorter sleeps would cost more than they gain.
+pub const SLOT: Time = 1000;
+const DEFAULT_DURATION: Micros = Micros::seconds(10);
+
+choice! {
+    #[derive(Default)]
+    Arrivals { #[default] Even = "even", Poisson = "poisson" }
+}
+
+/// A stretch of a trial in which the load is multiplied. Where stages overlap, the last one listed holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Stage {
+    pub factor: Real,
+    /// The time from the start of the warm-up.
+    #[serde(default)]
+    pub start: Micros,
+    /// Without a duration, the stage lasts to the end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration: Option<Micros>,
+    /// Reach `factor` only at the stage's end, in a straight line from the load just before it.
+    #[serde(default)]
+    pub ramp: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Load {
+    /// Items a second.
+    pub rate: f64,
+    /// The warm-up and the duration are whole numbers of slots.
+    pub warmup: Micros,
+    pub duration: Micros,
+    pub stages: Vec<Stage>,
+    pub arrivals: Arrivals,
+    pub seed: u64,
+    pub slo: Option<Slo>,
+    /// End the trial early once an item has waited this long.
+    pub give_up_lag: Option<Micros>,
+}
+
+impl Load {
+    pub fn new(rate: Rate, duration: Option<Micros>, warmup: Option<Micros>) -> Self {
+        let duration = duration.unwrap_or(DEFAULT_DURATION);
+        let warmup = warmup.unwrap_or(Micros(duration.0 / 5 / SLOT * SLOT));
+        Self {
+            rate: rate.as_f64(),
+            warmup,
+            duration,
+            stages: Vec::new(),
+            arrivals: Arrivals::Even,
+            seed: 1,
+            slo: None,
+            give_up_lag: None,
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        require(self.duration.0 >= 10 * SLOT, "--duration must be at least 10ms")?;
+        require(self.end() <= 7 * 86_400 * SECOND, "--warmup and --duration must be at most 7d together")?;
+        require(
+            self.duration.0 % SLOT == 0 && self.warmup.0 % SLOT == 0,
+            "--duration and --warmup must be whole milliseconds",
+        )?;
+        require(self.stages.iter().all(|stage| stage.factor.0 <= 1000.0), "a stage's factor must be at most 1000")
+    }
+
+    pub fn end(&self) -> Time {
+        self.warmup.0 + self.duration.0
+    }
+
+    fn factor_at(&self, time: Time, stages: &[Stage]) -> f64 {
+        let length = |stage: &Stage| stage.duration.map_or(self.end() - stage.start.0, |span| span.0);
+        let Some(place) = stages.iter().rposition(|stage| (0..length(stage)).contains(&(time - stage.start.0))) else {
+            return 1.0;
+        };
+        let stage = &stages[place];
+        if !stage.ramp {
+            return stage.factor.0;
+        }
+        let from = self.factor_at(stage.start.0 - 1, &stages[..place]);
+        from + (stage.factor.0 - from) * (time - stage.start.0) as f64 / length(stage) as f64
+    }
+
+    pub fn slots(&self) -> Slots {
+        Slots { load: self.clone(), start: 0, remainder: 0.0, random: Xoshiro256PlusPlus::seed_from_u64(self.seed) }
+    }
+}
+
+/// Each slot's start, and how many items fall due in it. Every pass gives the same.
+pub struct Slots {
+    load: Load,
+    start: Time,
+    /// The fraction of an item that earlier slots left over.
+    remainder: f64,
+    random: Xoshiro256PlusPlus,
+}
+
+impl Iterator for Slots {
+    type Item = (Time, u64);
+
+    fn next(&mut self) -> Option<(Time, u64)> {
+        let (load, start) = (&self.load, Some(self.start).filter(|&start| start < self.load.end())?);
+        self.start += SLOT;
+        let mean = load.rate * load.factor_at(start + SLOT / 2, &load.stages) * SLOT as f64 / SECOND as f64;
+        let count = match load.arrivals {
+            Arrivals::Poisson => Poisson::new(mean).map_or(0.0, |poisson| poisson.sample(&mut self.random)),
+            Arrivals::Even => {
+                let count = (self.remainder + mean + 1e-9).floor();
+                self.remainder += mean - count;
+                count
+            }
+        };
+        Some((start, count as u64))
+    }
+}

@@ -1,0 +1,123 @@
+//! The records of paced trials, and the rule that says whether a rate holds.
+
+use serde::{Deserialize, Serialize};
+
+use super::schedule::{Load, SLOT};
+use crate::harness::stats::summary::{deviation, mean};
+use crate::support::latency::{Encoded, Latencies};
+use crate::support::time::Micros;
+
+const MAX_SHORTFALL: f64 = 0.10;
+const MAX_DEVIATION: f64 = 0.05;
+/// A backlog grows if it gains this share of what is offered meanwhile.
+const MAX_GROWTH: f64 = 0.01;
+/// If making the input takes this share of the time, the contender could go a third faster without it.
+const GENERATOR_LIMITS: f64 = 0.25;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Interval {
+    pub start_seconds: f64,
+    pub seconds: f64,
+    pub warmup: bool,
+    /// The items that fell due in it, and those that were finished in it.
+    pub offered: u64,
+    pub achieved: u64,
+    /// These three are read at its end.
+    pub backlog: u64,
+    pub memory_bytes: u64,
+    pub resident_bytes: u64,
+    pub latency_p99_ms: Option<f64>,
+    pub latency_histogram: Encoded,
+}
+
+/// One paced trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoadSample {
+    /// This includes the warm-up, and the time to clear the backlog.
+    pub elapsed_seconds: f64,
+    /// It ended with items that were never processed.
+    pub gave_up: bool,
+    pub backlog_grows: bool,
+    pub generator_share: f64,
+    pub timeline: Vec<Interval>,
+}
+
+impl LoadSample {
+    pub fn new(timeline: Vec<Interval>, elapsed_seconds: f64, gave_up: bool, generator_share: f64) -> Self {
+        let sample = Self { elapsed_seconds, gave_up, backlog_grows: true, generator_share, timeline };
+        Self { backlog_grows: gave_up || sample.backlog_gains(), ..sample }
+    }
+
+    /// The intervals after the warm-up, or all if the trial gave up before then.
+    pub fn measured(&self) -> &[Interval] {
+        &self.timeline[self.timeline.iter().position(|interval| !interval.warmup).unwrap_or(0)..]
+    }
+
+    fn per_second(&self, count: fn(&Interval) -> u64) -> f64 {
+        let seconds: f64 = self.measured().iter().map(|interval| interval.seconds).sum();
+        self.measured().iter().map(count).sum::<u64>() as f64 / seconds.max(1e-9)
+    }
+
+    /// Compares the least backlog of the last third with that of the first, so a stall that is made up for is no growth.
+    fn backlog_gains(&self) -> bool {
+        let (all, offered) = (self.measured(), self.per_second(|interval| interval.offered));
+        let least = |some: &[Interval]| some.iter().map(|interval| interval.backlog).min().unwrap_or(0) as f64;
+        let (first, (before_last, last)) = (&all[..all.len().div_ceil(3)], all.split_at(all.len() * 2 / 3));
+        let seconds_between: f64 = before_last.iter().map(|interval| interval.seconds).sum();
+        least(last) - least(first) > offered * (MAX_GROWTH * seconds_between + Micros(2 * SLOT).as_seconds()) + 1.0
+    }
+}
+
+/// A contender's paced trials together.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LoadResult {
+    /// What was asked for, before any stage multiplied it.
+    pub load: f64,
+    pub offered_per_second: f64,
+    pub holds: bool,
+    /// Why the load does not hold.
+    pub fault: Option<String>,
+    /// It fell behind, and the generator took so much of its time that it could do better.
+    pub generator_is_limit: bool,
+    pub peak_backlog: u64,
+    pub alert_latency_p50_ms: Option<f64>,
+    pub alert_latency_p99_ms: Option<f64>,
+    pub alert_latency_max_ms: Option<f64>,
+    pub alert_latency_histogram: Latencies,
+}
+
+impl LoadResult {
+    pub fn new(load: &Load, samples: &[&LoadSample], latency: &Latencies, alerts: Latencies) -> Option<Self> {
+        let each = |figure: &dyn Fn(&LoadSample) -> f64| samples.iter().copied().map(figure).collect::<Vec<_>>();
+        let offered = |sample: &LoadSample| sample.per_second(|interval| interval.offered);
+        let shares = each(&|sample| match offered(sample) {
+            0.0 => 1.0,
+            offered => sample.per_second(|interval| interval.achieved) / offered,
+        });
+
+        let shortfall = if samples.iter().any(|sample| sample.backlog_grows) {
+            Some("the backlog grows".to_owned())
+        } else if (mean(&shares) - 1.0).abs() > MAX_SHORTFALL {
+            Some(format!("it achieves {:.0}% of the load", 100.0 * mean(&shares)))
+        } else if deviation(&shares) >= MAX_DEVIATION {
+            Some(format!("its trials' rates deviate by {:.0}%", 100.0 * deviation(&shares)))
+        } else {
+            None
+        };
+        let generator_is_limit =
+            shortfall.is_some() && mean(&each(&|sample| sample.generator_share)) > GENERATOR_LIMITS;
+        let fault = shortfall.or_else(|| load.slo.as_ref()?.breach(latency, &alerts));
+        Some(Self {
+            load: load.rate,
+            offered_per_second: mean(&each(&offered)),
+            holds: fault.is_none(),
+            fault,
+            generator_is_limit,
+            peak_backlog: samples.iter().flat_map(|sample| sample.measured()).map(|interval| interval.backlog).max()?,
+            alert_latency_p50_ms: alerts.milliseconds_at(50.0),
+            alert_latency_p99_ms: alerts.milliseconds_at(99.0),
+            alert_latency_max_ms: alerts.milliseconds_at(100.0),
+            alert_latency_histogram: alerts,
+        })
+    }
+}

@@ -1,0 +1,150 @@
+//! Records a paced trial: its latencies, and its rates, backlog and memory over time.
+
+use std::iter::Peekable;
+use std::mem::take;
+use std::ops::Range;
+use std::time::Duration;
+
+use super::schedule::{Load, SLOT, Slots};
+use super::sustain::{Interval, LoadSample};
+use crate::harness::Trial;
+use crate::support::latency::Latencies;
+use crate::support::time::{Micros, Time};
+
+/// The warm-up and the measured part are each cut into at most this many intervals, so that
+/// a long trial needs no more memory than a short one.
+const MAX_INTERVALS: i64 = 60;
+/// A release's items are given at most this many different due times.
+const STEPS: u64 = 4;
+
+/// Reads the contender's accounted memory.
+pub type Gauge = Box<dyn Fn() -> u64 + Send>;
+
+/// A part of the `count` items that fall due, evenly spread, in the slot at `start`.
+pub struct Due {
+    pub start: Time,
+    pub count: u64,
+    pub part: Range<u64>,
+}
+
+impl Due {
+    /// How long the items have waited, in groups, each with its size.
+    fn waits(&self, now: Duration) -> impl Iterator<Item = (Duration, u64)> {
+        let step = (self.part.end - self.part.start).div_ceil(STEPS).max(1);
+        self.part.clone().step_by(step as usize).map(move |first| {
+            let size = step.min(self.part.end - first);
+            let offset = SLOT as f64 * (first as f64 + size as f64 / 2.0) / self.count as f64;
+            (now.saturating_sub(Micros(self.start + offset as Time).duration()), size)
+        })
+    }
+}
+
+/// The shortest of 1, 2, 5, 10, 20... slots that cuts `length` into few enough intervals.
+fn step_for(length: Micros) -> Time {
+    let mut steps = (0..12).flat_map(|power| [1, 2, 5].map(|digit| digit * 10_i64.pow(power) * SLOT));
+    steps.find(|step| step * MAX_INTERVALS >= length.0).unwrap_or(length.0)
+}
+
+pub struct Recorder {
+    load: Load,
+    memory: Gauge,
+    offered: Peekable<Slots>,
+    backlog: u64,
+    /// The interval that is being filled, with what was processed in it.
+    current: Range<Time>,
+    achieved: u64,
+    current_latency: Latencies,
+    intervals: Vec<(Interval, Latencies)>,
+    latency: Latencies,
+    alert_latency: Latencies,
+}
+
+impl Recorder {
+    pub fn new(load: &Load, memory: Gauge) -> Self {
+        Self {
+            load: load.clone(),
+            memory,
+            offered: load.slots().peekable(),
+            backlog: 0,
+            current: Self::interval_from(0, load),
+            achieved: 0,
+            current_latency: Latencies::coarse(),
+            intervals: Vec::new(),
+            latency: Latencies::default(),
+            alert_latency: Latencies::default(),
+        }
+    }
+
+    fn interval_from(start: Time, load: &Load) -> Range<Time> {
+        if start < load.warmup.0 {
+            start..load.warmup.0.min(start + step_for(load.warmup.max(load.duration)))
+        } else {
+            start..load.end().min(start + step_for(load.duration))
+        }
+    }
+
+    fn close_intervals(&mut self, now: Duration) {
+        while !self.current.is_empty() && self.current.end < now.as_micros() as Time {
+            let Range { start, end } = self.current;
+            let offered: u64 =
+                std::iter::from_fn(|| self.offered.next_if(|(slot, _)| *slot < end)).map(|(_, count)| count).sum();
+            let achieved = take(&mut self.achieved);
+            self.backlog = self.backlog + offered - achieved;
+            let interval = Interval {
+                start_seconds: Micros(start).as_seconds(),
+                seconds: Micros(end - start).as_seconds(),
+                warmup: start < self.load.warmup.0,
+                offered,
+                achieved,
+                backlog: self.backlog,
+                memory_bytes: (self.memory)(),
+                resident_bytes: crate::support::machine::resident_bytes(),
+                ..Interval::default()
+            };
+            self.intervals.push((interval, std::mem::replace(&mut self.current_latency, Latencies::coarse())));
+            self.current = Self::interval_from(end, &self.load);
+        }
+    }
+
+    pub fn processed(&mut self, due: &Due, now: Duration) {
+        self.close_intervals(now);
+        self.achieved += due.part.end - due.part.start;
+        self.abandoned(due, now);
+    }
+
+    /// Items that were never processed have waited at least until `now`.
+    pub fn abandoned(&mut self, due: &Due, now: Duration) {
+        for (wait, count) in due.waits(now) {
+            self.current_latency.record(wait, count);
+            if due.start >= self.load.warmup.0 {
+                self.latency.record(wait, count);
+            }
+        }
+    }
+
+    pub fn answered(&mut self, end: Time, now: Duration) {
+        // The last tick closes early, when the input ends, so it has no meaningful latency.
+        if self.load.warmup.0 < end && end <= self.load.end().min(now.as_micros() as Time) {
+            self.alert_latency.record(now.saturating_sub(Micros(end).duration()), 1);
+        }
+    }
+
+    pub fn finish(&mut self, now: Duration, gave_up: bool, generator_share: f64) -> Trial {
+        self.close_intervals(now + Duration::from_micros(1));
+        // What was finished after the load ended belongs in the log too.
+        if let Some((_, last)) = self.intervals.last_mut() {
+            last.merge(&self.current_latency);
+        }
+        let complete = |(interval, latency): (Interval, Latencies)| Interval {
+            latency_p99_ms: latency.milliseconds_at(99.0),
+            latency_histogram: latency.encode(),
+            ..interval
+        };
+        let timeline = self.intervals.drain(..).map(complete).collect();
+        let load = LoadSample::new(timeline, now.as_secs_f64(), gave_up, generator_share);
+        let items = load.measured().iter().map(|interval| interval.achieved).sum();
+        let mut trial = Trial::new(items, load.measured().iter().map(|interval| interval.seconds).sum());
+        trial.sample.load = Some(load);
+        Trial { latency: take(&mut self.latency), alert_latency: take(&mut self.alert_latency), ..trial }
+    }
+}

@@ -1,0 +1,155 @@
+//! The declaration of a metric. Tables, charts, exports, budgets and the gate all loop over these.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::support::units::choice;
+
+/// Named numbers.
+pub type Figures = IndexMap<String, f64>;
+
+choice! {
+    /// What a figure counts. It decides how the figure is printed, and how a budget for it is written.
+    #[derive(Default)]
+    Unit {
+        #[default]
+        Count = "count",
+        /// A count that is printed in full.
+        Whole = "whole",
+        Seconds = "seconds",
+        Milliseconds = "milliseconds",
+        Bytes = "bytes",
+        /// From 0 to 1. An exact contender's scores are 1 by definition, so they are neither gated nor tracked.
+        Score = "score",
+        Percent = "percent",
+        Ratio = "ratio",
+        YesOrNo = "yes-or-no",
+    }
+}
+
+choice! {
+    #[derive(PartialOrd, Ord)]
+    Better { Higher = "higher", Lower = "lower" }
+}
+
+choice! {
+    /// `run` shows the overview, `compare` shows costs and errors, and `--phases` adds the last.
+    TableKind { Overview = "overview", Costs = "costs", Errors = "errors", Phases = "phases" }
+}
+
+choice! {
+    /// How the gate judges a metric: over many pairs of runs if it is noisy, or from one run of each side if it is not.
+    Gated { InPairs = "in-pairs", Once = "once" }
+}
+
+/// How the trials of a case become one figure.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Aggregate {
+    #[default]
+    Median,
+    /// The mean, with its 95% interval.
+    Mean,
+    Max,
+    /// The geometric mean of this figure's rate, with its 95% interval.
+    PerSecond(String),
+    /// This percentile of all the trials' latencies together.
+    Latency(f64),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Metric {
+    /// Its name in a sample and in a result.
+    pub key: String,
+    pub heading: String,
+    /// Its name in a sentence and in a gate's checks.
+    pub name: String,
+    pub unit: Unit,
+    pub aggregate: Aggregate,
+    pub tables: Vec<TableKind>,
+    /// Under a load, tables and notes leave it out.
+    pub unpaced_only: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub better: Option<Better>,
+    /// A workload's budget limits it by `min_` or `max_` and this name. Without one, the key is used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gated: Option<Gated>,
+    /// Its name for the services that track benchmarks over time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tracked: Option<String>,
+    /// The title and the caption of its chart against memory.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chart: Option<[String; 2]>,
+    /// A sentence in which each `{key}` stands for a figure. It is shown if this figure and those are all above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Metric {
+    /// A column of the overview table.
+    pub fn new(key: &str, heading: &str, unit: Unit) -> Self {
+        Self {
+            heading: heading.into(),
+            name: heading.into(),
+            tables: vec![TableKind::Overview],
+            ..Self::detail(key, unit)
+        }
+    }
+
+    /// A figure that is stored in the result file, and is in no table.
+    pub fn detail(key: &str, unit: Unit) -> Self {
+        Self { key: key.into(), name: key.into(), unit, ..Self::default() }
+    }
+
+    pub fn aggregate(self, aggregate: Aggregate) -> Self {
+        Self { aggregate, ..self }
+    }
+
+    pub fn tables(self, tables: &[TableKind]) -> Self {
+        Self { tables: tables.into(), ..self }
+    }
+
+    /// This also lets a budget limit it.
+    pub fn better(self, better: Better) -> Self {
+        Self { better: Some(better), ..self }
+    }
+
+    pub fn gated(self, gated: Gated) -> Self {
+        Self { gated: Some(gated), ..self }
+    }
+
+    pub fn tracked(self, name: &str) -> Self {
+        Self { tracked: Some(name.into()), ..self }
+    }
+
+    pub fn chart(self, title: &str, caption: &str) -> Self {
+        Self { chart: Some([title.into(), caption.into()]), ..self }
+    }
+
+    pub fn note(self, sentence: &str) -> Self {
+        Self { note: Some(sentence.into()), ..self }
+    }
+
+    /// Its name in a gate's stored checks, which give sizes in bytes.
+    pub fn check_name(&self) -> String {
+        if self.unit == Unit::Bytes { format!("{} bytes", self.name) } else { self.name.clone() }
+    }
+}
+
+/// All of a job's metrics, in the order of their columns. See [`standard::metrics`](super::standard::metrics).
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Metrics {
+    /// What the job's throughput counts, in the singular.
+    pub item: String,
+    pub declared: Vec<Metric>,
+}
+
+/// A case's figure for each metric, with the 95% intervals of those that have one.
+#[derive(Clone, Debug, Default)]
+pub struct Aggregates {
+    pub values: Figures,
+    pub intervals: IndexMap<String, [f64; 2]>,
+}

@@ -1,0 +1,111 @@
+//! Contenders that have a process to themselves.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::launcher::{Finished, Usage, run_measured};
+use crate::harness::standard::{RESIDENT, STARTUP_SECONDS, THROUGHPUT_AFTER_STARTUP};
+use crate::harness::{Case, Failure, Trial};
+use crate::support::error::{Context, Result};
+use crate::support::time::Micros;
+use crate::support::units::Count;
+
+pub const DEFAULT_TIMEOUT: Micros = Micros::seconds(600);
+/// A command may tell, on a line of standard error, how much of its time went to starting up.
+const STARTUP_PREFIX: &str = "startup_seconds=";
+
+/// The user's own implementation of the job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    pub name: String,
+    /// The program and its arguments, with placeholders.
+    pub args: Vec<String>,
+    /// An inexact command is scored, and its rows are never called wrong.
+    #[serde(default = "yes")]
+    pub exact: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Micros>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repetitions: Option<Count>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+impl Command {
+    pub fn new(name: &str, args: Vec<String>) -> Self {
+        Self { name: name.to_owned(), args, exact: true, timeout: None, repetitions: None }
+    }
+
+    fn mentions(&self, placeholder: &str) -> bool {
+        self.args.iter().any(|argument| argument.contains(placeholder))
+    }
+
+    /// The command's case, where `ours` is that of our own contender with the same settings.
+    pub fn case(&self, ours: Case) -> Case {
+        Case {
+            algo: self.name.clone(),
+            engine: "command".to_owned(),
+            threads: ours.threads.filter(|_| self.mentions("{threads}")),
+            is_exact: self.exact,
+            repetitions: self.repetitions.map_or(ours.repetitions, |own| own.0.clamp(1, ours.repetitions)),
+            ..ours
+        }
+    }
+
+    /// `values` fill its placeholders. Its rows are then in `stdout`, also if it wrote them to `{output}`.
+    pub fn run(&self, values: &[(&str, String)], timeout: Micros, folder: &Path) -> Result<Finished, Failure> {
+        let output = folder.join("rows.tsv");
+        let fill = |argument: &String| {
+            values.iter().fold(argument.replace("{output}", &output.to_string_lossy()), |text, (name, value)| {
+                text.replace(name, value)
+            })
+        };
+        if self.args.is_empty() {
+            return Err(Failure::Skipped("its args are empty".to_owned()));
+        }
+        let finished =
+            run_measured(&self.args.iter().map(fill).collect::<Vec<_>>(), self.timeout.unwrap_or(timeout), folder)?;
+        if !self.mentions("{output}") {
+            Ok(finished)
+        } else if output.is_file() {
+            Ok(Finished { stdout: output, ..finished })
+        } else {
+            Err(Failure::Wrong("it wrote no file at {output}".to_owned()))
+        }
+    }
+}
+
+/// What a subprocess runs: a build of wordstorm, or the user's command.
+#[derive(Clone)]
+pub enum Runner {
+    Wordstorm(PathBuf),
+    Command(Command),
+}
+
+impl Runner {
+    /// Without a command, the runner is this program.
+    pub fn of(command: Option<Command>) -> Result<Self> {
+        let this_program = || std::env::current_exe().map(Self::Wordstorm).context("finding this program");
+        command.map_or_else(this_program, |command| Ok(Self::Command(command)))
+    }
+
+    pub fn command(&self) -> Option<&Command> {
+        if let Self::Command(command) = self { Some(command) } else { None }
+    }
+}
+
+impl Finished {
+    /// Replaces a trial's times and resident memory with those of the whole process.
+    pub fn time(&self, mut trial: Trial) -> Trial {
+        let Usage { seconds, cpu_seconds, resident_bytes, .. } = self.usage;
+        (trial.sample.seconds, trial.sample.cpu_seconds) = (seconds, cpu_seconds);
+        let startup = self.stderr.lines().find_map(|line| line.strip_prefix(STARTUP_PREFIX)?.trim().parse().ok());
+        let startup = startup.filter(|startup| (0.0..seconds).contains(startup));
+        let rate = startup.map(|startup| trial.sample.items() / (seconds - startup));
+        trial.with(RESIDENT, resident_bytes as f64).with(STARTUP_SECONDS, startup).with(THROUGHPUT_AFTER_STARTUP, rate)
+    }
+}

@@ -1,0 +1,4 @@
+//! Contenders that run as subprocesses.
+
+pub mod command;
+pub mod launcher;

@@ -1,0 +1,117 @@
+//! The result file.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::format1;
+use crate::harness::{Case, GateOutcome, Keys, Measurement, Metrics};
+use crate::support::error::{Error, Result};
+use crate::support::interrupt;
+use crate::support::machine::{self, Machine};
+use crate::support::units::choice;
+
+const FORMAT: u64 = 1;
+
+choice! {
+    /// The command that made a result file.
+    #[derive(Default)]
+    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare", Gate = "gate" }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub format: u64,
+    #[serde(default)]
+    pub experiment: Experiment,
+    pub version: String,
+    /// None if the program was not built from a repository.
+    pub commit: Option<String>,
+    pub created: String,
+    pub machine: Machine,
+    pub workload: Keys,
+    /// The peak of the harness itself, with its input and reference.
+    pub peak_resident_bytes: u64,
+    #[serde(default)]
+    pub interrupted: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub capacity: Vec<Capacity>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub advice: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<GateOutcome>,
+    pub results: Vec<Measurement>,
+    /// The job's declarations. A file from the first release has none, and the reader supplies them.
+    #[serde(default)]
+    pub metrics: Metrics,
+}
+
+/// What a search found: the limit lies between the two rates.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Capacity {
+    #[serde(flatten)]
+    pub case: Case,
+    pub holds_per_second: Option<u64>,
+    pub fails_per_second: Option<u64>,
+    /// What gave way at the rate that fails.
+    pub fault: Option<String>,
+    pub generator_is_limit: bool,
+    /// The search came to its end, and did not run out of time.
+    #[serde(rename = "settled")]
+    pub is_settled: bool,
+}
+
+impl Results {
+    pub fn new(workload: Keys, metrics: &Metrics) -> Self {
+        Self {
+            format: FORMAT,
+            experiment: Experiment::Run,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            commit: option_env!("WORDSTORM_COMMIT").map(str::to_owned),
+            created: format!("{:.0}", jiff::Timestamp::now()),
+            machine: Machine::detect(),
+            workload,
+            peak_resident_bytes: 0,
+            interrupted: false,
+            capacity: Vec::new(),
+            advice: Vec::new(),
+            gate: None,
+            results: Vec::new(),
+            metrics: metrics.clone(),
+        }
+    }
+
+    pub fn cases_mut(&mut self) -> impl Iterator<Item = &mut Case> {
+        let searched = self.capacity.iter_mut().map(|capacity| &mut capacity.case);
+        self.results.iter_mut().map(|result| &mut result.case).chain(searched)
+    }
+
+    /// Fills in what is known only once the experiment is over.
+    pub fn ended(mut self) -> Self {
+        let unit = format1::unit(&self.metrics);
+        self.cases_mut().for_each(|case| case.unit.clone_from(&unit));
+        self.peak_resident_bytes = machine::peak_resident_bytes();
+        self.interrupted = interrupt::is_requested();
+        self
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u64,
+        }
+
+        let text = crate::support::files::read_text(path)?;
+        let damaged = |error: serde_json::Error| {
+            let message = format!("this is not a result file, or it is damaged: {error}");
+            Error::at_line(path.display(), error.line() as u64, message)
+        };
+        match serde_json::from_str::<Versioned>(&text).map_err(damaged)?.format {
+            FORMAT => serde_json::from_str(&text).map_err(damaged),
+            other => Err(Error::invalid(format!(
+                "{}: this wordstorm reads results of format {FORMAT}, not {other}: upgrade it",
+                path.display()
+            ))),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! The result of one case, and how it is aggregated from its trials.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::format1;
+use crate::harness::load::sustain::LoadResult;
+use crate::harness::metric::{Aggregate, Aggregates, Figures, Metric, Metrics, Unit};
+use crate::harness::standard::{HOLDS, MEMORY, OFFERED, PEAK_BACKLOG, RESIDENT};
+use crate::harness::stats::summary::{geometric_mean, interval, mean, median};
+use crate::harness::{Case, Failure, Sample, Trial};
+use crate::support::latency::Latencies;
+use crate::support::units::choice;
+
+choice! {
+    Status { Ok = "ok", Wrong = "wrong", Crashed = "crashed", Skipped = "skipped" }
+}
+
+/// Unless its status is `ok`, it has no figures.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Measurement {
+    #[serde(flatten)]
+    pub case: Case,
+    pub status: Status,
+    /// Warnings, or why there are no figures.
+    pub notes: Vec<String>,
+    /// Each limit of the workload's budget that it broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub over_budget: Vec<String>,
+    #[serde(flatten, with = "format1::result")]
+    figures: Aggregates,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<LoadResult>,
+    /// The workers' phases in the trial whose time is the median.
+    pub workers: Vec<Figures>,
+    pub latency_histogram: Latencies,
+    pub samples: Vec<Sample>,
+}
+
+/// A metric's figure and its 95% interval, if any trial has a value for it.
+fn aggregate(metric: &Metric, samples: &[Sample], latency: &Latencies) -> Option<(f64, Option<[f64; 2]>)> {
+    let values: Vec<_> = samples.iter().filter_map(|sample| sample.figure(&metric.key)).collect();
+    match &metric.aggregate {
+        Aggregate::Median => Some((median(&values)?, None)),
+        Aggregate::Max => Some((values.into_iter().reduce(f64::max)?, None)),
+        Aggregate::Mean if values.is_empty() => None,
+        Aggregate::Mean => {
+            let most = if metric.unit == Unit::Score { 1.0 } else { f64::MAX };
+            Some((mean(&values), interval(&values).map(|ends| ends.map(|end| end.clamp(0.0, most)))))
+        }
+        Aggregate::PerSecond(key) => geometric_mean(
+            &samples.iter().filter_map(|sample| Some(sample.figure(key)? / sample.seconds)).collect_vec(),
+        ),
+        Aggregate::Latency(percentile) => Some((latency.milliseconds_at(*percentile)?, None)),
+    }
+}
+
+impl Measurement {
+    pub fn new(case: Case, outcome: Result<Vec<Trial>, Failure>, metrics: &Metrics) -> Self {
+        let (status, mut notes, trials) = match outcome {
+            Ok(trials) => (Status::Ok, Vec::new(), trials),
+            Err(Failure::Wrong(reason)) => (Status::Wrong, vec![reason], Vec::new()),
+            Err(Failure::Crashed(reason)) => (Status::Crashed, vec![reason], Vec::new()),
+            Err(Failure::Skipped(reason)) => (Status::Skipped, vec![reason], Vec::new()),
+        };
+        notes.extend(trials.iter().flat_map(|trial| &trial.notes).unique().cloned());
+        let (mut latency, mut alert_latency) = (Latencies::default(), Latencies::default());
+        for trial in &trials {
+            latency.merge(&trial.latency);
+            alert_latency.merge(&trial.alert_latency);
+        }
+        let mut by_time = trials.iter().sorted_by(|a, b| a.sample.seconds.total_cmp(&b.sample.seconds));
+        let workers = by_time.nth(trials.len() / 2).map(|trial| trial.workers.clone()).unwrap_or_default();
+        let samples: Vec<_> = trials.into_iter().map(|trial| trial.sample).collect();
+
+        let mut figures = Aggregates::default();
+        for metric in &metrics.declared {
+            if let Some((figure, interval)) = aggregate(metric, &samples, &latency) {
+                figures.values.insert(metric.key.clone(), figure);
+                figures.intervals.extend(interval.map(|ends| (metric.key.clone(), ends)));
+            }
+        }
+        let paced = samples.iter().filter_map(|sample| sample.load.as_ref()).collect_vec();
+        let load = case.load.as_ref().and_then(|load| LoadResult::new(load, &paced, &latency, alert_latency));
+        let mut result = Self {
+            case,
+            status,
+            notes,
+            over_budget: Vec::new(),
+            figures,
+            load,
+            workers,
+            latency_histogram: latency,
+            samples,
+        };
+        if let (Some(budget), Status::Ok) = (&result.case.budget, status) {
+            let figure = |key: &str| if key == MEMORY { result.memory() } else { result.figure(key) };
+            result.over_budget = budget.breaches(metrics, figure);
+        }
+        result
+    }
+
+    pub fn figure(&self, key: &str) -> Option<f64> {
+        match (key, &self.load) {
+            (OFFERED, Some(load)) => Some(load.offered_per_second),
+            (HOLDS, Some(load)) => Some(load.holds.into()),
+            (PEAK_BACKLOG, Some(load)) => Some(load.peak_backlog as f64),
+            _ => self.figures.values.get(key).copied(),
+        }
+    }
+
+    pub fn interval(&self, key: &str) -> Option<[f64; 2]> {
+        self.figures.intervals.get(key).copied()
+    }
+
+    /// The accounted memory, or the resident memory of a command, which gives no account.
+    pub fn memory(&self) -> Option<f64> {
+        self.figure(MEMORY).or(self.figure(RESIDENT))
+    }
+
+    /// Whether it was paced, and sustained its load.
+    pub fn holds(&self) -> bool {
+        self.load.as_ref().is_some_and(|load| load.holds)
+    }
+
+    /// Why it did not sustain its load.
+    pub fn fault(&self) -> Option<&str> {
+        self.load.as_ref()?.fault.as_deref()
+    }
+}

@@ -1,0 +1,5 @@
+//! What an experiment found, and the file that stores it.
+
+pub mod file;
+pub mod format1;
+pub mod measurement;

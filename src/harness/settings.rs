@@ -1,0 +1,76 @@
+//! The settings that say how any job is measured. A job's own settings flatten these in.
+
+use serde::{Deserialize, Serialize};
+
+use super::load::schedule::Stage;
+use super::load::slo::Slo;
+use super::{Arrivals, Budget, Case, Command, Keys, Load};
+use crate::support::error::Result;
+use crate::support::time::Micros;
+use crate::support::units::{Count, Rate, within};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MeasurementSettings {
+    pub repetitions: Count,
+    pub budget: Option<Budget>,
+    pub command: Vec<Command>,
+    pub whole_process: bool,
+}
+
+impl Default for MeasurementSettings {
+    fn default() -> Self {
+        Self { repetitions: Count(3), budget: None, command: Vec::new(), whole_process: false }
+    }
+}
+
+impl MeasurementSettings {
+    pub fn check(&self) -> Result<()> {
+        within("repetitions", self.repetitions.0, 1, 10_000)
+    }
+
+    /// A command is timed as a whole process, so beside one our own contenders are too.
+    pub fn times_processes(&self) -> bool {
+        self.whole_process || !self.command.is_empty()
+    }
+
+    /// An exact case with these repetitions and this budget.
+    pub fn case(&self, algo: &str, engine: &str, params: Keys) -> Case {
+        let (repetitions, budget) = (self.repetitions.0, self.budget.clone());
+        Case {
+            algo: algo.into(),
+            engine: engine.into(),
+            params,
+            is_exact: true,
+            repetitions,
+            budget,
+            ..Case::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LoadSettings {
+    /// The items that are offered each second. Without it, the other settings here have no effect.
+    pub load: Option<Rate>,
+    pub duration: Option<Micros>,
+    pub warmup: Option<Micros>,
+    pub arrivals: Arrivals,
+    pub stage: Vec<Stage>,
+    pub slo: Option<Slo>,
+    pub max_time: Option<Micros>,
+}
+
+impl LoadSettings {
+    pub fn load(&self, seed: Count) -> Option<Load> {
+        let steady = Load::new(self.load?, self.duration, self.warmup);
+        Some(Load {
+            stages: self.stage.clone(),
+            arrivals: self.arrivals,
+            seed: seed.0,
+            slo: self.slo.clone(),
+            ..steady
+        })
+    }
+}

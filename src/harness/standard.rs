@@ -1,0 +1,71 @@
+//! The metrics that every job has, and their keys.
+
+use super::metric::TableKind::{Costs, Overview};
+use super::metric::{Aggregate, Better, Gated, Metric, Metrics, Unit};
+
+/// In a sample, how many items were processed.
+pub const ITEMS: &str = "items";
+pub const THROUGHPUT: &str = "throughput";
+pub const OFFERED: &str = "offered_per_second";
+pub const HOLDS: &str = "holds";
+pub const PEAK_BACKLOG: &str = "peak_backlog";
+pub const WALL_SECONDS: &str = "wall_seconds";
+pub const CPU_SECONDS: &str = "cpu_seconds";
+pub const LATENCY_P99: &str = "latency_p99_ms";
+/// The peak of the state that a contender accounts for itself.
+pub const MEMORY: &str = "memory_bytes";
+/// The peak resident memory of a contender that has a process to itself.
+pub const RESIDENT: &str = "resident_bytes";
+pub const PRECISION: &str = "precision";
+pub const RECALL: &str = "recall";
+pub const F1: &str = "f1";
+pub const STARTUP_SECONDS: &str = "startup_seconds";
+pub const THROUGHPUT_AFTER_STARTUP: &str = "throughput_after_startup";
+
+/// The standard metrics with a job's own. `output` follows the throughput's column, and `quality` comes last.
+pub fn metrics(item: &str, output: Vec<Metric>, quality: Vec<Metric>) -> Metrics {
+    let throughput = Metric::new(THROUGHPUT, &format!("{item}s/s"), Unit::Count).better(Better::Higher);
+    let rates = vec![
+        Metric::new(OFFERED, "offered/s", Unit::Count),
+        throughput.aggregate(Aggregate::PerSecond(ITEMS.into())).tables(&[Overview, Costs]).tracked("throughput"),
+    ];
+    let startup = format!("{{{THROUGHPUT_AFTER_STARTUP}}} {item}s/s without its {{{STARTUP_SECONDS}}} s of start-up");
+    let startup = vec![
+        Metric::detail(STARTUP_SECONDS, Unit::Seconds).note(&startup),
+        Metric::detail(THROUGHPUT_AFTER_STARTUP, Unit::Count),
+    ];
+    Metrics { item: item.into(), declared: [rates, output, costs(), scores(), startup, quality].concat() }
+}
+
+fn costs() -> Vec<Metric> {
+    let cost = |key: &str, heading: &str, unit| Metric::new(key, heading, unit).better(Better::Lower);
+    let time = |key, heading, name: &str| Metric { name: name.into(), ..cost(key, heading, Unit::Seconds) };
+    // Under a load, latencies have tables of their own.
+    let latency = |key, percentile: f64| Metric {
+        name: format!("p{percentile} latency"),
+        aggregate: Aggregate::Latency(percentile),
+        unpaced_only: true,
+        ..cost(key, &format!("p{percentile} ms"), Unit::Milliseconds)
+    };
+    let memory = cost(MEMORY, "memory", Unit::Bytes).aggregate(Aggregate::Max).tables(&[Overview, Costs]);
+    vec![
+        Metric::new(HOLDS, "holds", Unit::YesOrNo),
+        Metric::new(PEAK_BACKLOG, "peak backlog", Unit::Count),
+        time(WALL_SECONDS, "wall s", "wall seconds").tables(&[]).gated(Gated::InPairs),
+        time(CPU_SECONDS, "CPU s", "CPU seconds").gated(Gated::InPairs).tracked("cpu-time"),
+        latency("latency_p50_ms", 50.0),
+        Metric { budget: Some("p99".into()), ..latency(LATENCY_P99, 99.0).tracked("latency") },
+        latency("latency_p999_ms", 99.9),
+        latency("latency_p9999_ms", 99.99).tables(&[]),
+        latency("latency_max_ms", 100.0).tables(&[]),
+        Metric { budget: Some("memory".into()), ..memory.gated(Gated::Once).tracked("memory") },
+        cost(RESIDENT, "resident", Unit::Bytes).aggregate(Aggregate::Max).tracked("resident-memory"),
+    ]
+}
+
+fn scores() -> Vec<Metric> {
+    let score = |key, heading| Metric::new(key, heading, Unit::Score).aggregate(Aggregate::Mean).better(Better::Higher);
+    let judged = |key| score(key, key).tables(&[Overview, Costs]).gated(Gated::Once).tracked(key);
+    let f1 = score(F1, "F1").tables(&[Costs]).chart("F1 against memory", "Up and to the left is better.");
+    vec![judged(PRECISION), judged(RECALL), f1]
+}

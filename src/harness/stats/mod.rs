@@ -1,0 +1,4 @@
+//! Estimates, confidence intervals and the paired test.
+
+pub mod paired;
+pub mod summary;

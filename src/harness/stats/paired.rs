@@ -1,0 +1,180 @@
+//! Decides from pairs of runs whether one side is slower than the other by more than a given effect.
+//!
+//! A pair gives one log-ratio, so a drift that both of its runs share cancels. The estimate is a trimmed mean with
+//! Tukey and McLaughlin's interval, so a run that was stalled does not decide. The interval is looked at only after
+//! numbers of pairs that are fixed here, and the chance of error is shared out over all looks and all metrics.
+
+use super::summary::{deviation, mean, t_quantile};
+use crate::support::units::choice;
+
+/// The chance that any interval of a whole gate misses the truth.
+const ERROR: f64 = 0.05;
+/// The share of pairs that is left out at each end.
+const TRIM: f64 = 0.2;
+const LOOKS: [usize; 19] = [6, 8, 11, 15, 20, 26, 34, 45, 60, 80, 105, 140, 185, 245, 325, 430, 570, 750, MAX_PAIRS];
+pub const MAX_PAIRS: usize = 1000;
+
+choice! {
+    /// From best to worst.
+    #[derive(Default, PartialOrd, Ord)]
+    Verdict { #[default] Pass = "pass", Undecided = "undecided", Fail = "fail" }
+}
+
+/// A confidence interval for the logarithm of head over base.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub centre: f64,
+    pub half_width: f64,
+}
+
+/// One metric's pairs so far. A positive log-ratio counts against the head.
+pub struct Paired {
+    log_ratios: Vec<f64>,
+    confidence: f64,
+    limit: f64,
+    verdict: Verdict,
+}
+
+impl Paired {
+    /// With no `min_effect` it never decides, and only estimates.
+    pub fn new(metrics: usize, min_effect: Option<f64>) -> Self {
+        // There is one more look than `LOOKS` lists, taken when the time runs out.
+        let confidence = 1.0 - ERROR / ((LOOKS.len() + 1) * metrics) as f64;
+        Self {
+            log_ratios: Vec::new(),
+            confidence,
+            limit: min_effect.map_or(f64::NAN, f64::ln_1p),
+            verdict: Verdict::Undecided,
+        }
+    }
+
+    pub fn pairs(&self) -> usize {
+        self.log_ratios.len()
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.verdict == Verdict::Undecided && self.pairs() < MAX_PAIRS
+    }
+
+    pub fn add(&mut self, base: f64, head: f64) {
+        if self.is_open() {
+            self.log_ratios.push((head.max(1e-6) / base.max(1e-6)).ln());
+            if LOOKS.contains(&self.pairs()) {
+                self.verdict = self.look();
+            }
+        }
+    }
+
+    /// The verdict so far. Each look uses up some of the chance of error, so callers look only once, at the end.
+    pub fn look(&self) -> Verdict {
+        match self.estimate() {
+            Some(Estimate { centre, half_width }) if centre - half_width > self.limit => Verdict::Fail,
+            Some(Estimate { centre, half_width }) if centre + half_width < self.limit => Verdict::Pass,
+            _ => Verdict::Undecided,
+        }
+    }
+
+    pub fn estimate(&self) -> Option<Estimate> {
+        let (mut sorted, count) = (self.log_ratios.clone(), Some(self.pairs()).filter(|&pairs| pairs >= LOOKS[0])?);
+        sorted.sort_by(f64::total_cmp);
+        let cut = (TRIM * count as f64) as usize;
+        let kept = &sorted[cut..count - cut];
+        let winsorised: Vec<_> = sorted.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])).collect();
+        let (all, middle) = (count as f64, kept.len() as f64);
+        let error = deviation(&winsorised) * ((all - 1.0) / (middle * (middle - 1.0))).sqrt();
+        Some(Estimate { centre: mean(kept), half_width: t_quantile(self.confidence, middle - 1.0)? * error })
+    }
+
+    /// About how many more pairs would decide, if the estimate stayed where it is. None if no gate takes so many.
+    pub fn pairs_to_settle(&self) -> Option<usize> {
+        let Some(Estimate { centre, half_width }) = self.estimate() else { return Some(LOOKS[0] - self.pairs()) };
+        let degrees = |pairs: usize| (1.0 - 2.0 * TRIM) * pairs as f64 - 1.0;
+        let scale = |pairs| Some(t_quantile(self.confidence, degrees(pairs))? / (pairs as f64).sqrt());
+        let now = scale(self.pairs())?;
+        // The estimate keeps a quarter in reserve, because the spread of a few pairs is itself a rough guess.
+        let decides = |&pairs: &usize| {
+            scale(pairs).is_some_and(|then| 1.25 * half_width * then / now < (centre - self.limit).abs())
+        };
+        LOOKS.into_iter().filter(|&pairs| pairs > self.pairs()).find(decides).map(|pairs| pairs - self.pairs())
+    }
+
+    /// The smallest change that this many pairs detect with a power of 80%.
+    pub fn detectable(&self) -> Option<f64> {
+        let degrees = (1.0 - 2.0 * TRIM) * self.pairs() as f64 - 1.0;
+        let margin = t_quantile(0.6, degrees)? / t_quantile(self.confidence, degrees)?;
+        Some((self.estimate()?.half_width * (1.0 + margin)).exp_m1())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_distr::StandardNormal;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+
+    /// A machine whose speed wanders by tens of percent and sinks steadily, which makes the second run of a pair
+    /// 3% slower, and which stalls one run in twenty to as much as five times its length.
+    fn simulate(mut paired: Paired, slowdown: f64, pairs: usize, seed: u64) -> Paired {
+        let (mut random, mut drift) = (Xoshiro256PlusPlus::seed_from_u64(seed), 0.0);
+        while paired.is_open() && paired.pairs() < pairs {
+            let (head_is_first, mut times) = (random.random_bool(0.5), [1.0, 1.03]);
+            for time in &mut times {
+                drift += 0.002 + 0.03 * random.sample::<f64, _>(StandardNormal);
+                let stall = if random.random_bool(0.05) { random.random_range(1.0..5.0) } else { 1.0 };
+                *time *= stall * (drift + 0.05 * random.sample::<f64, _>(StandardNormal)).exp();
+            }
+            paired.add(times[usize::from(head_is_first)], times[usize::from(!head_is_first)] * (1.0 + slowdown));
+        }
+        paired
+    }
+
+    /// Of 400 gates: how many pass, are undecided, and fail.
+    fn verdicts(slowdown: f64, metrics: usize) -> [usize; 3] {
+        let mut counts = [0; 3];
+        for seed in 0..400 {
+            counts[simulate(Paired::new(metrics, Some(0.05)), slowdown, 200, seed).look() as usize] += 1;
+        }
+        counts
+    }
+
+    #[test]
+    fn an_unchanged_build_never_fails_and_a_slower_one_does() {
+        let [passed, _, failed] = verdicts(0.0, 4);
+        assert!(failed == 0 && passed >= 390, "{passed} {failed}");
+        assert_eq!(verdicts(0.15, 4), [0, 0, 400]);
+    }
+
+    #[test]
+    fn at_the_minimum_effect_false_alarms_stay_within_the_stated_chance_despite_early_stops() {
+        let [passed, _, failed] = verdicts(0.05, 1);
+        assert!((1..=20).contains(&(passed + failed)), "{passed} {failed}");
+        let [passed_of_many, _, failed_of_many] = verdicts(0.05, 10);
+        assert!(passed_of_many + failed_of_many <= 3, "{passed_of_many} {failed_of_many}");
+    }
+
+    #[test]
+    fn the_detectable_change_is_detected_about_four_times_in_five() {
+        let detectable = |seed| simulate(Paired::new(1, None), 0.0, 105, seed).detectable().unwrap();
+        let change = mean(&(0..50).map(detectable).collect::<Vec<_>>());
+        let is_told = |&seed: &u64| {
+            simulate(Paired::new(1, None), change, 105, seed)
+                .estimate()
+                .is_some_and(|found| found.centre > found.half_width)
+        };
+        assert!((280..=360).contains(&(100..500).filter(is_told).count()));
+    }
+
+    #[test]
+    fn the_pairs_that_are_asked_for_do_settle_it() {
+        let mut paired = Paired::new(1, Some(0.05));
+        let add = |paired: &mut Paired| paired.add(1.0, [0.92, 0.96, 1.0, 1.04, 1.08][paired.pairs() % 5]);
+        assert_eq!(paired.pairs_to_settle(), Some(6));
+        (0..10).for_each(|_| add(&mut paired));
+        let more = paired.pairs_to_settle().unwrap();
+        assert!(paired.is_open() && more < 40, "{more}");
+        (0..more).for_each(|_| add(&mut paired));
+        assert_eq!(paired.look(), Verdict::Pass);
+    }
+}

@@ -1,0 +1,109 @@
+//! One run of a contender, and what it measured.
+
+use serde::{Deserialize, Serialize};
+
+use super::load::schedule::Load;
+use super::load::sustain::LoadSample;
+use super::metric::Figures;
+use super::results::format1;
+use super::standard::{CPU_SECONDS, ITEMS, WALL_SECONDS};
+use super::workload::keys::keys_of;
+use crate::support::error::Error;
+use crate::support::latency::Latencies;
+
+/// An implementation of a job, with the settings of one case.
+pub trait Contender {
+    /// Runs once from a fresh state, and checks the answer outside the timing.
+    fn trial(&self) -> Result<Trial, Failure> {
+        Err(Failure::Skipped("it needs a --load".to_owned()))
+    }
+
+    /// Does the same, but takes its input from a [`Pacer`](super::Pacer).
+    fn paced(&self, _load: &Load) -> Result<Trial, Failure> {
+        Err(Failure::Skipped("it reads a file at its own pace, so it cannot be given a --load".to_owned()))
+    }
+}
+
+/// The part of a trial that the result file keeps as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sample {
+    pub seconds: f64,
+    pub cpu_seconds: f64,
+    /// The trial's value for each of the job's metrics that it has, and the number of items.
+    #[serde(flatten, with = "format1::sample")]
+    pub figures: Figures,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub load: Option<LoadSample>,
+    /// Each point is the seconds since the start, and the rows written by then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub progress: Vec<[f64; 2]>,
+}
+
+impl Sample {
+    pub fn figure(&self, key: &str) -> Option<f64> {
+        match key {
+            WALL_SECONDS => Some(self.seconds),
+            CPU_SECONDS => Some(self.cpu_seconds),
+            _ => self.figures.get(key).copied(),
+        }
+    }
+
+    pub fn items(&self) -> f64 {
+        self.figure(ITEMS).unwrap_or(0.0)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Trial {
+    pub sample: Sample,
+    pub latency: Latencies,
+    pub alert_latency: Latencies,
+    /// For each worker, the seconds that it spent in each phase.
+    pub workers: Vec<Figures>,
+    pub notes: Vec<String>,
+}
+
+impl Trial {
+    pub fn new(items: u64, seconds: f64) -> Self {
+        Self { sample: Sample { seconds, ..Sample::default() }, ..Self::default() }.with(ITEMS, items as f64)
+    }
+
+    /// Records the figure of a metric, if there is one.
+    pub fn with(mut self, key: &str, figure: impl Into<Option<f64>>) -> Self {
+        if let Some(figure) = figure.into() {
+            self.sample.figures.insert(key.to_owned(), figure);
+        }
+        self
+    }
+
+    /// Records each numeric field of a struct as the figure of the metric with that key.
+    pub fn with_fields(mut self, fields: &impl Serialize) -> Self {
+        self.sample.figures.extend(figures_of(fields));
+        self
+    }
+}
+
+pub fn figures_of(fields: &impl Serialize) -> Figures {
+    keys_of(fields).into_iter().filter_map(|(key, value)| Some((key, value.as_f64()?))).collect()
+}
+
+/// Why a contender gets no figure.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error("{0}")]
+    Wrong(String),
+    #[error("{0}")]
+    Crashed(String),
+    /// The contender cannot work with these settings.
+    #[error("{0}")]
+    Skipped(String),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(reason) => Self::Skipped(reason),
+            other => Self::Crashed(other.to_string()),
+        }
+    }
+}

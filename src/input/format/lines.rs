@@ -1,0 +1,129 @@
+//! Parses the formats that need no copy: native TSV and plain text.
+
+use std::ops::Range;
+
+use super::timestamp::TimeReader;
+use crate::input::Records;
+use crate::support::simd::{BLOCK, Kernel, Lanes, padded};
+
+/// Lists the offset of the end of each line in `text[range]`.
+pub struct LineEnds<'t, 'a> {
+    pub text: &'t [u8],
+    pub range: Range<usize>,
+    pub ends: &'a mut Vec<u32>,
+}
+
+impl<'a> Kernel for LineEnds<'_, 'a> {
+    type Output = &'a [u32];
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) -> &'a [u32] {
+        let Self { text, range, ends } = self;
+        let text = &text[range.clone()];
+        let (whole, tail) = text.as_chunks::<BLOCK>();
+        let (tail, mut found) = (padded(tail), 0);
+        for index in 0..=whole.len() {
+            if ends.len() <= found + BLOCK {
+                ends.resize(2 * (found + BLOCK), 0);
+            }
+            let mut bits = lanes.mask(whole.get(index).unwrap_or(&tail), |byte| byte == b'\n');
+            let (base, slots) = ((range.start + index * BLOCK) as u32, &mut ends[found..found + BLOCK]);
+            found += bits.count_ones() as usize;
+            // Always writing three ends is cheaper than a mispredicted branch on how many there are.
+            for slot in &mut slots[..3] {
+                *slot = base + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+            }
+            for slot in &mut slots[3..] {
+                if bits == 0 {
+                    break;
+                }
+                *slot = base + bits.trailing_zeros();
+                bits &= bits - 1;
+            }
+        }
+        if text.last().is_some_and(|&byte| byte != b'\n') {
+            ends[found] = range.end as u32;
+            found += 1;
+        }
+        &ends[..found]
+    }
+}
+
+pub fn parse_text(mut start: usize, ends: &[u32], records: &mut Records) {
+    for &end in ends {
+        if !records.text[start..end as usize].trim_ascii().is_empty() {
+            records.push_span(0, [start as u32, end]);
+        }
+        records.lines += 1;
+        start = end as usize + 1;
+    }
+}
+
+/// The time field and tab of the previous record, which the next record nearly always repeats.
+#[derive(Clone, Copy)]
+struct Prefix {
+    bytes: u128,
+    mask: u128,
+    len: u32,
+}
+
+impl Prefix {
+    /// Matches nothing.
+    const NONE: Self = Self { bytes: 1, mask: 0, len: 0 };
+    const SPACES: u128 = u128::from_le_bytes([b' '; 16]);
+
+    fn new(prefix: &[u8]) -> Self {
+        let mut bytes = [0; 16];
+        let Some(start) = bytes.get_mut(..prefix.len()) else { return Self::NONE };
+        start.copy_from_slice(prefix);
+        let mask = u128::MAX >> (128 - 8 * prefix.len());
+        Self { bytes: u128::from_le_bytes(bytes), mask, len: prefix.len() as u32 }
+    }
+
+    #[inline(always)]
+    fn blank_if_starts(self, line: &mut [u8]) -> bool {
+        let Some(head) = line.first_chunk_mut() else { return false };
+        let bytes = u128::from_le_bytes(*head);
+        let matches = bytes & self.mask == self.bytes;
+        if matches {
+            *head = (bytes ^ self.bytes ^ (Self::SPACES & self.mask)).to_le_bytes();
+        }
+        matches
+    }
+}
+
+/// Parses native TSV. Everything but the texts is overwritten with spaces, so the chunk can be tokenised in one go.
+pub fn parse_native(mut start: usize, ends: &[u32], mut times: Option<&mut TimeReader>, records: &mut Records) {
+    let mut prefix = Prefix::NONE;
+    for (line, &end) in ends.iter().enumerate() {
+        if prefix.blank_if_starts(&mut records.text[start..]) {
+            records.spans.push([start as u32 + prefix.len, end]);
+        } else {
+            records.lines = line as u64;
+            prefix = parse_native_line(start..end as usize, times.as_deref_mut(), records).unwrap_or(Prefix::NONE);
+        }
+        start = end as usize + 1;
+    }
+    records.lines = ends.len() as u64;
+}
+
+fn parse_native_line(range: Range<usize>, times: Option<&mut TimeReader>, records: &mut Records) -> Option<Prefix> {
+    let mut text = std::mem::take(&mut records.text);
+    let line = &mut text[range.clone()];
+    let (mut prefix, mut not_text) = (None, line.len());
+    match line.iter().position(|&byte| byte == b'\t') {
+        _ if line.trim_ascii().is_empty() => {}
+        None => records.skip(|| "no tab between a time and a text".to_owned()),
+        Some(tab) => {
+            if let Some(time) = records.read_time(times, &line[..tab]) {
+                not_text = tab + 1;
+                prefix = Some(Prefix::new(&line[..not_text]));
+                records.push_span(time, [(range.start + not_text) as u32, range.end as u32]);
+            }
+        }
+    }
+    line[..not_text].fill(b' ');
+    records.text = text;
+    prefix
+}

@@ -1,0 +1,17 @@
+//! Parsers for tables, JSON, logs and dates, and the detection of an input's format and fields.
+
+pub mod boundary;
+pub mod columns;
+pub mod dates;
+pub mod fields;
+pub mod head;
+pub mod header;
+pub mod json;
+pub mod layout;
+pub mod lines;
+pub mod logs;
+pub mod options;
+pub mod plain_rows;
+pub mod records;
+pub mod table;
+pub mod timestamp;

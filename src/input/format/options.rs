@@ -1,0 +1,60 @@
+//! How to read an input, in the form that the parsers use.
+
+use regex::Regex;
+
+use super::dates::Calendar;
+use crate::support::units::choice;
+
+choice! {
+    Format { Text = "text", Tsv = "tsv", Csv = "csv", Jsonl = "jsonl" }
+}
+
+pub fn format_of_name(name: &str) -> Option<Format> {
+    let name = name.to_ascii_lowercase();
+    match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
+        "tsv" => Some(Format::Tsv),
+        "csv" => Some(Format::Csv),
+        "jsonl" | "ndjson" | "json" => Some(Format::Jsonl),
+        _ => None,
+    }
+}
+
+/// The name of a pseudo-field that holds the whole record as a JSON object.
+pub const WHOLE_RECORD: &str = "*";
+pub const MAX_FIELDS: usize = 60;
+
+/// How to read the input. Options that are `None` are detected from the input itself.
+#[derive(Clone, Debug)]
+pub struct InputOptions {
+    pub format: Option<Format>,
+    pub text_field: Option<String>,
+    /// What messages call the text field, such as "text" or "type". Its flag is `--{text_role}-field`.
+    pub text_role: &'static str,
+    pub time_field: Option<String>,
+    /// Extra fields to read in addition to the text, for `Records::rows`. Any of them may be absent.
+    pub fields: Vec<String>,
+    pub calendar: Calendar,
+    /// A regex for log lines, with a group named `text` and optionally one named `time`.
+    pub regex: Option<Regex>,
+    pub encoding: Option<&'static encoding_rs::Encoding>,
+    /// Records are stamped by their place in the input, so their own times do not matter.
+    pub ignore_times: bool,
+    pub read_size: usize,
+}
+
+impl Default for InputOptions {
+    fn default() -> Self {
+        Self {
+            format: None,
+            text_field: None,
+            text_role: "text",
+            time_field: None,
+            fields: Vec::new(),
+            calendar: Calendar::default(),
+            regex: None,
+            encoding: None,
+            ignore_times: false,
+            read_size: 64 << 10,
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! A parsed chunk.
+
+use std::ops::Range;
+
+use super::dates::TimeError;
+use super::timestamp::TimeReader;
+use crate::support::error::excerpt;
+use crate::support::time::{Tick, Time};
+
+/// How many malformed records are reported individually.
+pub const ERRORS_SHOWN: usize = 10;
+
+/// One admitted record, with access to its extra fields.
+pub struct Row<'a> {
+    pub tick: Tick,
+    records: &'a Records,
+    index: usize,
+}
+
+impl<'a> Row<'a> {
+    #[inline]
+    pub fn text(&self) -> &'a [u8] {
+        self.records.bytes(self.records.spans[self.index])
+    }
+
+    /// The extra field with this index in `InputOptions::fields`. An absent field is empty.
+    #[inline]
+    pub fn cell(&self, field: usize) -> &'a [u8] {
+        let Records { cells, fields, .. } = self.records;
+        cells.get(self.index * fields + field).map_or(&[], |&span| self.records.bytes(span))
+    }
+
+    pub fn line(&self) -> u64 {
+        self.records.first_line + self.records.row_lines.get(self.index).map_or(0, |&line| u64::from(line))
+    }
+}
+
+/// Consecutive records that have the same time. A run ends where the next one starts.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub time: Time,
+    pub first: usize,
+    pub line: u64,
+}
+
+/// The records of one chunk. Line numbers count from 0 at its start, since only the sequencer knows what came before.
+#[derive(Default)]
+pub struct Records {
+    pub text: Vec<u8>,
+    /// The range of each record's text. If there are no extra fields, only white space lies between the ranges.
+    pub spans: Vec<[u32; 2]>,
+    pub runs: Vec<Run>,
+    /// While parsing, the current line; afterwards, how many there were.
+    pub lines: u64,
+    pub malformed: u64,
+    pub errors: Vec<(u64, String)>,
+    /// An error that ends the run, because skipping the record would hide a misreading of the rest.
+    pub fatal_error: Option<(u64, String)>,
+    pub first_bad_utf8: Option<u64>,
+    pub textless: u64,
+    /// Events with neither text nor time. They are counted as read, and have no other effect.
+    pub empty_events: u64,
+    /// The records that were admitted, by tick.
+    pub groups: Vec<(Tick, Range<usize>)>,
+    /// The number in the input of the chunk's first line. The sequencer sets it.
+    pub first_line: u64,
+    /// The first tick that was still open after this chunk. The sequencer sets it.
+    pub first_open: Tick,
+    /// The number of extra fields in a record. `cells` and `row_lines` are filled only if it is above 0.
+    pub fields: usize,
+    pub cells: Vec<[u32; 2]>,
+    row_lines: Vec<u32>,
+}
+
+impl Records {
+    /// Each tick, with the text and the spans of its admitted records.
+    pub fn by_tick(&self) -> impl Iterator<Item = (Tick, &[u8], &[[u32; 2]])> {
+        self.groups.iter().map(|(tick, records)| (*tick, &self.text[..], &self.spans[records.clone()]))
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
+        self.groups.iter().flat_map(move |(tick, members)| {
+            members.clone().map(move |index| Row { tick: *tick, records: self, index })
+        })
+    }
+
+    /// The records of the run with this index.
+    #[inline]
+    pub fn members(&self, run: usize) -> Range<usize> {
+        self.runs[run].first..self.runs.get(run + 1).map_or(self.spans.len(), |next| next.first)
+    }
+
+    #[inline]
+    fn bytes(&self, [start, end]: [u32; 2]) -> &[u8] {
+        &self.text[start as usize..end as usize]
+    }
+
+    /// Copies a record that has extra fields. `push_cell` then adds each of them.
+    pub fn push_row(&mut self, time: Time, text: &[u8]) {
+        let span = self.keep(text);
+        self.push_row_span(time, span);
+    }
+
+    #[inline(always)]
+    pub fn push_row_span(&mut self, time: Time, span: [u32; 2]) {
+        self.row_lines.push(self.lines as u32);
+        self.push_span(time, span);
+    }
+
+    #[inline]
+    pub fn push_cell(&mut self, cell: &[u8]) {
+        let span = self.keep(cell);
+        self.cells.push(span);
+    }
+
+    #[inline]
+    fn keep(&mut self, bytes: &[u8]) -> [u32; 2] {
+        let start = self.text.len() as u32;
+        self.text.extend_from_slice(bytes);
+        [start, self.text.len() as u32]
+    }
+
+    pub fn reset(&mut self) {
+        self.spans.clear();
+        self.runs.clear();
+        self.errors.clear();
+        self.groups.clear();
+        self.cells.clear();
+        self.row_lines.clear();
+        (self.lines, self.malformed, self.textless, self.empty_events) = (0, 0, 0, 0);
+        (self.fatal_error, self.first_bad_utf8, self.fields) = (None, None, 0);
+    }
+
+    #[inline(always)]
+    pub fn push_span(&mut self, time: Time, span: [u32; 2]) {
+        if self.runs.last().is_none_or(|run| run.time != time) {
+            self.runs.push(Run { time, first: self.spans.len(), line: self.lines });
+        }
+        self.spans.push(span);
+    }
+
+    pub fn push_copy(&mut self, time: Time, text: &[u8]) {
+        let span = self.keep(text);
+        self.push_span(time, span);
+        self.text.push(b'\n');
+    }
+
+    pub fn push_empty_event(&mut self) {
+        self.empty_events += 1;
+        self.textless += 1;
+    }
+
+    pub fn skip(&mut self, reason: impl FnOnce() -> String) {
+        self.malformed += 1;
+        if self.errors.len() < ERRORS_SHOWN {
+            self.errors.push((self.lines, reason()));
+        }
+    }
+
+    pub fn fail(&mut self, reason: String) {
+        self.fatal_error.get_or_insert((self.lines, reason));
+    }
+
+    /// Parses the time in `field`, or records the error and returns `None`. Without `times` it returns 0, and the
+    /// sequencer stamps the record later.
+    pub fn read_time(&mut self, times: Option<&mut TimeReader>, field: &[u8]) -> Option<Time> {
+        match times.map_or(Ok(0), |times| times.read(field)) {
+            Ok(time) => return Some(time),
+            Err(error @ TimeError::Ambiguous) => self.fail(format!("the time {} {error}", excerpt(field))),
+            Err(_) if field.trim_ascii().is_empty() => self.skip(|| "it has no time".to_owned()),
+            Err(error) => self.skip(|| format!("the time {} {error}", excerpt(field))),
+        }
+        None
+    }
+
+    #[inline]
+    pub fn admit(&mut self, tick: Tick, records: Range<usize>) {
+        match self.groups.last_mut() {
+            Some((last_tick, last)) if *last_tick == tick && last.end == records.start => last.end = records.end,
+            _ => self.groups.push((tick, records)),
+        }
+    }
+
+    /// Makes each tick's records contiguous, so that a shuffled chunk is pre-aggregated as well as a sorted one.
+    pub fn group_by_tick(&mut self, spare: &mut Self) {
+        if self.groups.is_sorted_by(|a, b| a.0 < b.0) || self.groups.is_sorted_by(|a, b| a.0 > b.0) {
+            return;
+        }
+        self.groups.sort_by_key(|(tick, _)| *tick);
+        if self.fields > 0 {
+            // Records with extra fields are read one by one, so their text need not be moved.
+            return;
+        }
+        spare.reset();
+        spare.text.clear();
+        for (tick, text, spans) in self.by_tick() {
+            let first = spare.spans.len();
+            spans.iter().for_each(|&[start, end]| spare.push_copy(0, &text[start as usize..end as usize]));
+            spare.admit(tick, first..spare.spans.len());
+        }
+        (spare.first_line, spare.first_open) = (self.first_line, self.first_open);
+        std::mem::swap(self, spare);
+    }
+}

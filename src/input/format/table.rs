@@ -1,0 +1,214 @@
+//! Parses delimited rows with quoting: CSV, and TSV that has a header.
+
+use csv_core::ReadRecordResult;
+
+use super::boundary::{Boundaries, has_stray_quote};
+use super::columns::{Cell, Columns};
+use super::plain_rows::{self, PlainRows};
+use super::timestamp::TimeReader;
+use crate::input::Records;
+use crate::support::simd::Isa;
+
+/// A CSV row parser. It is reused, because building one takes far longer than reading a row.
+pub struct RowReader {
+    pub delimiter: u8,
+    reader: csv_core::Reader,
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
+    cells: usize,
+    /// The input ended before a line break ended the row.
+    is_truncated: bool,
+}
+
+impl RowReader {
+    pub fn new(delimiter: u8) -> Self {
+        let reader = csv_core::ReaderBuilder::new().delimiter(delimiter).build();
+        Self { delimiter, reader, bytes: vec![0; 1024], ends: vec![0; 32], cells: 0, is_truncated: false }
+    }
+
+    pub fn reset(&mut self) {
+        self.reader.reset();
+        // `csv_core` drops a byte-order mark from the first bytes that it sees, which would make the result depend on
+        // where chunks start. So it gets a blank line first.
+        self.reader.read_record(b"\n", &mut [], &mut []);
+    }
+
+    /// Takes one row off the front of `input`, if there is one.
+    pub fn next_row(&mut self, input: &mut &[u8]) -> bool {
+        let mut written = 0;
+        self.cells = 0;
+        loop {
+            self.is_truncated = input.is_empty();
+            let (result, read, bytes, cells) =
+                self.reader.read_record(input, &mut self.bytes[written..], &mut self.ends[self.cells..]);
+            (*input, written, self.cells) = (&input[read..], written + bytes, self.cells + cells);
+            match result {
+                ReadRecordResult::InputEmpty => {}
+                ReadRecordResult::OutputFull => self.bytes.resize(2 * self.bytes.len(), 0),
+                ReadRecordResult::OutputEndsFull => self.ends.resize(2 * self.ends.len(), 0),
+                ReadRecordResult::Record => return true,
+                ReadRecordResult::End => return false,
+            }
+        }
+    }
+
+    pub fn cell(&self, column: usize) -> Option<&[u8]> {
+        let end = *self.ends[..self.cells].get(column)?;
+        Some(&self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before])..end])
+    }
+
+    fn is_blank_from(&self, column: usize) -> bool {
+        (column..).map_while(|column| self.cell(column)).all(|cell| cell.trim_ascii().is_empty())
+    }
+}
+
+/// Parses a chunk of a table. If `isa` is `None`, every row goes through the full parser.
+pub fn parse(
+    whole: &[u8],
+    columns: &Columns,
+    isa: Option<Isa>,
+    rows: &mut RowReader,
+    mut times: Option<&mut TimeReader>,
+    records: &mut Records,
+) {
+    let (mut input, mut starts) = (whole, vec![0; columns.names.len() + 1]);
+    let isa = if plain_rows::supports(columns) { isa } else { None };
+    records.fields = columns.fields.len();
+    if isa.is_some() && records.fields > 0 {
+        records.text.extend_from_slice(whole);
+    }
+    rows.reset();
+    loop {
+        skip_line_breaks(&mut input, records);
+        if let (Some(isa), Some(times)) = (isa, times.as_deref_mut()) {
+            let start = whole.len() - input.len();
+            input = &whole[isa.run(PlainRows { input: whole, start, columns, times, starts: &mut starts, records })..];
+            skip_line_breaks(&mut input, records);
+        }
+        let (row, line_before) = (input, rows.reader.line());
+        if !rows.next_row(&mut input) {
+            return;
+        }
+        let row = &row[..row.len() - input.len()];
+        let has_breaks = rows.reader.line() - line_before > u64::from(row.ends_with(b"\n"));
+        if rows.is_truncated && is_unclosed(row, columns.delimiter) {
+            records.fail("a quote that opens here is never closed, and would swallow the rest of the input".to_owned());
+        } else if has_breaks && has_stray_quote(row, columns.delimiter) {
+            let advice = "quote the whole field, and double the quotes in it";
+            records.fail(format!("a stray quote here would swallow the rows after it: {advice}"));
+        } else if !rows.is_blank_from(0) {
+            push_row(rows, columns, times.as_deref_mut(), records);
+        }
+        records.lines += rows.reader.line() - line_before;
+    }
+}
+
+/// Line breaks are skipped here and not by `csv_core`, so that an error names the row's own line.
+fn skip_line_breaks(input: &mut &[u8], records: &mut Records) {
+    while let [byte @ (b'\r' | b'\n'), rest @ ..] = input {
+        records.lines += u64::from(*byte == b'\n');
+        *input = rest;
+    }
+}
+
+fn is_unclosed(row: &[u8], delimiter: u8) -> bool {
+    let mut boundaries = Boundaries::new(Some(delimiter));
+    boundaries.scan(row);
+    boundaries.is_in_quotes()
+}
+
+fn push_row(row: &RowReader, columns: &Columns, times: Option<&mut TimeReader>, records: &mut Records) {
+    // Concatenated files repeat the header, and each repeat may still have its byte-order mark.
+    let repeats = |(column, name): (usize, &String)| {
+        let cell = row.cell(column).map(|cell| cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell));
+        cell.is_some_and(|cell| cell.trim_ascii() == name.as_bytes())
+    };
+    if columns.names.len() > 1 && columns.names.iter().enumerate().all(repeats) {
+        return;
+    }
+    if !columns.names.is_empty() && !row.is_blank_from(columns.names.len()) {
+        let expected = columns.names.len();
+        return records.skip(|| format!("{} fields where the header has {expected}: is a quote missing?", row.cells));
+    }
+    let cell = |column| row.cell(column).ok_or(column);
+    let time = if times.is_some() { columns.time.map(cell).transpose() } else { Ok(None) };
+    match (cell(columns.text), time) {
+        (Err(column), _) | (_, Err(column)) => records.skip(|| format!("the row ends before {}", columns.name(column))),
+        (Ok(text), Ok(time)) => {
+            let Some(time) = records.read_time(times, time.unwrap_or_default()) else { return };
+            if columns.fields.is_empty() {
+                return records.push_copy(time, text);
+            }
+            records.push_row(time, text);
+            for field in &columns.fields {
+                match *field {
+                    Cell::At(column) => records.push_cell(row.cell(column).unwrap_or_default()),
+                    Cell::WholeRow => records.push_cell(as_object(row, columns).as_bytes()),
+                    Cell::Absent => records.push_cell(b""),
+                }
+            }
+        }
+    }
+}
+
+/// Renders a row as a JSON object. Empty cells are left out, and a cell that is a valid JSON number is not quoted.
+fn as_object(row: &RowReader, columns: &Columns) -> String {
+    let member = |(column, name): (usize, &String)| {
+        let cell = String::from_utf8_lossy(row.cell(column)?.trim_ascii());
+        let is_number = cell.parse::<serde_json::Number>().is_ok();
+        let value = if is_number { cell.to_string() } else { serde_json::Value::from(&*cell).to_string() };
+        (!cell.is_empty()).then(|| format!("{}:{value}", serde_json::Value::from(name.as_str())))
+    };
+    format!("{{{}}}", columns.names.iter().enumerate().filter_map(member).collect::<Vec<_>>().join(","))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+    use crate::input::Calendar;
+
+    /// Each record with its time, line and cells, and then the errors and the number of lines.
+    fn parsed(table: &str, fields: &[Cell], isa: Option<Isa>) -> String {
+        let names = ["text", "time", "more"].map(str::to_owned).to_vec();
+        let columns = Columns { delimiter: b',', text: 0, time: Some(1), fields: fields.to_vec(), names };
+        let (mut times, mut records) = (TimeReader::new(Calendar::default()), Records::default());
+        parse(table.as_bytes(), &columns, isa, &mut RowReader::new(b','), Some(&mut times), &mut records);
+        records.admit(0, 0..records.spans.len());
+        let cells = |row: crate::input::Row<'_>| {
+            let cells = (0..fields.len()).map(|field| row.cell(field)).chain([row.text()]);
+            (row.line(), cells.map(|cell| cell.escape_ascii().to_string()).collect::<Vec<_>>())
+        };
+        let runs: Vec<_> = records.runs.iter().map(|run| (run.time, run.first, run.line)).collect();
+        let Records { errors, malformed, fatal_error, lines, .. } = &records;
+        format!("{:?}", (records.rows().map(cells).collect::<Vec<_>>(), runs, errors, malformed, fatal_error, lines))
+    }
+
+    #[test]
+    fn a_repeated_header_is_passed_over_with_its_byte_order_mark() {
+        assert_eq!(parsed("a,1,b\n\u{feff}text,time,more\n", &[], None), parsed("a,1,b\n\n", &[], None));
+    }
+
+    #[test]
+    fn the_fast_path_reads_what_the_full_parser_reads() {
+        let long = "x".repeat(61);
+        let odd = [",", "\"", "\r", "\n", "\r\n", " ", "\u{feff}", "text,time,more\n", "\"a,\nb\"", &long, "7"];
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
+        for _ in 0..400 {
+            let mut table = String::new();
+            for row in 0..30 {
+                for part in ["é", ",", &format!("17000000{:02}.5", row / 2), ",", "b", ["\n", "\r\n"][row % 2]] {
+                    table += if random.random_ratio(1, 15) { odd.choose(&mut random).unwrap() } else { part };
+                }
+            }
+            for fields in [&[][..], &[Cell::At(2), Cell::Absent, Cell::At(1)]] {
+                let expected = parsed(&table, fields, None);
+                for isa in Isa::available() {
+                    assert_eq!(parsed(&table, fields, Some(isa)), expected);
+                }
+            }
+        }
+    }
+}

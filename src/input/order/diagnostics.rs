@@ -1,0 +1,118 @@
+//! The warnings and status lines that the user gets as chunks are admitted.
+
+use std::ops::Range;
+
+use crate::input::format::records::ERRORS_SHOWN;
+use crate::input::{Origin, RecordCounts, Records};
+use crate::support::error::{Error, Result};
+use crate::support::notice::Notify;
+use crate::support::time::{Micros, SECOND, Time};
+
+/// Ranges of Unix times that were probably meant as something else, each with advice for the user.
+const SUSPICIOUS_TIMES: [(Range<Time>, &str); 4] = [
+    // The years 2000 to 2049. As seconds they are some hours of the first day of 1970.
+    (36_526 * SECOND..54_789 * SECOND, "a spreadsheet's day number, save the column as dates"),
+    (19_900_101 * SECOND..20_500_101 * SECOND, "a date, add --time-format %Y%m%d"),
+    (199_001_010_000 * MILLISECOND..205_001_010_000 * MILLISECOND, "a date, add --time-format %Y%m%d%H%M"),
+    (19_900_101_000_000 * MILLISECOND..20_500_101_000_000 * MILLISECOND, "a date, add --time-format %Y%m%d%H%M%S"),
+];
+const MILLISECOND: Time = SECOND / 1000;
+
+pub struct Diagnostics {
+    notify: Notify,
+    pub log_every: Option<u64>,
+    description: Option<String>,
+    first_error: Option<Error>,
+    warned_of_utf8: bool,
+    text_role: &'static str,
+}
+
+impl Diagnostics {
+    pub fn new(notify: Notify) -> Self {
+        Self { notify, log_every: None, description: None, first_error: None, warned_of_utf8: false, text_role: "text" }
+    }
+
+    /// Reports a chunk's problems, and fails if one is fatal. `before` holds the counts without this chunk.
+    pub fn on_chunk(
+        &mut self,
+        origin: &Origin,
+        shed: u64,
+        records: &Records,
+        before: RecordCounts,
+        lines_before: u64,
+    ) -> Result<()> {
+        if origin.description != self.description
+            && let Some(description) = &origin.description
+        {
+            (self.notify)(format!("{}: {description}", origin.name));
+            self.description.clone_from(&origin.description);
+        }
+        if shed > 0 && before.shed == 0 {
+            (self.notify)("the counting has fallen behind, so input is shed and counts will be too low".to_owned());
+        }
+        let at = |line: u64, message: &str| Error::at_line(&origin.name, lines_before + 1 + line, message);
+        if let Some((line, reason)) = &records.fatal_error {
+            return Err(at(*line, reason));
+        }
+        self.text_role = origin.text_role;
+        let warn = |line: u64, message: &str| (self.notify)(at(line, message).to_string());
+        if before.read == 0
+            && origin.has_times
+            && let Some(run) = records.runs.first()
+        {
+            // The first entry is about spreadsheets, so it applies only to tables.
+            let mut candidates = SUSPICIOUS_TIMES.iter().skip(usize::from(!origin.is_table()));
+            if let Some((_, advice)) = candidates.find(|(times, _)| times.contains(&run.time)) {
+                warn(run.line, &format!("this time is read as a Unix time: if it is {advice}"));
+            }
+        }
+        if !self.warned_of_utf8
+            && let Some(line) = records.first_bad_utf8
+        {
+            self.warned_of_utf8 = true;
+            warn(line, "bytes that are not UTF-8 are read as U+FFFD: name the encoding with --encoding");
+        }
+        for (earlier, (line, reason)) in (before.malformed..).zip(&records.errors) {
+            self.on_malformed(origin, lines_before + 1 + line, reason, earlier);
+        }
+        Ok(())
+    }
+
+    /// `earlier` is the number of malformed records before this one.
+    pub fn on_malformed(&mut self, origin: &Origin, line: u64, reason: &str, earlier: u64) {
+        if earlier < ERRORS_SHOWN as u64 {
+            self.first_error.get_or_insert_with(|| Error::at_line(&origin.name, line, reason));
+            let last = if earlier + 1 == ERRORS_SHOWN as u64 { " (any more are only counted)" } else { "" };
+            let message = format!("skipped a malformed record: {reason}{last}");
+            (self.notify)(Error::at_line(&origin.name, line, message).to_string());
+        }
+    }
+
+    pub fn on_late(&self, origin: &Origin, line: u64, allowed: Micros) {
+        let warning =
+            format!("left out a late record (any more are only counted): raise --lateness from {allowed} to keep them");
+        (self.notify)(Error::at_line(&origin.name, line, warning).to_string());
+    }
+
+    pub fn on_count(&self, read_before: u64, RecordCounts { read, late, malformed, shed, .. }: RecordCounts) {
+        let Some(every) = self.log_every else { return };
+        for mark in read_before / every + 1..=read / every {
+            let read = mark * every;
+            (self.notify)(format!(
+                "status: {read} records read; {late} late, {malformed} malformed, {shed} lines shed"
+            ));
+        }
+    }
+
+    /// Fails if no record could be read.
+    pub fn close(&mut self, record_counts: RecordCounts, textless: u64) -> Result<()> {
+        if record_counts.read > 0 && record_counts.malformed == record_counts.read {
+            let first = self.first_error.take().map_or(String::new(), |error| format!("; the first is {error}"));
+            return Err(Error::invalid(format!("every record is malformed{first}")));
+        }
+        if textless > 0 {
+            (self.notify)(format!("{textless} of {} events have no {} field", record_counts.read, self.text_role));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+//! Passes a chunk's times through the watermark, to find which of its records are late.
+
+use super::watermark::Watermark;
+use crate::input::{Lateness, Records, Timing};
+use crate::support::error::{Error, Result};
+use crate::support::time::Window;
+
+/// Admits the records that are on time, and adds the number of the others to `late`. Returns the line, within the
+/// chunk, of the first late record.
+pub fn admit(timing: &Timing, watermark: &mut Watermark, late: &mut u64, records: &mut Records) -> Result<Option<u64>> {
+    let (window, mut first_late) = (timing.window, None);
+    if window == Window::INSTANTS && admit_sorted(watermark, records) {
+        return Ok(None);
+    }
+    let (mut tick, mut tick_times) = (0, 0..0);
+    for index in 0..records.runs.len() {
+        let (run, members) = (records.runs[index], records.members(index));
+        if !watermark.observe(run.time, members.len()) {
+            if !tick_times.contains(&run.time) {
+                tick = window.tick_of(run.time);
+                tick_times = window.start_of(tick)..window.start_of(tick + 1);
+            }
+            records.admit(tick, members);
+            continue;
+        }
+        let Lateness::Allow(_) = timing.lateness else { return Err(Error::Disordered) };
+        first_late.get_or_insert(run.line);
+        *late += members.len() as u64;
+    }
+    Ok(first_late)
+}
+
+/// A fast path for one-microsecond ticks. If the chunk's times rise and the first is not late, no record is late, and
+/// only the first time and the last two affect the watermark. Returns false if that is not the case.
+fn admit_sorted(watermark: &mut Watermark, records: &mut Records) -> bool {
+    let (runs, count) = (&records.runs, records.runs.len());
+    if count < 3 || runs[0].time < watermark.closed_until() || !runs.is_sorted_by(|a, b| a.time < b.time) {
+        return false;
+    }
+    for index in [0, count - 2, count - 1] {
+        watermark.observe(runs[index].time, records.members(index).len());
+    }
+    records.groups.extend(runs.array_windows().map(|[run, next]| (run.time, run.first..next.first)));
+    records.admit(records.runs[count - 1].time, records.members(count - 1));
+    true
+}
+
+#[cfg(test)]
+mod tests {
+    use itertools::Itertools;
+
+    use super::*;
+    use crate::support::time::Micros;
+
+    #[test]
+    fn a_rising_chunk_leaves_the_watermark_as_its_records_would_one_by_one() {
+        let mut taken = 0;
+        for (lateness, times) in (0..3).cartesian_product((0..7).map(|_| 0..4).multi_cartesian_product()) {
+            let mut one_by_one = Watermark::new(Window::INSTANTS, Micros(lateness));
+            let mut records = Records::default();
+            times[..2].iter().for_each(|&time| _ = one_by_one.observe(time, 1));
+            let mut at_once = one_by_one.clone();
+            times[2..].iter().for_each(|&time| records.push_span(time, [0; 2]));
+            if admit_sorted(&mut at_once, &mut records) {
+                assert!(times[2..].iter().all(|&time| !one_by_one.observe(time, 1)), "{times:?}");
+                assert_eq!(serde_json::json!(at_once), serde_json::json!(one_by_one), "{times:?}");
+                assert_eq!(records.rows().map(|row| row.tick).collect_vec(), times[2..]);
+                taken += 1;
+            }
+        }
+        assert!(taken > 500);
+    }
+}

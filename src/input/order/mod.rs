@@ -1,0 +1,9 @@
+//! Puts parsed chunks in input order, moves the watermark, and decides which records are late.
+
+pub mod diagnostics;
+pub mod lateness;
+pub mod partitions;
+pub mod record_counts;
+pub mod sequencer;
+pub mod timing;
+pub mod watermark;

@@ -1,0 +1,54 @@
+//! A watermark for each partition of a topic. The slowest partition that is not silent decides which ticks close.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::watermark::Watermark;
+use crate::support::time::Time;
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Partition {
+    watermark: Watermark,
+    #[serde(skip)]
+    is_silent: bool,
+    #[serde(skip)]
+    is_ahead: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Partitions(BTreeMap<i32, Partition>);
+
+impl Partitions {
+    /// Records a partition's state. Its watermark is raised to `overall`, since a closed tick is closed for all.
+    pub fn update(&mut self, id: i32, is_silent: bool, is_ahead: &Arc<AtomicBool>, overall: &Watermark) {
+        let mut watermark = self.0.remove(&id).map_or_else(|| overall.clone(), |known| known.watermark);
+        watermark.raise_to(overall.closed_until());
+        self.0.insert(id, Partition { watermark, is_silent, is_ahead: is_ahead.clone() });
+    }
+
+    pub fn watermark(&mut self, id: i32) -> Option<&mut Watermark> {
+        self.0.get_mut(&id).map(|partition| &mut partition.watermark)
+    }
+
+    /// Raises `overall` to the slowest active partition, and pauses those that are more than `lead` ahead of it.
+    pub fn align(&self, overall: &mut Watermark, lead: Time) {
+        let active = self.0.values().filter(|partition| !partition.is_silent);
+        if let Some(slowest) = active.map(|partition| partition.watermark.closed_until()).min() {
+            overall.raise_to(slowest);
+        }
+        for Partition { watermark, is_ahead, .. } in self.0.values() {
+            is_ahead.store(watermark.closed_until() - overall.closed_until() > lead, Ordering::Relaxed);
+        }
+    }
+
+    pub fn are_silent(&self) -> bool {
+        self.0.values().all(|partition| partition.is_silent)
+    }
+
+    pub fn by_records(&self) -> Option<Time> {
+        self.0.values().filter_map(|partition| partition.watermark.by_records()).max()
+    }
+}

@@ -1,0 +1,291 @@
+//! Admits parsed chunks in input order: assigns their ticks, moves the watermark, and counts the records.
+
+use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+use super::diagnostics::Diagnostics;
+use super::lateness;
+use super::partitions::Partitions;
+use super::record_counts::RecordCounts;
+use super::watermark::Watermark;
+use crate::input::{Chunk, Origin, Place, Position, Records, Stamps, Timing};
+use crate::support::error::{Error, Result};
+use crate::support::notice::Notify;
+use crate::support::sync::lock;
+use crate::support::time::{self, END_OF_TIME, Micros, Tick, Time};
+use crate::support::units::Rate;
+
+/// The state that a run needs to resume between two chunks.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Progress {
+    pub position: Position,
+    #[serde(rename = "fates")]
+    pub record_counts: RecordCounts,
+    watermark: Watermark,
+    partitions: Partitions,
+    textless: u64,
+    lines_before: u64,
+    /// Whether records are stamped on arrival. It is known from the first record.
+    by_arrival: Option<bool>,
+    first_tick: Option<Tick>,
+    last_tick: Option<Tick>,
+}
+
+struct State {
+    progress: Progress,
+    is_stopped: bool,
+    origin: Option<Arc<Origin>>,
+    last_arrival: Instant,
+    diagnostics: Diagnostics,
+}
+
+pub struct Sequencer {
+    timing: Timing,
+    state: Mutex<State>,
+    turn_changed: Condvar,
+    // Copies of parts of the state, to be read without the lock.
+    next_chunk: AtomicU64,
+    first_open: AtomicI64,
+    first_tick: AtomicI64,
+}
+
+impl Sequencer {
+    pub fn new(timing: Timing, notify: Notify) -> Self {
+        let progress = Progress {
+            position: Position::default(),
+            record_counts: RecordCounts::default(),
+            watermark: Watermark::new(timing.window, timing.lateness.allowed()),
+            partitions: Partitions::default(),
+            textless: 0,
+            lines_before: 0,
+            by_arrival: None,
+            first_tick: None,
+            last_tick: None,
+        };
+        let diagnostics = Diagnostics::new(notify);
+        let state = State { progress, is_stopped: false, origin: None, last_arrival: Instant::now(), diagnostics };
+        Self {
+            timing,
+            state: Mutex::new(state),
+            turn_changed: Condvar::new(),
+            next_chunk: 0.into(),
+            first_open: 0.into(),
+            first_tick: (-1).into(),
+        }
+    }
+
+    pub fn progress(&self) -> Progress {
+        lock(&self.state).progress.clone()
+    }
+
+    pub fn resume(&self, progress: Progress) {
+        self.publish(&progress);
+        lock(&self.state).progress = progress;
+    }
+
+    fn publish(&self, progress: &Progress) {
+        self.first_tick.store(progress.first_tick.unwrap_or(-1), Ordering::Release);
+        self.first_open.store(progress.watermark.first_open(), Ordering::Release);
+        self.next_chunk.store(progress.position.chunk, Ordering::Release);
+    }
+
+    /// The tick of the earliest record so far.
+    pub fn first_tick(&self) -> Option<Tick> {
+        Some(self.first_tick.load(Ordering::Acquire)).filter(|&tick| tick >= 0)
+    }
+
+    pub fn timing(&self) -> &Timing {
+        &self.timing
+    }
+
+    /// Asks for a status line each time this many more records have been read.
+    pub fn log_every(&self, records: Option<u64>) {
+        lock(&self.state).diagnostics.log_every = records;
+    }
+
+    /// Counts an admitted record as malformed after all, because the job cannot use it.
+    pub fn reject(&self, origin: &Origin, line: u64, reason: &str) {
+        let State { progress: Progress { record_counts, .. }, diagnostics, .. } = &mut *lock(&self.state);
+        diagnostics.on_malformed(origin, line, reason, record_counts.malformed);
+        record_counts.malformed += 1;
+        record_counts.counted -= 1;
+    }
+
+    /// No record admitted from now on is in an earlier tick.
+    pub fn first_open(&self) -> Tick {
+        self.first_open.load(Ordering::Acquire)
+    }
+
+    /// The tick after the last one to evaluate. It is meaningful once the input has ended.
+    pub fn end(&self) -> Tick {
+        let progress = &lock(&self.state).progress;
+        progress.watermark.first_open().max(progress.last_tick.map_or(0, |last| last + 1))
+    }
+
+    /// Closes every tick that has had a record. Returns how many chunks had been admitted, and the first open tick.
+    pub fn close_all(&self) -> (u64, Tick) {
+        let progress = &mut lock(&self.state).progress;
+        progress.watermark.raise_to(self.timing.window.start_of(progress.last_tick.map_or(0, |last| last + 1)));
+        self.publish(progress);
+        (progress.position.chunk, progress.watermark.first_open())
+    }
+
+    pub fn record_counts(&self) -> RecordCounts {
+        lock(&self.state).progress.record_counts
+    }
+
+    /// The least lateness under which no record would have been late.
+    pub fn disorder(&self) -> Micros {
+        lock(&self.state).progress.watermark.disorder
+    }
+
+    /// Makes every current and future call of `admit` return `Error::Stopped`.
+    pub fn stop(&self) {
+        lock(&self.state).is_stopped = true;
+        self.turn_changed.notify_all();
+    }
+
+    /// Gives the closing warnings, and fails if no record could be read.
+    pub fn finish(&self) -> Result<RecordCounts> {
+        let State { progress, diagnostics, .. } = &mut *lock(&self.state);
+        diagnostics.close(progress.record_counts, progress.textless).map(|()| progress.record_counts)
+    }
+
+    /// Lets the clock move the watermark of a silent live input. Returns when to call again.
+    pub fn follow_clock(&self) -> Option<Instant> {
+        let idle = self.timing.idle?.duration();
+        let State { progress, last_arrival, .. } = &mut *lock(&self.state);
+        let watermark = match (progress.by_arrival?, last_arrival.elapsed()) {
+            (true, _) => time::now(),
+            (false, _) if !progress.partitions.are_silent() => return None,
+            (false, silence) if silence < idle => return Some(*last_arrival + idle),
+            (false, silence) => {
+                progress.watermark.by_records().or(progress.partitions.by_records())? + silence.as_micros() as Time
+            }
+        };
+        progress.watermark.raise_to(watermark);
+        progress.partitions.align(&mut progress.watermark, self.timing.window.length().0);
+        self.publish(progress);
+        // Once the last record has left the window, no further tick can change anything.
+        if progress.watermark.first_open() > progress.last_tick? + self.timing.window.ticks {
+            return None;
+        }
+        Some(Instant::now() + Duration::from_micros((progress.watermark.next_close() - watermark) as u64))
+    }
+
+    pub fn admit(&self, chunk: &Chunk, records: &mut Records) -> Result<()> {
+        // Spin briefly first. The previous chunk is being parsed now, which takes less time than a sleep and a wake-up.
+        let spin_until = Instant::now() + Duration::from_micros(50);
+        while self.next_chunk.load(Ordering::Acquire) != chunk.number && Instant::now() < spin_until {
+            std::hint::spin_loop();
+        }
+        let waiting = |state: &mut State| state.progress.position.chunk != chunk.number && !state.is_stopped;
+        let mut state =
+            self.turn_changed.wait_while(lock(&self.state), waiting).unwrap_or_else(PoisonError::into_inner);
+        let (Some(origin), false) = (&chunk.origin, state.is_stopped) else { return Err(Error::Stopped) };
+
+        state.enter(chunk, origin, records.lines);
+        let State { progress, diagnostics, last_arrival, .. } = &mut *state;
+        diagnostics.on_chunk(origin, chunk.shed_before, records, progress.record_counts, progress.lines_before)?;
+        progress.record_counts.shed += chunk.shed_before;
+        progress.record_counts.malformed += records.malformed;
+        if let Some((time, complete_until)) = chunk.paced {
+            records.admit(self.timing.window.tick_of(time), 0..records.spans.len());
+            progress.watermark.raise_to(complete_until);
+        } else if !records.spans.is_empty() {
+            *last_arrival = Instant::now();
+            let had_late = progress.record_counts.late > 0;
+            if let Some(line) = self.assign_ticks(progress, chunk, origin, records)?
+                && !had_late
+            {
+                diagnostics.on_late(origin, progress.lines_before + 1 + line, self.timing.lateness.allowed());
+            }
+        }
+        progress.partitions.align(&mut progress.watermark, self.timing.window.length().0);
+        let ticks = || records.groups.iter().map(|(tick, _)| *tick);
+        progress.first_tick = ticks().chain(progress.first_tick).min();
+        progress.last_tick = ticks().chain(progress.last_tick).max();
+        let counts = &mut progress.record_counts;
+        let read_before = counts.read;
+        counts.read += records.spans.len() as u64 + records.empty_events + records.malformed;
+        counts.counted = counts.read - counts.late - counts.malformed;
+        diagnostics.on_count(read_before, *counts);
+        progress.textless += records.textless;
+        (records.first_line, records.first_open) = (progress.lines_before + 1, progress.watermark.first_open());
+        progress.lines_before += records.lines;
+        progress.position.advance(&chunk.place);
+        self.publish(progress);
+        drop(state);
+        self.turn_changed.notify_all();
+        Ok(())
+    }
+
+    /// Assigns each record to a tick. Returns the line, within the chunk, of the first late record.
+    fn assign_ticks(
+        &self,
+        progress: &mut Progress,
+        chunk: &Chunk,
+        origin: &Origin,
+        records: &mut Records,
+    ) -> Result<Option<u64>> {
+        if let Stamps::Rate(rate) = self.timing.stamps {
+            return self.stamp(progress, rate, records).map(|()| None);
+        }
+        if *progress.by_arrival.get_or_insert(!origin.has_times) == origin.has_times {
+            let message = format!("{}: inputs with times and inputs without cannot be mixed", origin.name);
+            return Err(Error::invalid(message));
+        }
+        if origin.has_times {
+            let watermark = match chunk.place {
+                Place::Partition { id, .. } if let Some(own) = progress.partitions.watermark(id) => own,
+                _ => &mut progress.watermark,
+            };
+            return lateness::admit(&self.timing, watermark, &mut progress.record_counts.late, records);
+        }
+        // If the system clock steps back, records stay in the open tick.
+        progress.watermark.raise_to(time::now());
+        records.admit(progress.watermark.first_open(), 0..records.spans.len());
+        Ok(None)
+    }
+
+    fn stamp(&self, progress: &mut Progress, rate: Rate, records: &mut Records) -> Result<()> {
+        let window = self.timing.window;
+        let base = progress.record_counts.counted + progress.record_counts.shed;
+        let count = records.spans.len();
+        let mut first = 0;
+        while first < count {
+            let time = rate.time_of(base + first as u64);
+            if time >= END_OF_TIME {
+                return Err(Error::invalid("at this --rate the records run past the year 9999"));
+            }
+            progress.watermark.raise_to(time);
+            let tick = window.tick_of(time);
+            let end =
+                (rate.count_before(window.start_of(tick + 1)).saturating_sub(base) as usize).clamp(first + 1, count);
+            records.admit(tick, first..end);
+            first = end;
+        }
+        Ok(())
+    }
+}
+
+impl State {
+    /// Updates the line number and the partition's state for the chunk that is about to be admitted.
+    fn enter(&mut self, chunk: &Chunk, origin: &Arc<Origin>, lines: u64) {
+        let progress = &mut self.progress;
+        let is_same = self.origin.replace(origin.clone()).is_some_and(|before| Arc::ptr_eq(&before, origin));
+        match &chunk.place {
+            Place::Partition { id, next_offset, is_silent, is_ahead } => {
+                progress.partitions.update(*id, *is_silent, is_ahead, &progress.watermark);
+                progress.lines_before = (next_offset.unwrap_or(0) as u64).saturating_sub(lines);
+            }
+            Place::File(file, _) if progress.position.file.is_some_and(|(before, _)| before == *file) => {}
+            Place::Unknown if is_same => {}
+            _ => progress.lines_before = origin.skipped_lines,
+        }
+        progress.lines_before += chunk.shed_before;
+    }
+}

@@ -1,0 +1,76 @@
+//! How to read an input, as flags, workloads and the library say it.
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::format::dates::zone_named;
+use super::{Calendar, Format, InputOptions};
+use crate::support::error::{Error, Result};
+use crate::support::units::deserialize_from_str;
+
+/// A field's name or its column number, which a workload may write without quotes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Field(pub String);
+
+deserialize_from_str!(Field);
+
+impl std::str::FromStr for Field {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self(text.to_owned()))
+    }
+}
+
+/// What is `None` is detected from the input itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub format: Option<Format>,
+    pub text_field: Option<Field>,
+    pub time_field: Option<Field>,
+    pub time_format: Option<String>,
+    pub timezone: Option<String>,
+    pub regex: Option<String>,
+    pub encoding: Option<String>,
+}
+
+impl Reading {
+    pub fn options(&self) -> Result<InputOptions> {
+        let encoding = |label: &str| {
+            let found = encoding_rs::Encoding::for_label_no_replacement(label.replace("latin-1", "latin1").as_bytes());
+            found.ok_or_else(|| {
+                Error::invalid(format!("--encoding {label:?} is not a name such as utf-16le, latin1 or shift_jis"))
+            })
+        };
+        let zone = |name: &str| {
+            zone_named(name).ok_or_else(|| {
+                Error::invalid(format!("--timezone {name:?} is not a zone such as Europe/Paris or -08:00"))
+            })
+        };
+        if self.regex.is_some() && (self.format.is_some() || self.text_field.is_some() || self.time_field.is_some()) {
+            return Err(Error::invalid("--regex takes the place of --format, --text-field and --time-field"));
+        }
+        Ok(InputOptions {
+            format: self.format,
+            text_field: self.text_field.clone().map(|field| field.0),
+            time_field: self.time_field.clone().map(|field| field.0),
+            calendar: Calendar {
+                format: self.time_format.clone(),
+                zone: self.timezone.as_deref().map(zone).transpose()?,
+            },
+            regex: self.regex.as_deref().map(with_groups).transpose()?,
+            encoding: self.encoding.as_deref().map(encoding).transpose()?,
+            ..InputOptions::default()
+        })
+    }
+}
+
+fn with_groups(pattern: &str) -> Result<Regex> {
+    let last_line = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
+    let regex = Regex::new(pattern).map_err(|error| Error::invalid(format!("--regex: {}", last_line(error))))?;
+    match regex.capture_names().any(|name| name == Some("text")) {
+        true => Ok(regex),
+        false => Err(Error::invalid(r"--regex needs a group named text, as in '^(?<time>\S+) (?<text>.*)'")),
+    }
+}

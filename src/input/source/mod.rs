@@ -1,0 +1,12 @@
+//! Where bytes come from: files, pipes and Kafka topics, cut into numbered chunks of whole records.
+
+pub mod feed;
+#[cfg(feature = "kafka")]
+pub mod kafka;
+pub mod open;
+pub mod position;
+pub mod ranges;
+pub mod raw;
+pub mod sequential;
+pub mod tee;
+pub mod topic;

@@ -1,0 +1,122 @@
+//! Opens the named inputs, and picks the way to read them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use super::ranges::{Part, Ranges, Store};
+use super::sequential::{self, Opened};
+use crate::input::{Feed, InputOptions, Origin, Position, Tee};
+use crate::support::error::{Context, Error, Result};
+
+enum Sources {
+    /// Uncompressed files of lines. They can be read at any offset, so all workers read at once.
+    Seekable(Vec<Part>),
+    Streams(Vec<PathBuf>),
+    /// A feed that is already running, and so allows only one pass.
+    Started(Mutex<Option<Feed>>),
+    #[cfg(feature = "kafka")]
+    Topic(super::kafka::Subscription),
+}
+
+/// One or more inputs, to be read one after another.
+pub struct Input {
+    sources: Sources,
+    options: InputOptions,
+    live: bool,
+    has_times: bool,
+}
+
+impl Input {
+    /// An empty list, or the path `-`, means standard input. Regular files are checked here, before any work starts.
+    pub fn open(paths: &[PathBuf], options: InputOptions) -> Result<Self> {
+        let paths = or_standard_input(paths);
+        let (mut parts, mut live, mut has_times) = (Vec::new(), false, true);
+        for path in &paths {
+            match regular_size(path)? {
+                None => live = true,
+                Some(len) => {
+                    let opened = Opened::new(path, &options, false)?;
+                    has_times &= opened.origin.has_times;
+                    if opened.is_seekable() {
+                        let start = opened.records_start as u64;
+                        parts.push(Part { origin: opened.origin, store: Store::File(path.clone()), bytes: start..len });
+                    }
+                }
+            }
+        }
+        let sources = if parts.len() == paths.len() { Sources::Seekable(parts) } else { Sources::Streams(paths) };
+        Ok(Self { sources, options, live, has_times })
+    }
+
+    /// Starts copying the inputs to `tee`. They count as live, since they are read only once.
+    pub fn teed(paths: &[PathBuf], options: InputOptions, tee: Arc<Tee>) -> Result<Self> {
+        paths.iter().try_for_each(|path| regular_size(path).map(drop))?;
+        Ok(Self::started(sequential::spawn_teed(or_standard_input(paths), options.clone(), tee)?, options))
+    }
+
+    pub fn from_reader(raw: Box<dyn std::io::Read + Send>, options: InputOptions) -> Result<Self> {
+        Ok(Self::started(sequential::spawn_on(raw, options.clone())?, options))
+    }
+
+    fn started(feed: Feed, options: InputOptions) -> Self {
+        Self { sources: Sources::Started(Mutex::new(Some(feed))), options, live: true, has_times: true }
+    }
+
+    #[cfg(feature = "kafka")]
+    pub fn subscribed(topic: super::kafka::Subscription, options: InputOptions) -> Self {
+        Self { sources: Sources::Topic(topic), options, live: true, has_times: true }
+    }
+
+    /// Native TSV that is already in memory.
+    pub fn in_memory(bytes: Arc<Vec<u8>>, options: InputOptions) -> Self {
+        let origin = Arc::new(Origin::native("generated input", &options));
+        let part = Part { origin, bytes: 0..bytes.len() as u64, store: Store::Memory(bytes) };
+        Self { sources: Sources::Seekable(vec![part]), options, live: false, has_times: true }
+    }
+
+    /// Whether some input is a pipe or a terminal: it can be read only once, and may fall silent.
+    pub fn is_live(&self) -> bool {
+        self.live
+    }
+
+    /// Whether the records of all regular files bring their own times.
+    pub fn has_times(&self) -> bool {
+        self.has_times
+    }
+
+    pub fn ignores_times(&self) -> bool {
+        self.options.ignore_times
+    }
+
+    /// Starts a pass over the input.
+    pub fn feed(&self) -> Result<Feed> {
+        self.feed_from(&Position::default())
+    }
+
+    pub fn feed_from(&self, from: &Position) -> Result<Feed> {
+        match &self.sources {
+            Sources::Seekable(parts) => {
+                Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size, from))))
+            }
+            Sources::Streams(paths) => sequential::spawn(paths.clone(), self.options.clone(), self.live, from),
+            #[cfg(feature = "kafka")]
+            Sources::Topic(topic) => topic.spawn(self.options.clone(), from),
+            Sources::Started(feed) => crate::support::sync::lock(feed).take().ok_or(Error::Stopped),
+        }
+    }
+}
+
+fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
+    if paths.is_empty() { vec![PathBuf::from("-")] } else { paths.to_vec() }
+}
+
+fn regular_size(path: &Path) -> Result<Option<u64>> {
+    if path == Path::new("-") {
+        return Ok(None);
+    }
+    let metadata = path.metadata().context(path.display())?;
+    if metadata.is_dir() {
+        return Err(Error::invalid(format!("{} is a directory: name the files in it", path.display())));
+    }
+    Ok(metadata.is_file().then_some(metadata.len()))
+}

@@ -1,0 +1,216 @@
+//! Reads inputs that must be read in order: pipes, compressed or transcoded files, and tables with quoting.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use super::raw::{decoded, open_raw, read_some};
+use crate::input::format::boundary::Boundaries;
+use crate::input::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Place, Position, Tee};
+use crate::support::error::{Context, Error, Result};
+use crate::support::sync::panic_to_error;
+
+/// How many chunks may wait for a worker. When the queue is full, the reader blocks.
+pub const QUEUED_CHUNKS: usize = 8;
+/// How far counting may fall behind a teed stream before chunks are shed. The stream itself is never slowed.
+const TEE_QUEUE_BYTES: usize = 128 << 20;
+const HEAD_STEP: usize = 64 << 10;
+
+/// An input whose first lines have been read, to learn its layout.
+pub struct Opened {
+    pub origin: Arc<Origin>,
+    pub records_start: usize,
+    head: Vec<u8>,
+    rest: Box<dyn Read>,
+    /// The input is neither compressed nor transcoded, so its offsets are offsets in the file.
+    is_plain: bool,
+    live: bool,
+}
+
+impl Opened {
+    pub fn new(path: &Path, options: &InputOptions, live: bool) -> Result<Self> {
+        let (name, raw) = open_raw(path)?;
+        Self::from_raw(name, raw, options, live, true)
+    }
+
+    fn from_raw(
+        name: String,
+        raw: Box<dyn Read>,
+        options: &InputOptions,
+        live: bool,
+        may_unpack: bool,
+    ) -> Result<Self> {
+        let (mut rest, is_plain) = decoded(raw, options.encoding, may_unpack).context(&name)?;
+        let (mut head, mut step) = (Vec::new(), vec![0; HEAD_STEP]);
+        loop {
+            let got = read_some(&mut rest, &mut step, live).context(&name)?;
+            head.extend_from_slice(&step[..got]);
+            let is_final = got == 0 || head.len() > MAX_RECORD;
+            if (is_final || step[..got].contains(&b'\n'))
+                && let Some((origin, records_start)) = Origin::detect(&name, &head, is_final, options)?
+            {
+                return Ok(Self { origin: Arc::new(origin), records_start, head, rest, is_plain, live });
+            }
+        }
+    }
+
+    /// Skips the records before `offset`, and returns where the next one starts.
+    fn skip_to(&mut self, offset: u64, path: &Path) -> io::Result<u64> {
+        let (offset, in_head) = (offset.max(self.records_start as u64), self.head.len() as u64);
+        self.records_start = offset.min(in_head) as usize;
+        if offset > in_head && self.is_plain {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start(offset))?;
+            self.rest = Box::new(file);
+        } else if offset > in_head {
+            io::copy(&mut self.rest.by_ref().take(offset - in_head), &mut io::sink())?;
+        }
+        Ok(offset)
+    }
+
+    pub fn is_seekable(&self) -> bool {
+        self.is_plain && self.origin.delimiter().is_none()
+    }
+}
+
+/// Starts the reader thread. It is never joined, because it may be blocked on a pipe when the run ends.
+fn start(queue: usize, read_size: usize, number: u64, read_all: impl FnOnce(Chunker) + Send + 'static) -> Result<Feed> {
+    let ((sender, chunks), (spare, spares)) = (bounded(queue), bounded(QUEUED_CHUNKS));
+    let chunker = Chunker { sender, spares, own_spare: None, number, read_size, shed: None, read_until: None };
+    std::thread::Builder::new().name("reader".into()).spawn(|| read_all(chunker)).context("starting the reader")?;
+    Ok(Feed::Pushed { chunks, spare })
+}
+
+pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
+    let (first, mut offset) = from.file.unwrap_or_default();
+    start(QUEUED_CHUNKS, options.read_size, from.chunk, move |mut chunker| {
+        chunker.forward_errors(|chunker| {
+            paths.iter().enumerate().skip(first).try_for_each(|(file, path)| {
+                let mut opened = Opened::new(path, &options, live)?;
+                let start = opened.skip_to(std::mem::take(&mut offset), path).context(path.display())?;
+                chunker.read_until = (!live).then_some((file, start));
+                chunker.split(opened)
+            })
+        });
+    })
+}
+
+pub fn spawn_on(raw: Box<dyn Read + Send>, options: InputOptions) -> Result<Feed> {
+    start(QUEUED_CHUNKS, options.read_size, 0, move |mut chunker| {
+        let name = "the stream".to_owned();
+        chunker.forward_errors(|chunker| chunker.split(Opened::from_raw(name, raw, &options, true, true)?));
+    })
+}
+
+/// Like `spawn`, but every byte also goes to `tee`, and chunks that find the queue full are shed.
+pub fn spawn_teed(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
+    start((TEE_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, 0, move |mut chunker| {
+        let (sender, mut origin) = (chunker.sender.clone(), None);
+        chunker.shed = Some(0);
+        let detect = |name, raw| {
+            let opened = Opened::from_raw(name, raw, &options, true, false)?;
+            origin = Some(opened.origin.clone());
+            panic_to_error(|| chunker.split(opened))
+        };
+        // Another thread sends the error, because the queue may be full and the copy must not block.
+        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)).is_ok())));
+        if let (Some(shed_before), Some(origin)) = (chunker.shed.take(), origin) {
+            let _ = chunker.send(Chunk { shed_before, ..Chunk::default() }, &origin);
+        }
+    })
+}
+
+struct Chunker {
+    sender: Sender<Result<Chunk>>,
+    spares: Receiver<Vec<u8>>,
+    /// The buffer of a chunk that was shed.
+    own_spare: Option<Vec<u8>>,
+    number: u64,
+    read_size: usize,
+    /// How many lines were shed since the last chunk was sent. `None` if shedding is not allowed.
+    shed: Option<u64>,
+    /// The index of the current file and the offset read so far. `None` for a live input.
+    read_until: Option<(usize, u64)>,
+}
+
+impl Chunker {
+    fn forward_errors(&mut self, read_all: impl FnOnce(&mut Self) -> Result<()>) {
+        if let Err(error) = panic_to_error(|| read_all(self)) {
+            // The send fails only if the run has already ended.
+            let _ = self.sender.send(Err(error));
+        }
+    }
+
+    fn split(&mut self, opened: Opened) -> Result<()> {
+        let Opened { origin, records_start, head, mut rest, live, .. } = opened;
+        let mut unread_head = &head[records_start..];
+        let mut boundaries = Boundaries::new(origin.delimiter());
+        // `chunk.range` holds the start of a record whose end has not come yet.
+        let mut chunk = Chunk::default();
+        loop {
+            let held = chunk.range.end;
+            chunk.grow_to(held + self.read_size);
+            let space = &mut chunk.buffer[held..held + self.read_size];
+            let source: &mut dyn Read = if unread_head.is_empty() { &mut rest } else { &mut unread_head };
+            let got = read_some(source, space, live).context(&origin.name)?;
+            if got == 0 {
+                return self.send(Chunk { place: self.place_before(0), ..chunk }, &origin);
+            }
+            if let Some((_, offset)) = &mut self.read_until {
+                *offset += got as u64;
+            }
+            chunk.range.end += got;
+            let ends =
+                boundaries.scan(&chunk.buffer[held..held + got]).map(|[first, last]| [held + first, held + last]);
+            let first_end = ends.map_or(chunk.range.end, |[first, _]| first);
+            let is_oversized = chunk.oversized_lines > 0 || first_end > MAX_RECORD;
+            if is_oversized {
+                let breaks = memchr::memchr_iter(b'\n', &chunk.buffer[..first_end]).count() as u64;
+                // The count is one too high until the record ends, so that a count above 0 marks it as dropped.
+                chunk.oversized_lines = chunk.oversized_lines.max(1) + breaks - u64::from(ends.is_some());
+            }
+            match ends {
+                None if is_oversized => chunk.range.end = 0,
+                None => {}
+                Some([first, last]) => {
+                    let buffer = self.own_spare.take().or_else(|| self.spares.try_recv().ok()).unwrap_or_default();
+                    let mut next = Chunk { buffer, ..Chunk::default() };
+                    next.range = 0..chunk.range.end - last;
+                    next.grow_to(next.range.end);
+                    next.buffer[next.range.clone()].copy_from_slice(&chunk.buffer[last..chunk.range.end]);
+                    if is_oversized {
+                        let oversized_lines = std::mem::take(&mut chunk.oversized_lines);
+                        let place = self.place_before(chunk.range.end - first);
+                        self.send(Chunk { oversized_lines, place, ..Chunk::default() }, &origin)?;
+                    }
+                    chunk.place = self.place_before(chunk.range.end - last);
+                    chunk.range = if is_oversized { first..last } else { 0..last };
+                    self.send(std::mem::replace(&mut chunk, next), &origin)?;
+                }
+            }
+        }
+    }
+
+    fn place_before(&self, unsent: usize) -> Place {
+        self.read_until.map_or(Place::Unknown, |(file, offset)| Place::File(file, offset - unsent as u64))
+    }
+
+    fn send(&mut self, chunk: Chunk, origin: &Arc<Origin>) -> Result<()> {
+        if let Some(shed) = &mut self.shed
+            && self.sender.is_full()
+        {
+            let unended = chunk.bytes().last().is_some_and(|&last| last != b'\n');
+            *shed +=
+                memchr::memchr_iter(b'\n', chunk.bytes()).count() as u64 + u64::from(unended) + chunk.oversized_lines;
+            self.own_spare = Some(chunk.buffer);
+            return Ok(());
+        }
+        let shed_before = self.shed.as_mut().map_or(chunk.shed_before, std::mem::take);
+        let chunk = Chunk { number: self.number, origin: Some(origin.clone()), shed_before, ..chunk };
+        self.number += 1;
+        self.sender.send(Ok(chunk)).map_err(|_| Error::Stopped)
+    }
+}

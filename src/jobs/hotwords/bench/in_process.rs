@@ -1,0 +1,78 @@
+//! One of our own configurations, run inside this process.
+
+use std::rc::Rc;
+
+use super::dataset::Dataset;
+use super::expected::Expected;
+use super::metrics::WORDS;
+use super::score::{Criteria, Score};
+use super::settings::Settings;
+use crate::engine::{Engine, Pipeline};
+use crate::harness::standard::MEMORY;
+use crate::harness::{Contender, Failure, Trial, figures_of};
+use crate::input::generator::START;
+use crate::jobs::hotwords::{Summary, watch};
+use crate::support::notice::NoticeBuffer;
+
+/// A case's settings, with the threshold filled in, and what it runs on and must answer.
+#[derive(Clone)]
+pub struct Setup {
+    pub settings: Settings,
+    pub dataset: Rc<Dataset>,
+    pub expected: Rc<Expected>,
+}
+
+pub struct InProcess(pub Setup);
+
+impl Contender for InProcess {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let Setup { settings, dataset, expected } = &self.0;
+        let (pipeline, input) =
+            (Pipeline::new(settings.watch())?, dataset.open(settings.execution.read_size.0 as usize)?);
+        let (mut rows, notices) = (Vec::new(), NoticeBuffer::default());
+        let summary = watch(&pipeline, &input, &mut rows, &notices.notify())?;
+        let score = expected.score(&rows, Criteria::new(settings, Some(&summary), START)?)?;
+        checked_trial(settings, summary, score, notices.take())
+    }
+}
+
+/// Checks a finished run of our own engine, outside the timing, and collects its figures.
+pub fn checked_trial(
+    settings: &Settings,
+    summary: Summary,
+    score: Score,
+    notices: Vec<String>,
+) -> Result<Trial, Failure> {
+    let (tweets, words, counted) = (score.tweets, score.words, summary.record_counts.counted);
+    if counted < tweets || summary.words != words {
+        let found = summary.words;
+        return Err(Failure::Wrong(format!("it found {found} words in {counted} tweets, not {words} in {tweets}")));
+    }
+    let (mut trial, estimates) = (Trial::new(tweets, summary.seconds), summary.estimated_counts);
+    if settings.execution.engine != Engine::Limit {
+        if let Some(difference) = score.first_difference.filter(|_| settings.counting.is_exact()) {
+            return Err(Failure::Wrong(difference));
+        }
+        trial = trial.with(MEMORY, summary.memory_bytes as f64).with_fields(&score.accuracy);
+    }
+    trial.sample.cpu_seconds = summary.cpu_seconds;
+    trial.latency = summary.batch_latency;
+    trial.workers = summary.workers.iter().map(figures_of).collect();
+    // Notices about the input were shown once already, when the reference read it.
+    trial.notes = notices.into_iter().filter(|notice| notice.starts_with(settings.counting.algo.name)).collect();
+    Ok(trial
+        .with(WORDS, words as f64)
+        .with("rows", summary.rows as f64)
+        .with("detected_hot_keys", summary.detected_hot_keys as f64)
+        .with("engine_bytes", summary.engine_bytes as f64)
+        .with("words_held", summary.words_held as f64)
+        .with("words_with_trees", summary.words_with_trees as f64)
+        .with("candidate_overflows", summary.candidate_overflows as f64)
+        .with("error_bound", summary.error_bound as f64)
+        .with("shard_imbalance", summary.shard_imbalance)
+        .with("serial_share", summary.serial_share)
+        .with("estimated_counts_min", estimates.map(|counts| counts.min as f64))
+        .with("estimated_counts_mean", estimates.map(|counts| counts.mean))
+        .with("estimated_counts_max", estimates.map(|counts| counts.max as f64))
+        .with("sample", settings.watch().sampling().map(|sampling| sampling.chance)))
+}

@@ -1,0 +1,231 @@
+//! The hot-word job as the harness sees it: a workload's cases, in groups that each share a dataset.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::advice::advise;
+use super::dataset::{Dataset, Source};
+use super::expected::Expected;
+use super::in_process::{InProcess, Setup};
+use super::metrics::metrics;
+use super::paced::Paced;
+use super::pool::{PoolSource, Pools};
+use super::settings::Settings;
+use super::subprocess::Subprocess;
+use crate::engine::count::Sizing;
+use crate::engine::{Engine, Query};
+use crate::harness::{Case, Cell, Command, Comparison, Contender, DEFAULT_TIMEOUT, Experiment, Job, JobKind, Keys};
+use crate::harness::{Measurement, Runner, Sweep, Workload, keys_of};
+use crate::jobs::hotwords::schema;
+use crate::support::error::Result;
+use crate::support::notice::{Notify, once_each};
+use crate::support::time::Micros;
+use crate::support::units::{Count, require, rounded_count};
+
+pub const JOB: JobKind = JobKind { name: "hot-words", schema: schema::<Settings>(), metrics, build };
+
+const DEFAULT_MIN_F1: f64 = 0.99;
+
+struct HotWords {
+    sweep: Sweep<Settings>,
+    /// If one contender needs a process to itself, all get one.
+    times_processes: bool,
+    /// The thresholds that were chosen because none was given.
+    chosen: RefCell<Vec<u64>>,
+    notify: Notify,
+}
+
+/// Makes a costly value once for all the cases that need it.
+fn cached<K: PartialEq, V>(cache: &mut Vec<(K, Rc<V>)>, key: K, make: impl FnOnce() -> Result<V>) -> Result<Rc<V>> {
+    if let Some((_, value)) = cache.iter().find(|(known, _)| *known == key) {
+        return Ok(value.clone());
+    }
+    Ok(cache.push_mut((key, Rc::new(make()?))).1.clone())
+}
+
+#[derive(Default)]
+struct Caches {
+    datasets: Vec<(Source, Rc<Dataset>)>,
+    answers: Vec<((Source, Query), Rc<Expected>)>,
+    pools: Vec<(PoolSource, Rc<RefCell<Pools>>)>,
+}
+
+/// `params` are the swept settings. The case keeps those that have an effect on its contender.
+fn case(settings: &Settings, command: Option<&Command>, mut params: Keys) -> Case {
+    let Settings { counting, execution, processes, .. } = *settings;
+    let counts = command.is_none() && execution.engine != Engine::Limit;
+    let is_sketch = counts && !counting.algo.is_exact();
+    params.retain(|key, _| match key.as_str() {
+        "memory" | "epsilon" | "confidence" => is_sketch,
+        "shards" | "sample" => counts,
+        "isa" | "read_size" | "processes" => command.is_none(),
+        _ => true,
+    });
+    if let Some((load, rate)) = params.get_mut("load").zip(settings.pacing.load)
+        && rounded_count(rate.as_f64()).parse() == Ok(rate)
+    {
+        *load = rounded_count(rate.as_f64()).into();
+    }
+    let algo = if counts { counting.algo.name } else { "none" };
+    let engine = if processes.is_some() { "timely" } else { execution.engine.name() };
+    let mut ours = settings.measurement.case(algo, engine, params);
+    ours.threads = processes.is_none().then_some(execution.threads.0);
+    ours.is_exact = counts && counting.is_exact();
+    ours.load = settings.load();
+    ours.budget.take_if(|_| execution.engine == Engine::Limit);
+    if is_sketch && let Sizing::Memory(bytes) = counting.sizing() {
+        ours.budget_bytes = Some(bytes);
+    }
+    command.map_or(ours.clone(), |command| command.case(ours))
+}
+
+fn warn_of_load(grid: &[Settings], notify: &Notify) {
+    if grid.iter().any(|settings| settings.pacing.load.is_none() && settings.pacing.duration.is_some()) {
+        notify("--duration has no effect without --load; --length sets a stream's event time".to_owned());
+    }
+    if grid.iter().any(|settings| settings.load().is_some_and(|load| load.end() <= settings.query.window.0)) {
+        notify("a trial is no longer than the window, so these figures leave out the cost of expiry".to_owned());
+    }
+}
+
+/// The settings of every combination and seed.
+fn grid(workload: &Workload, experiment: Experiment) -> Result<Vec<Settings>> {
+    workload.refuse_lists(&["seeds", "min_f1", "max_time"])?;
+    let mut grid = Vec::new();
+    for mut settings in workload.expand::<Settings>()? {
+        settings.check()?;
+        if let Some(load) = settings.load() {
+            (settings.pacing.duration, settings.pacing.warmup) = (Some(load.duration), Some(load.warmup));
+        }
+        // A search goes past the limit on purpose, and has its own objective.
+        settings.measurement.budget.take_if(|_| experiment == Experiment::Capacity);
+        for _ in 0..settings.seeds.0 {
+            grid.push(settings.clone());
+            settings.generator.seed.0 = settings.generator.seed.0.wrapping_add(1);
+        }
+    }
+    Ok(grid)
+}
+
+fn build(workload: &Workload, experiment: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
+    let grid = grid(workload, experiment)?;
+    warn_of_load(&grid, &notify);
+    let (mut sweep, swept) = (Sweep::new(workload, &grid[0]), workload.swept());
+    if swept.contains(&"duration") && !workload.keys.contains_key("warmup") {
+        // The warm-up follows from each duration.
+        sweep.workload.shift_remove("warmup");
+    }
+    let mut add = |settings: Settings, command: Option<&Command>| {
+        let mut params = keys_of(&settings);
+        let listed = workload.params(&settings);
+        params.retain(|key, _| listed.contains_key(key) || key == "processes");
+        let cell = Cell { case: case(&settings, command, params), settings, command: command.cloned() };
+        sweep.add(cell, |first, new| new.interleave || first.source() == new.source(), |cell| cell.generator.seed.0);
+    };
+    grid.iter().for_each(|settings| add(settings.clone(), None));
+    for settings in &grid {
+        settings.measurement.command.iter().for_each(|command| add(settings.clone(), Some(command)));
+    }
+    // Under a fixed load the limit would only keep up, and double the time that the run takes.
+    for settings in grid.iter().filter(|settings| settings.pacing.load.is_none() && experiment == Experiment::Run) {
+        let mut limit = Settings { processes: None, ..settings.clone() };
+        limit.execution.engine = Engine::Limit;
+        add(limit, None);
+    }
+    let times_processes =
+        grid.iter().any(|settings| settings.measurement.times_processes() || settings.processes.is_some());
+    Ok(Box::new(HotWords { sweep, times_processes, chosen: RefCell::default(), notify: once_each(notify) }))
+}
+
+impl HotWords {
+    fn setup(&self, settings: &Settings, caches: &mut Caches) -> Result<Setup> {
+        let (source, mut settings) = (settings.source(), settings.clone());
+        let dataset = cached(&mut caches.datasets, source.clone(), || Dataset::new(&source, &self.notify))?;
+        let query = &mut settings.query;
+        let expected =
+            cached(&mut caches.answers, (source, query.clone()), || Expected::new(&dataset, query, &self.notify))?;
+        if query.threshold.is_none() {
+            query.threshold = Some(Count(expected.threshold));
+            self.chosen.borrow_mut().push(expected.threshold);
+        }
+        Ok(Setup { settings, dataset, expected })
+    }
+
+    fn contender(
+        &self,
+        Cell { settings, command, .. }: &Cell<Settings>,
+        caches: &mut Caches,
+    ) -> Result<Box<dyn Contender>> {
+        if settings.pacing.load.is_some() {
+            if command.is_some() {
+                return Ok(Box::new(Unpaced));
+            }
+            let make = || Pools::new(settings, self.notify.clone()).map(RefCell::new);
+            let pools = cached(&mut caches.pools, PoolSource::of(settings), make)?;
+            return Ok(Box::new(Paced { settings: settings.clone(), pools }));
+        }
+        let setup = self.setup(settings, caches)?;
+        if !self.times_processes {
+            return Ok(Box::new(InProcess(setup)));
+        }
+        setup.dataset.path()?;
+        Ok(Box::new(Subprocess { runner: Runner::of(command.clone())?, timeout: DEFAULT_TIMEOUT, setup }))
+    }
+}
+
+impl Job for HotWords {
+    fn workload(&self) -> Keys {
+        let mut keys = self.sweep.workload.clone();
+        if let Ok(&threshold) = self.chosen.borrow().iter().all_equal_value() {
+            keys.insert("threshold".to_owned(), threshold.into());
+        }
+        keys
+    }
+
+    fn groups(&self) -> Vec<Vec<Case>> {
+        self.sweep.cases()
+    }
+
+    fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
+        let mut caches = Caches::default();
+        self.sweep.groups[group].iter().map(|cell| self.contender(cell, &mut caches)).collect()
+    }
+
+    fn comparisons(&self, sides: &[Runner; 2], timeout: Micros) -> Result<Vec<Comparison>> {
+        let commands = sides.iter().filter_map(Runner::command).collect_vec();
+        let (mut caches, mut comparisons) = (Caches::default(), Vec::<Comparison>::new());
+        for cell @ Cell { settings, .. } in self.sweep.groups.iter().flatten().filter(|cell| cell.command.is_none()) {
+            let is_one_stream = settings.pacing.load.is_none() && settings.seeds.0 == 1;
+            require(is_one_stream, "a gate times whole processes on one stream, so it takes no load and no seeds")?;
+            let mut case = match commands[..] {
+                [_, head] => case(settings, Some(head), cell.case.params.clone()),
+                _ => cell.case.clone(),
+            };
+            case.is_exact &= commands.iter().all(|command| command.exact);
+            if comparisons.iter().any(|known| known.case == case) {
+                continue;
+            }
+            let mut setup = self.setup(settings, &mut caches)?;
+            setup.dataset.path()?;
+            let on_both = |setup: &Setup| {
+                sides.clone().map(|runner| Box::new(Subprocess { runner, timeout, setup: setup.clone() }) as _)
+            };
+            let timed = on_both(&setup);
+            // A sketch's answer and memory are the same in every run only on one thread.
+            setup.settings.execution.threads = Count(1);
+            comparisons.push(Comparison { case, repeatable: on_both(&setup), timed });
+        }
+        Ok(comparisons)
+    }
+
+    fn advise(&self, results: &[Measurement]) -> Vec<String> {
+        advise(results, self.sweep.groups[0][0].settings.min_f1.map_or(DEFAULT_MIN_F1, |f1| f1.0))
+    }
+}
+
+/// Stands for a command in a paced run, to be reported as skipped.
+struct Unpaced;
+
+impl Contender for Unpaced {}

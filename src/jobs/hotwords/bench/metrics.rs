@@ -1,0 +1,54 @@
+//! What is measured of the hot-word job, beside the standard metrics.
+
+use crate::harness::TableKind::{Costs, Errors, Overview, Phases};
+use crate::harness::{Aggregate, Metric, Metrics, Unit, standard};
+
+/// In a sample, how many words the tweets held.
+pub const WORDS: &str = "words";
+pub const EPISODES: &str = "episodes";
+
+pub fn metrics() -> Metrics {
+    let words = Metric::new("words_per_second", "words/s", Unit::Count).aggregate(Aggregate::PerSecond(WORDS.into()));
+    standard::metrics("tweet", vec![words], [errors(), counters()].concat())
+}
+
+/// These are the fields of [`Accuracy`](super::score::Accuracy).
+fn errors() -> Vec<Metric> {
+    let error = |key, heading, unit| Metric::new(key, heading, unit).aggregate(Aggregate::Mean).tables(&[Errors]);
+    let caption = "The mean relative error of truly hot words' counts. An error of 0 is not drawn.";
+    let relative = error("relative_error", "count error", Unit::Percent).chart("Error against memory", caption);
+    vec![
+        error(EPISODES, "episodes", Unit::Count),
+        error("missed_episodes", "missed", Unit::Count),
+        error("false_episodes", "false", Unit::Count),
+        relative.tables(&[Overview, Errors]),
+        error("absolute_error", "absolute", Unit::Count),
+        error("bound_breaches", "breaches", Unit::Count),
+        error("burst_delay_seconds", "burst delay s", Unit::Seconds),
+        error("missed_bursts", "bursts missed", Unit::Count),
+    ]
+}
+
+/// These are what our own engine says of itself.
+fn counters() -> Vec<Metric> {
+    let whole = |key| Metric::detail(key, Unit::Whole);
+    let sampled = "{detected_hot_keys} hot keys detected, with estimates from {estimated_counts_min} to \
+                   {estimated_counts_max} and a mean of {estimated_counts_mean}";
+    let trees = "at the peak, {words_with_trees} of {words_held} words held trees";
+    vec![
+        whole("rows"),
+        whole("detected_hot_keys"),
+        Metric::detail("sample", Unit::Percent).note(sampled),
+        Metric::new("engine_bytes", "engine buffers", Unit::Bytes).tables(&[Costs]),
+        Metric::detail("words_held", Unit::Count),
+        Metric { unpaced_only: true, ..Metric::detail("words_with_trees", Unit::Count).note(trees) },
+        whole("candidate_overflows"),
+        whole("error_bound"),
+        Metric::new("serial_share", "serial", Unit::Percent).tables(&[Phases]),
+        Metric::new("shard_imbalance", "imbalance", Unit::Ratio).tables(&[Phases]),
+        whole("estimated_counts_min"),
+        whole("estimated_counts_mean"),
+        whole("estimated_counts_max"),
+        whole("threshold"),
+    ]
+}

@@ -1,0 +1,15 @@
+//! What measures the job: its datasets, reference, contenders and scoring.
+
+pub mod advice;
+pub mod dataset;
+pub mod expected;
+pub mod in_process;
+pub mod job;
+pub mod metrics;
+pub mod paced;
+pub mod pool;
+pub mod reference;
+pub mod replay;
+pub mod score;
+pub mod settings;
+pub mod subprocess;

@@ -1,0 +1,194 @@
+//! The right answer, worked out the plain way. It shares no code with the tokenisers, counters or engines.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use compact_str::CompactString;
+use rayon::prelude::*;
+use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::engine::Query;
+use crate::engine::text::Tokenizer;
+use crate::support::error::{Error, Result};
+use crate::support::time::Tick;
+
+/// More (tick, word) pairs than this would not fit in memory once for each contender.
+const MAX_HOT_PAIRS: usize = 30_000_000;
+const RUN: &str = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_\x{200C}\x{200D}]*";
+
+type Map<K, V> = HashMap<K, V, foldhash::fast::RandomState>;
+
+/// The definition of a word, as the manual gives it.
+#[derive(Clone)]
+pub struct PlainTokenizer {
+    tokenizer: Tokenizer,
+    skip: Regex,
+    word: Regex,
+    stop_words: HashSet<String>,
+}
+
+impl PlainTokenizer {
+    pub fn new(tokenizer: Tokenizer, stop_list: &str) -> Self {
+        let compile = |pattern: &str| Regex::new(pattern).expect("the pattern is valid");
+        let (skip, word) =
+            (compile(r"(?i-u:https?://)[!-~]*|&(?:amp|lt|gt);"), compile(&format!("[#@]?{RUN}(?:['’]{RUN})*")));
+        let plain = Self { tokenizer, skip, word, stop_words: HashSet::new() };
+        Self { stop_words: stop_list.lines().flat_map(|line| plain.words(line)).collect(), ..plain }
+    }
+
+    pub fn of(query: &Query) -> Result<Self> {
+        Ok(Self::new(query.tokenizer, &query.stop_list()?.unwrap_or_default()))
+    }
+
+    pub fn words(&self, text: &str) -> Vec<String> {
+        let mut words = Vec::new();
+        self.each_spelling(text, |spelling| words.extend(self.word_of(spelling)));
+        words
+    }
+
+    /// Parts of a text whose words, together, are the text's. No word or link has a space in it, but a key may.
+    pub fn pieces<'a>(&self, text: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        text.splitn(if self.tokenizer == Tokenizer::Key { 1 } else { usize::MAX }, ' ')
+    }
+
+    fn each_spelling(&self, text: &str, mut take: impl FnMut(&str)) {
+        match self.tokenizer {
+            Tokenizer::Words => {
+                self.word.find_iter(&self.skip.replace_all(text, " ")).for_each(|found| take(found.as_str()))
+            }
+            Tokenizer::Classic => text
+                .split([' ', '\t', '\r', '\n', '.', '?', '!', '"', ','])
+                .filter(|piece| !piece.starts_with('@'))
+                .for_each(take),
+            Tokenizer::Key => take(text.trim()),
+        }
+    }
+
+    fn word_of(&self, spelling: &str) -> Option<String> {
+        let word = match self.tokenizer {
+            Tokenizer::Words if !spelling.is_ascii() => {
+                spelling.to_lowercase().nfc().collect::<String>().replace('’', "'")
+            }
+            Tokenizer::Words | Tokenizer::Classic => spelling.to_lowercase(),
+            Tokenizer::Key => spelling.to_owned(),
+        };
+        (!word.is_empty() && !self.stop_words.contains(&word)).then_some(word)
+    }
+}
+
+/// A hot word at a tick, with its count.
+pub type Pair<'a> = (Tick, &'a str, u64);
+
+/// A number for each word, from 0.
+pub type Numbering = indexmap::IndexSet<CompactString, foldhash::fast::RandomState>;
+
+/// How often each word occurs in each tick.
+#[derive(Default)]
+pub struct WordCounts {
+    words: Numbering,
+    /// Word numbers with counts. A word may be listed more than once in a tick.
+    ticks: BTreeMap<Tick, Vec<(u32, u32)>>,
+    pub tweets: u64,
+    pub occurrences: u64,
+}
+
+impl WordCounts {
+    pub fn add<T: AsRef<str> + Sync>(&mut self, tweets: &[(Tick, T)], tokenizer: &PlainTokenizer) {
+        let count_some = |tokenizer: &mut PlainTokenizer, some: &[(Tick, T)]| {
+            let mut ticks = BTreeMap::<Tick, Map<CompactString, u32>>::new();
+            for (tick, text) in some {
+                let counts = ticks.entry(*tick).or_default();
+                tokenizer.each_spelling(text.as_ref(), |spelling| *counts.entry(spelling.into()).or_default() += 1);
+            }
+            let mut counted = Vec::new();
+            for (tick, spellings) in ticks {
+                let words = spellings.into_iter().filter_map(|(text, count)| Some((tokenizer.word_of(&text)?, count)));
+                counted.push((tick, words.collect::<Vec<_>>()));
+            }
+            counted
+        };
+        let share = tweets.len().div_ceil(rayon::current_num_threads()).max(1);
+        let counted: Vec<_> = tweets.par_chunks(share).map_with(tokenizer.clone(), count_some).flatten_iter().collect();
+        for (tick, counts) in counted {
+            self.occurrences += counts.iter().map(|(_, count)| u64::from(*count)).sum::<u64>();
+            let numbered =
+                counts.into_iter().map(|(word, count)| (self.words.insert_full(word.into()).0 as u32, count));
+            self.ticks.entry(tick).or_default().extend(numbered);
+        }
+        self.tweets += tweets.len() as u64;
+    }
+
+    pub fn ticks_spanned(&self) -> i64 {
+        self.ticks.keys().next_back().zip(self.ticks.keys().next()).map_or(0, |(last, first)| last - first + 1)
+    }
+
+    /// Slides the window. `visit` gets each stretch of ticks over which no count changes, the words that
+    /// occur in its first tick, and the count of every word.
+    fn slide(
+        &self,
+        window: i64,
+        mut visit: impl FnMut(std::ops::Range<Tick>, &[(u32, u32)], &[u64]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(&last) = self.ticks.keys().next_back() else { return Ok(()) };
+        let changes: BTreeSet<Tick> =
+            self.ticks.keys().flat_map(|&tick| [tick, tick + window]).filter(|&tick| tick <= last).collect();
+        let at = |tick| self.ticks.get(&tick).map_or(&[][..], Vec::as_slice);
+        let mut totals = vec![0; self.words.len()];
+        for (&tick, &next) in changes.iter().zip(changes.iter().skip(1).chain([&(last + 1)])) {
+            at(tick).iter().for_each(|&(word, count)| totals[word as usize] += u64::from(count));
+            at(tick - window).iter().for_each(|&(word, count)| totals[word as usize] -= u64::from(count));
+            visit(tick..next, at(tick), &totals)?;
+        }
+        Ok(())
+    }
+
+    /// Every hot word at every tick, in the order of the output.
+    pub fn hot_pairs(&self, window: i64, threshold: u64) -> Result<Vec<Pair<'_>>> {
+        let (mut hot, mut pairs) = (BTreeMap::new(), Vec::new());
+        self.slide(window, |ticks, occurring, totals| {
+            let is_hot = |word: u32| totals[word as usize] >= threshold;
+            for &(word, _) in occurring.iter().filter(|(word, _)| is_hot(*word)) {
+                hot.insert(self.words[word as usize].as_str(), word);
+            }
+            hot.retain(|_, word| is_hot(*word));
+            if pairs.len() + hot.len().saturating_mul((ticks.end - ticks.start) as usize) > MAX_HOT_PAIRS {
+                return Err(Error::invalid(format!(
+                    "over {MAX_HOT_PAIRS} (tick, word) pairs are hot, too many to check: raise --threshold or --tick"
+                )));
+            }
+            for tick in ticks.take_while(|_| !hot.is_empty()) {
+                pairs.extend(hot.iter().map(|(&text, &word)| (tick, text, totals[word as usize])));
+            }
+            Ok(())
+        })?;
+        Ok(pairs)
+    }
+
+    /// The count of each of these words at its tick. The ticks are in order.
+    pub fn counts_of(&self, window: i64, asked: &[(Tick, &str)]) -> Result<Vec<u64>> {
+        let mut counts = Vec::new();
+        if !asked.is_empty() {
+            self.slide(window, |ticks, _, totals| {
+                for (tick, word) in asked[counts.len()..].iter().take_while(|(tick, _)| *tick < ticks.end) {
+                    let number = self.words.get_index_of(*word).filter(|_| *tick >= ticks.start);
+                    counts.push(number.map_or(0, |number| totals[number]));
+                }
+                Ok(())
+            })?;
+        }
+        Ok(counts)
+    }
+
+    /// A threshold at which about `words` words are hot at some time.
+    pub fn threshold_for(&self, window: i64, words: usize) -> Result<u64> {
+        let mut peaks = vec![0; self.words.len()];
+        self.slide(window, |_, occurring, totals| {
+            for &(word, _) in occurring {
+                peaks[word as usize] = totals[word as usize].max(peaks[word as usize]);
+            }
+            Ok(())
+        })?;
+        peaks.sort_unstable();
+        Ok(peaks.iter().rev().take(words).next_back().copied().unwrap_or(1))
+    }
+}

@@ -1,0 +1,250 @@
+//! Scores a contender's rows against the expected ones.
+
+use std::collections::HashMap;
+
+use itertools::{EitherOrBoth, Itertools};
+use serde::Serialize;
+
+use super::reference::PlainTokenizer;
+use super::settings::Settings;
+use crate::engine::alert::Alert;
+use crate::engine::count::Slack;
+use crate::engine::word::Text;
+use crate::jobs::hotwords::Summary;
+use crate::support::error::Result;
+use crate::support::time::{Micros, Tick, Time, Window, unix_seconds};
+
+/// A planted word, and when it was first hot and first reported since its burst began.
+struct Planted {
+    word: String,
+    start: Time,
+    was_hot: bool,
+    reported: Option<Tick>,
+}
+
+/// The error bounds that a contender's algorithm guarantees.
+#[derive(Clone, Copy)]
+struct Bounds {
+    under: u64,
+    over: u64,
+    /// Once its candidates have overflowed, it is no longer sure to list every word.
+    lists_all: bool,
+}
+
+/// What rows are judged by.
+pub struct Criteria {
+    window: Window,
+    threshold: u64,
+    bounds: Option<Bounds>,
+    planted: Vec<Planted>,
+}
+
+impl Criteria {
+    /// `summary` is that of our own run, if it is one. `start` is the time at which a generated stream starts.
+    pub fn new(settings: &Settings, summary: Option<&Summary>, start: Time) -> Result<Self> {
+        let Settings { query, counting, generator, .. } = settings;
+        let bounds = summary.filter(|_| counting.sample.0 >= 1.0).map(|summary| {
+            let [under, over] = [counting.algo.under, counting.algo.over].map(|slack| match slack {
+                Slack::None => 0,
+                Slack::ErrorBound => summary.error_bound,
+                Slack::Any => u64::MAX,
+            });
+            Bounds { under, over, lists_all: summary.candidate_overflows == 0 }
+        });
+        let tokenizer = PlainTokenizer::new(query.tokenizer, "");
+        let planted = generator.burst.iter().filter_map(|burst| {
+            let word = tokenizer.words(&burst.word).into_iter().next()?;
+            Some(Planted { word, start: start + burst.start.0, was_hot: false, reported: None })
+        });
+        let threshold = query.threshold.map_or(1, |threshold| threshold.0);
+        Ok(Self { window: query.window()?, threshold, bounds, planted: planted.collect() })
+    }
+}
+
+/// The scores are over (tick, word) pairs. The errors are means over the truly hot pairs that were reported.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Accuracy {
+    precision: f64,
+    recall: f64,
+    f1: f64,
+    relative_error: f64,
+    absolute_error: f64,
+    episodes: u64,
+    missed_episodes: u64,
+    false_episodes: u64,
+    /// None if the algorithm states no bound.
+    bound_breaches: Option<u64>,
+    burst_delay_seconds: Option<f64>,
+    missed_bursts: Option<u64>,
+}
+
+pub struct Score {
+    /// What the input held.
+    pub tweets: u64,
+    pub words: u64,
+    /// Describes the first row that is not as it should be.
+    pub first_difference: Option<String>,
+    pub accuracy: Accuracy,
+}
+
+/// One side's rows. An episode is a word's run of hot ticks, and is matched if the other side has any tick of it.
+#[derive(Default)]
+struct Side {
+    rows: u64,
+    episodes: u64,
+    matched_episodes: u64,
+    /// For each word, its last tick, and whether that episode has been matched.
+    latest: HashMap<Text, (Tick, bool), foldhash::fast::RandomState>,
+}
+
+impl Side {
+    fn note(&mut self, row: &Alert, is_matched: bool) {
+        let (last, was_matched) = self.latest.entry(row.word.clone()).or_insert((Tick::MIN, false));
+        if std::mem::replace(last, row.tick) + 1 < row.tick {
+            self.episodes += 1;
+            *was_matched = false;
+        }
+        self.rows += 1;
+        self.matched_episodes += u64::from(is_matched && !*was_matched);
+        *was_matched |= is_matched;
+    }
+}
+
+/// Takes the rows a stretch of ticks at a time, so that they need not all be in memory.
+pub struct Scorer {
+    criteria: Criteria,
+    first_difference: Option<String>,
+    expected: Side,
+    given: Side,
+    matched: Matched,
+    breaches: u64,
+}
+
+/// The rows that both sides have, and the sums of their errors.
+#[derive(Default)]
+struct Matched {
+    rows: u64,
+    relative_errors: f64,
+    absolute_errors: f64,
+}
+
+impl Scorer {
+    pub fn new(criteria: Criteria) -> Self {
+        let (expected, given, matched) = Default::default();
+        Self { criteria, first_difference: None, expected, given, matched, breaches: 0 }
+    }
+
+    fn describe_difference(&self, expected: &[Alert], given: &[Alert]) -> Option<String> {
+        let place = (0..given.len().max(expected.len())).find(|&place| given.get(place) != expected.get(place))?;
+        let show = |row: &Alert| {
+            format!(
+                "{} {} {:?} {}",
+                unix_seconds(self.criteria.window.start_of(row.tick)),
+                row.state,
+                row.word,
+                row.count
+            )
+        };
+        let [given, expected] = [given, expected].map(|rows| rows.get(place).map_or("missing".to_owned(), show));
+        Some(format!("row {} is {given}, and should be {expected}", self.given.rows + place as u64 + 1))
+    }
+
+    /// Both lists are in order. `true_count` is asked, in order, about the given rows that are not truly hot.
+    pub fn compare(&mut self, expected: &[Alert], given: &[Alert], mut true_count: impl FnMut(&Alert) -> u64) {
+        self.first_difference = self.first_difference.take().or_else(|| self.describe_difference(expected, given));
+        for pair in expected.iter().merge_join_by(given, |expected, given| expected.order(given)) {
+            let (row, (expected, given)) = (pair.into_left(), pair.left_and_right());
+            if let Some(expected) = expected {
+                self.expected.note(expected, given.is_some());
+            }
+            if let Some(given) = given {
+                self.given.note(given, expected.is_some());
+            }
+            if let EitherOrBoth::Both(expected, given) = pair {
+                let error = expected.count.abs_diff(given.count) as f64;
+                self.matched.rows += 1;
+                self.matched.absolute_errors += error;
+                self.matched.relative_errors += error / expected.count as f64;
+            }
+            let count = expected.map_or_else(|| true_count(row), |expected| expected.count);
+            self.breaches += u64::from(self.criteria.bounds.is_some_and(|bounds| {
+                let allowed = count.saturating_sub(bounds.under)..=count.saturating_add(bounds.over);
+                let had_to_be_listed = bounds.lists_all && *allowed.start() >= self.criteria.threshold;
+                given.map_or(had_to_be_listed, |given| !allowed.contains(&given.count))
+            }));
+            let end = self.criteria.window.start_of(row.tick + 1);
+            for planted in
+                self.criteria.planted.iter_mut().filter(|planted| planted.start < end && planted.word == row.word)
+            {
+                planted.was_hot |= expected.is_some();
+                planted.reported = planted.reported.or(given.map(|given| given.tick));
+            }
+        }
+    }
+
+    pub fn finish(self, tweets: u64, words: u64) -> Score {
+        let share_of = |all: u64| if all == 0 { 1.0 } else { self.matched.rows as f64 / all as f64 };
+        let (precision, recall) = (share_of(self.given.rows), share_of(self.expected.rows));
+        let bursts = || self.criteria.planted.iter().filter(|planted| planted.was_hot);
+        let delay = |planted: &Planted| {
+            Some(Micros(self.criteria.window.start_of(planted.reported? + 1) - planted.start).as_seconds())
+        };
+        let delays: Vec<_> = bursts().filter_map(delay).collect();
+        let accuracy = Accuracy {
+            precision,
+            recall,
+            f1: if precision + recall == 0.0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) },
+            relative_error: self.matched.relative_errors / self.matched.rows.max(1) as f64,
+            absolute_error: self.matched.absolute_errors / self.matched.rows.max(1) as f64,
+            episodes: self.expected.episodes,
+            missed_episodes: self.expected.episodes - self.expected.matched_episodes,
+            false_episodes: self.given.episodes - self.given.matched_episodes,
+            bound_breaches: self.criteria.bounds.map(|_| self.breaches),
+            burst_delay_seconds: (!delays.is_empty()).then(|| delays.iter().sum::<f64>() / delays.len() as f64),
+            missed_bursts: bursts().next().map(|_| (bursts().count() - delays.len()) as u64),
+        };
+        Score { tweets, words, first_difference: self.first_difference, accuracy }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::alert::State;
+    use crate::support::time::SECOND;
+
+    fn rows(rows: &[(Tick, &str, u64)]) -> Vec<Alert> {
+        rows.iter().map(|&(tick, word, count)| Alert { tick, word: word.into(), state: State::Hot, count }).collect()
+    }
+
+    #[test]
+    fn pairs_episodes_breaches_and_delays_are_counted() {
+        let planted = |word: &str| Planted { word: word.into(), start: SECOND / 2, was_hot: false, reported: None };
+        let mut scorer = Scorer::new(Criteria {
+            window: Window::new(Micros::seconds(5), Micros::seconds(1)).unwrap(),
+            threshold: 10,
+            bounds: Some(Bounds { under: 1, over: 3, lists_all: true }),
+            planted: vec![planted("a"), planted("b"), planted("never")],
+        });
+        let hot = rows(&[(1, "a", 10), (2, "a", 20), (2, "b", 11), (7, "a", 10)]);
+        let given = rows(&[(2, "a", 25), (2, "c", 10), (3, "a", 12)]);
+        scorer.compare(&hot, &given, |row| if row.word == "c" { 2 } else { 9 });
+        let expected = Accuracy {
+            precision: 1.0 / 3.0,
+            recall: 0.25,
+            f1: 2.0 / 7.0,
+            relative_error: 0.25,
+            absolute_error: 5.0,
+            episodes: 3,
+            missed_episodes: 2,
+            false_episodes: 1,
+            // 25 for 20, 10 for 2, and the missing 11.
+            bound_breaches: Some(3),
+            burst_delay_seconds: Some(2.5),
+            missed_bursts: Some(1),
+        };
+        let found = scorer.finish(0, 0).accuracy;
+        assert!((found.f1 - expected.f1).abs() < 1e-12);
+        assert_eq!(Accuracy { f1: expected.f1, ..found }, expected);
+    }
+}

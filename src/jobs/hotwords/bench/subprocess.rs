@@ -1,0 +1,98 @@
+//! Contenders that have a process to themselves: a user's command, or a build of `wordstorm watch`.
+
+use std::path::Path;
+
+use super::in_process::{Setup, checked_trial};
+use super::metrics::WORDS;
+use super::score::Criteria;
+use super::settings::Settings;
+use crate::engine::WatchSettings;
+use crate::engine::alert::{Alert, parse_tsv_row};
+use crate::harness::{Command, Contender, Failure, Runner, Trial, keys_of, run_measured, show_value, try_arguments};
+use crate::input::Reading;
+use crate::input::generator::START;
+use crate::jobs::hotwords::Summary;
+use crate::support::error::{Context, excerpt};
+use crate::support::files::read_text;
+use crate::support::time::{Micros, unix_seconds};
+
+/// The arguments with which `program watch` does what `settings` say.
+fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &Path) -> Vec<String> {
+    let mut watch = settings.watch();
+    if settings.input.is_none() {
+        // These describe the corpus and the generator. The generated file is native TSV, with its own times.
+        (watch.rate, watch.reading) = (None, Reading::default());
+    }
+    let (mut keys, defaults) = (keys_of(&watch), keys_of(&WatchSettings::default()));
+    // A default is left unsaid, so that a build with other defaults shows their effect.
+    keys.retain(|key, value| defaults.get(key) != Some(value));
+    keys.extend(settings.processes.map(|count| ("processes".to_owned(), count.0.into())));
+    let mut arguments = vec![program.display().to_string(), "watch".to_owned(), "--output=tsv".to_owned()];
+    arguments.extend(keys.iter().map(|(key, value)| format!("--{}={}", key.replace('_', "-"), show_value(value))));
+    arguments.extend([format!("--summary={}", summary.display()), "--".to_owned(), input.display().to_string()]);
+    arguments
+}
+
+pub struct Subprocess {
+    pub runner: Runner,
+    pub timeout: Micros,
+    pub setup: Setup,
+}
+
+impl Contender for Subprocess {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let folder = tempfile::tempdir().context("a temporary folder")?;
+        match &self.runner {
+            Runner::Command(command) => self.run_command(command, folder.path()),
+            Runner::Wordstorm(program) => self.run_watch(program, folder.path()),
+        }
+    }
+}
+
+impl Subprocess {
+    fn read_rows(&self, path: &Path) -> Result<Vec<Alert>, Failure> {
+        let (window, text) = (self.setup.settings.query.window()?, std::fs::read(path).context(path.display())?);
+        let parse = |(number, line): (u64, &str)| {
+            parse_tsv_row(line, window).ok_or_else(|| {
+                let line = excerpt(line.as_bytes());
+                Failure::Wrong(format!("line {number} of its output is not time, state, word and count: {line}"))
+            })
+        };
+        (1..).zip(String::from_utf8_lossy(&text).lines()).filter(|(_, line)| !line.is_empty()).map(parse).collect()
+    }
+
+    fn run_watch(&self, program: &Path, folder: &Path) -> Result<Trial, Failure> {
+        let (Setup { settings, dataset, expected }, summary) = (&self.setup, folder.join("summary.json"));
+        let arguments = |input: &Path| watch_arguments(program, settings, input, &summary);
+        let finished = run_measured(&arguments(dataset.path()?), self.timeout, folder).map_err(|crash| {
+            // If it also refuses an empty input, it is the settings that it cannot work with.
+            let refusal = try_arguments(&arguments(Path::new("/dev/null")), self.timeout, folder).err();
+            refusal.filter(|failure| matches!(failure, Failure::Skipped(_))).unwrap_or(crash)
+        })?;
+        let summary: Summary = serde_json::from_str(&read_text(&summary)?)
+            .map_err(|error| Failure::Crashed(format!("its summary: {error}")))?;
+        let notices = finished.stderr.lines().filter_map(|line| line.strip_prefix("wordstorm: ")).map(str::to_owned);
+        let score =
+            expected.score(&self.read_rows(&finished.stdout)?, Criteria::new(settings, Some(&summary), START)?)?;
+        Ok(finished.time(checked_trial(settings, summary, score, notices.collect())?))
+    }
+
+    fn run_command(&self, command: &Command, folder: &Path) -> Result<Trial, Failure> {
+        let Setup { settings, dataset, expected } = &self.setup;
+        let values = [
+            ("{threshold}", expected.threshold.to_string()),
+            ("{window}", unix_seconds(settings.query.window.0)),
+            ("{tick}", unix_seconds(settings.query.tick.0)),
+            ("{threads}", settings.execution.threads.0.to_string()),
+            ("{input}", dataset.path()?.display().to_string()),
+        ];
+        let finished = command.run(&values, self.timeout, folder)?;
+        let mut rows = self.read_rows(&finished.stdout)?;
+        rows.sort_by(Alert::order);
+        let score = expected.score(&rows, Criteria::new(settings, None, START)?)?;
+        if let Some(difference) = score.first_difference.filter(|_| command.exact) {
+            return Err(Failure::Wrong(difference));
+        }
+        Ok(finished.time(Trial::new(score.tweets, 0.0).with(WORDS, score.words as f64).with_fields(&score.accuracy)))
+    }
+}

@@ -1,0 +1,15 @@
+//! The main job: alerts for words that occur often in a sliding window.
+
+mod bench;
+mod watch;
+
+pub use bench::dataset::generator;
+pub use bench::job::JOB;
+pub use bench::reference::PlainTokenizer;
+pub use bench::settings::Settings;
+pub use watch::checkpoint::{Checkpoints, Source};
+pub use watch::pass::{Rows, watch};
+pub use watch::prometheus::Exporter;
+pub use watch::schema::schema;
+pub use watch::session::Session;
+pub use watch::summary::Summary;

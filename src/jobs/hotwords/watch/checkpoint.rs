@@ -1,0 +1,215 @@
+//! Saves a pass now and then, and resumes it.
+//!
+//! A checkpoint is a header in JSON and then a section for each shard. It is taken between two epochs, when every chunk
+//! that was read is in the shards, and every closed tick's rows have been written.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::pass::Pass;
+use crate::engine::alert::{Alerting, Output};
+use crate::engine::{Counting, Query, WatchSettings};
+use crate::harness::{Keys, keys_of, show_value};
+use crate::input::{Lateness, Progress, Reading};
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::Extent;
+use crate::support::snapshot::StateFolder;
+use crate::support::time::Tick;
+use crate::support::units::{Count, Rate};
+
+/// What is read, as far as a restart is concerned.
+pub enum Source<'a> {
+    Files(&'a [PathBuf]),
+    Topic(&'a str),
+    /// What was read after the last checkpoint is gone.
+    Pipe,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    settings: Keys,
+    inputs: Vec<Extent>,
+    /// The rows that had been written.
+    rows: Extent,
+    lateness: Lateness,
+    progress: Progress,
+}
+
+pub struct Checkpoints {
+    folder: Arc<StateFolder>,
+    pub every: Duration,
+    settings: Keys,
+    inputs: Vec<Extent>,
+    is_pipe: bool,
+    /// The file of rows, which is cut back to the checkpoint at a restart.
+    rows_file: Option<(PathBuf, Arc<File>)>,
+    stored: Option<(Header, Vec<Vec<u8>>)>,
+    /// The next chunk and the first open tick at the last checkpoint.
+    saved_at: Option<(u64, Tick)>,
+    writer: Option<JoinHandle<Result<()>>>,
+}
+
+/// All that the stored state and rows depend on. A run with another fingerprint cannot resume from them.
+#[derive(Serialize)]
+struct Fingerprint<'a> {
+    rate: Option<Rate>,
+    seed: Count,
+    #[serde(flatten)]
+    reading: &'a Reading,
+    #[serde(flatten)]
+    query: Query,
+    #[serde(flatten)]
+    counting: Counting,
+    #[serde(flatten)]
+    alerting: Alerting,
+    input: String,
+    output: Output,
+    /// It is there if the rows go to a named file.
+    alerts: Option<bool>,
+}
+
+fn fingerprint(settings: &WatchSettings, source: &Source<'_>, output: Output, has_alerts_file: bool) -> Result<Keys> {
+    let &WatchSettings { rate, seed, ref reading, ref query, counting, alerting, idle: _, execution: _ } = settings;
+    let stop_words = query.stop_list()?.map(|list| format!("with checksum {:08x}", crc32fast::hash(list.as_bytes())));
+    let input = match source {
+        Source::Files(paths) => format!("of {} file(s)", paths.len()),
+        Source::Topic(name) => format!("from the topic {name}"),
+        Source::Pipe => "from a pipe".to_owned(),
+    };
+    let (query, alerts) = (Query { stop_words, ..query.clone() }, has_alerts_file.then_some(true));
+    Ok(keys_of(&Fingerprint { rate, seed, reading, query, counting, alerting, input, output, alerts }))
+}
+
+fn first_difference(then: &Keys, now: &Keys) -> Option<String> {
+    let key = then.keys().chain(now.keys()).find(|key| then.get(*key) != now.get(*key))?;
+    let flag = if key == "input" { key.clone() } else { format!("--{}", key.replace('_', "-")) };
+    let [then, now] = [then, now].map(|keys| match keys.get(key) {
+        None => format!("no {flag}"),
+        Some(Value::Bool(_)) => flag.clone(),
+        Some(value) => format!("{flag} {}", show_value(value)),
+    });
+    Some(format!("was made with {then}, and this run has {now}"))
+}
+
+impl Checkpoints {
+    /// Changes nothing in a folder that holds state.
+    pub fn open(
+        path: &Path,
+        every: Duration,
+        settings: &WatchSettings,
+        source: &Source<'_>,
+        (output, has_alerts_file): (Output, bool),
+    ) -> Result<Self> {
+        let (folder, settings) = (StateFolder::open(path)?, fingerprint(settings, source, output, has_alerts_file)?);
+        let paths = if let Source::Files(paths) = source { *paths } else { &[] };
+        let extent = |path: &PathBuf| File::open(path).and_then(|file| Extent::of_whole(&file)).context(path.display());
+        let (inputs, mut stored) = (paths.iter().map(extent).collect::<Result<Vec<_>>>()?, None);
+        if let Some(mut sections) = folder.load()? {
+            let header = sections.first().and_then(|header| serde_json::from_slice::<Header>(header).ok());
+            let header = header.ok_or_else(|| folder.damaged())?;
+            if let Some(difference) = first_difference(&header.settings, &settings) {
+                return Err(folder.refuse(difference));
+            }
+            // Only the last file may have grown: what was added to an earlier one would be passed over.
+            let is_same = |&(path, then, now): &(&PathBuf, &Extent, &Extent)| {
+                then == now || (Some(path) == paths.last() && then.starts(path))
+            };
+            if let Some((path, ..)) = itertools::izip!(paths, &header.inputs, &inputs).find(|input| !is_same(input)) {
+                return Err(folder.refuse(format_args!("was made when {} held something else", path.display())));
+            }
+            stored = Some((header, sections.split_off(1)));
+        }
+        let (folder, is_pipe) = (Arc::new(folder), matches!(source, Source::Pipe));
+        Ok(Self { folder, every, settings, inputs, is_pipe, rows_file: None, stored, saved_at: None, writer: None })
+    }
+
+    /// How many records the stored state had read.
+    pub fn resumes_after(&self) -> Option<u64> {
+        self.stored.as_ref().map(|(header, _)| header.progress.record_counts.read)
+    }
+
+    pub fn lateness(&self) -> Option<Lateness> {
+        self.stored.as_ref().map(|(header, _)| header.lateness)
+    }
+
+    /// Whether the rows written after a checkpoint are taken back, and come again, at a restart.
+    pub fn is_replayed(&self) -> bool {
+        self.rows_file.is_some()
+    }
+
+    /// Where rows that may be taken back wait, when no file is named for them.
+    pub fn spool(&self) -> PathBuf {
+        self.folder.path().join("rows")
+    }
+
+    /// Opens the file to which the rows must be written.
+    pub fn keep_rows_in(&mut self, path: &Path) -> Result<File> {
+        if self.stored.as_ref().is_some_and(|(header, _)| !header.rows.starts(path)) {
+            return Err(self.folder.refuse(format_args!("has rows that {} no longer starts with", path.display())));
+        }
+        let file = File::options().read(true).append(true).create(true).open(path).context(path.display())?;
+        if !self.is_pipe {
+            self.rows_file = Some((path.to_owned(), Arc::new(file.try_clone().context(path.display())?)));
+        }
+        Ok(file)
+    }
+
+    /// Brings a new pass and its rows to the stored state, or both to their start.
+    pub fn begin(&mut self, pass: &mut Pass<'_>) -> Result<()> {
+        let rows = match self.stored.take() {
+            Some((header, shards)) => {
+                pass.restore_shards(shards).map_err(|_| self.folder.damaged())?;
+                pass.gauges.sequencer.resume(header.progress);
+                header.rows
+            }
+            // An empty checkpoint is written before the rows are cut, so that none ever names rows that are gone.
+            None => {
+                self.write(pass, Extent::default())?;
+                self.wait()?;
+                Extent::default()
+            }
+        };
+        self.saved_at = Some(position_of(pass));
+        self.rows_file.iter().try_for_each(|(path, file)| file.set_len(rows.len).context(path.display()))
+    }
+
+    /// Returns once the shards are copied. Another thread writes them to disk.
+    pub fn save(&mut self, pass: &mut Pass<'_>) -> Result<()> {
+        self.wait()?;
+        if self.saved_at == Some(position_of(pass)) {
+            return Ok(());
+        }
+        self.saved_at = Some(position_of(pass));
+        let rows = self.rows_file.as_ref().map(|(path, file)| Extent::of_whole(file).context(path.display()));
+        self.write(pass, rows.transpose()?.unwrap_or_default())
+    }
+
+    fn write(&mut self, pass: &mut Pass<'_>, rows: Extent) -> Result<()> {
+        let (lateness, progress) = (pass.gauges.sequencer.timing().lateness, pass.gauges.sequencer.progress());
+        let header = Header { settings: self.settings.clone(), inputs: self.inputs.clone(), rows, lateness, progress };
+        let mut sections = pass.save_shards();
+        sections.insert(0, serde_json::to_vec(&header).map_err(Error::invalid)?);
+        let (folder, rows_file) = (self.folder.clone(), self.rows_file.clone());
+        let write = move || {
+            rows_file.iter().try_for_each(|(path, file)| file.sync_data().context(path.display()))?;
+            folder.save(&sections)
+        };
+        self.writer = Some(std::thread::Builder::new().spawn(write).context("starting to write a checkpoint")?);
+        Ok(())
+    }
+
+    /// Waits until the last checkpoint is on disk.
+    pub fn wait(&mut self) -> Result<()> {
+        self.writer.take().map_or(Ok(()), |writer| writer.join().unwrap_or(Err(Error::Stopped)))
+    }
+}
+
+fn position_of(pass: &Pass<'_>) -> (u64, Tick) {
+    (pass.gauges.sequencer.progress().position.chunk, pass.gauges.sequencer.first_open())
+}

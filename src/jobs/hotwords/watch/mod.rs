@@ -1,0 +1,8 @@
+//! What users run: the path from an input to its alerts.
+
+pub mod checkpoint;
+pub mod pass;
+pub mod prometheus;
+pub mod schema;
+pub mod session;
+pub mod summary;

@@ -1,0 +1,15 @@
+//! How flags and workloads spell this job's settings.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::harness::Schema;
+
+/// The schema of a struct that holds some of this job's settings.
+pub const fn schema<S: Default + Serialize + DeserializeOwned>() -> Schema {
+    Schema {
+        texts: &["input", "text_field", "time_field", "time_format", "regex", "stop_words", "slo"],
+        paths: &["input", "corpus", "stop_words"],
+        ..Schema::of::<S>()
+    }
+}

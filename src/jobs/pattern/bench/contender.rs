@@ -1,0 +1,239 @@
+//! The ways in which the harness runs a pattern, and the right answer that each run is held to.
+
+use std::collections::HashSet;
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Instant;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::reference;
+use super::settings::Settings;
+use crate::harness::{Contender, Failure, Load, Offer, Pacer, Runner, Trial, run_measured};
+use crate::input::{Input, InputOptions};
+use crate::jobs::pattern::block::{Block, Filters};
+use crate::jobs::pattern::evaluate::Engine;
+use crate::jobs::pattern::event::Match;
+use crate::jobs::pattern::matcher::{Matcher, THE_END};
+use crate::jobs::pattern::output::{Output, render};
+use crate::jobs::pattern::{Query, decode, stream};
+use crate::support::error::{Context, Error, Result, excerpt};
+use crate::support::latency::Latencies;
+use crate::support::notice::Notify;
+use crate::support::time::Micros;
+use crate::support::units::{Count, rounded_count};
+use crate::support::{files, interrupt, machine};
+
+pub const MATCHES: &str = "matches";
+/// The most partial matches and events that were held at once.
+pub const HELD: &str = "held";
+
+/// How many events one thread filters at a time.
+const SLICE: u64 = 32_768;
+const MAX_EVENTS: u64 = 200_000_000;
+
+pub struct Expected {
+    query: Query,
+    events: Block,
+    matches: Vec<Match>,
+    path: PathBuf,
+    /// It holds the query, and a generated stream.
+    folder: tempfile::TempDir,
+}
+
+impl Expected {
+    pub fn new(settings: &Settings, notify: &Notify) -> Result<Self> {
+        let (query, sensors, folder) =
+            (settings.query()?, settings.sensors(), tempfile::tempdir().context("a temporary folder")?);
+        files::write_whole(&folder.path().join("query"), query.source.text.as_bytes())?;
+        let path = settings.input.clone().unwrap_or_else(|| folder.path().join("events.csv"));
+        if settings.input.is_none() {
+            if sensors.length.as_seconds() / 20.0 * sensors.count as f64 > MAX_EVENTS as f64 {
+                return Err(Error::invalid(format!("that is over {MAX_EVENTS} events: lower --length or --sensors")));
+            }
+            std::fs::File::create(&path)
+                .and_then(|mut file| sensors.write(&mut file).and_then(|()| file.sync_data()))
+                .context(path.display())?;
+        }
+        let input = Input::open(std::slice::from_ref(&path), decode::options(&query, InputOptions::default()))?;
+        let is_news = |message: &String| settings.input.is_some() || !message.contains("read as");
+        let buffered = crate::support::notice::NoticeBuffer::default();
+        let events = stream::load(&query, &input, &buffered.notify())?;
+        buffered.take().into_iter().filter(is_news).for_each(|message| notify(message));
+        if events.times.is_empty() {
+            return Err(Error::invalid("there are no events"));
+        }
+        let matches = reference::matches(&query, &events)?;
+        notify(format!("{} events, {} matches", rounded_count(events.times.len() as f64), matches.len()));
+        Ok(Self { query, events, matches, path, folder })
+    }
+
+    fn len(&self) -> u64 {
+        self.events.times.len() as u64
+    }
+
+    /// A hash of a match that is the same in every lap over the events. The engine `count` gives only where matches end.
+    fn digest(&self, found: &Match, engine: Engine) -> u64 {
+        let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+        match engine {
+            Engine::Count => hasher.write_u64(found.end.1 % self.len()),
+            _ => found.ids().for_each(|id| hasher.write_u64(id.map_or(u64::MAX, |id| id % self.len()))),
+        }
+        hasher.finish()
+    }
+
+    /// The number of matches in the first `events` of laps over the stream, and the sum of their digests.
+    fn checksum(&self, events: u64, engine: Engine) -> (u64, u64) {
+        let distinct = self.matches.iter().dedup_by(|a, b| engine == Engine::Count && a.end == b.end);
+        distinct.fold((0, 0), |(count, sum), found| {
+            let laps = events / self.len() + u64::from(found.end.1 < events % self.len());
+            (count + laps, sum.wrapping_add(laps.wrapping_mul(self.digest(found, engine))))
+        })
+    }
+}
+
+pub struct InProcess {
+    pub settings: Settings,
+    pub expected: Rc<Expected>,
+}
+
+/// A matcher that is given the events in laps, each of which starts a window after the one before has ended.
+struct Laps<'a> {
+    expected: &'a Expected,
+    engine: Engine,
+    filters: Filters,
+    matcher: Matcher,
+    checksum: (u64, u64),
+}
+
+impl Laps<'_> {
+    fn feed(&mut self, numbers: Range<u64>) -> Result<()> {
+        let (events, len, filters) = (&self.expected.events, self.expected.len(), &self.filters);
+        let lap_time = events.times[len as usize - 1] - events.times[0] + self.expected.query.window.0;
+        let delay = |number: u64| ((number / len) as i64).checked_mul(lap_time).filter(|&delay| delay < THE_END / 2);
+        let watermark = delay(numbers.end)
+            .ok_or_else(|| Error::invalid("the stream is too short to be repeated so often"))?
+            + events.times[(numbers.end % len) as usize];
+        let ends = |&start: &u64| {
+            Some((start + SLICE).min((start / len + 1) * len).min(numbers.end)).filter(|_| start < numbers.end)
+        };
+        let slices: Vec<(u64, u64)> = std::iter::successors(Some(numbers.start), ends).tuple_windows().collect();
+        let select = |&(start, end): &(u64, u64)| {
+            let first = start - start % len;
+            filters.select(events, (start - first) as usize..(end - first) as usize, first, delay(start).unwrap_or(0))
+        };
+        let selected: Vec<_> = match slices.len() {
+            ..2 => slices.iter().map(select).collect(),
+            _ => self.matcher.pool().install(|| slices.par_iter().map(select).collect()),
+        };
+        selected.into_iter().for_each(|events| self.matcher.push(events));
+        self.release(watermark)
+    }
+
+    fn release(&mut self, watermark: i64) -> Result<()> {
+        let Self { expected, engine, matcher, checksum, .. } = self;
+        matcher.release(watermark, &mut |found| {
+            for one in found {
+                *checksum = (checksum.0 + 1, checksum.1.wrapping_add(expected.digest(one, *engine)));
+            }
+            interrupt::check()
+        })
+    }
+
+    fn judge(self, events: u64, trial: Trial) -> Result<Trial, Failure> {
+        let right = self.expected.checksum(events, self.engine);
+        if self.checksum != right {
+            return Err(Failure::Wrong(format!("its {} matches are not the reference's {}", self.checksum.0, right.0)));
+        }
+        Ok(trial.with(MATCHES, right.0 as f64).with(HELD, self.matcher.peak_held as f64))
+    }
+}
+
+impl InProcess {
+    fn laps(&self) -> Result<Laps<'_>> {
+        let (Settings { engine, threads, .. }, query) = (&self.settings, &self.expected.query);
+        let matcher = Matcher::new(query, *engine, threads.0 as usize, self.settings.limit())?;
+        Ok(Laps { expected: &self.expected, engine: *engine, filters: Filters::new(query), matcher, checksum: (0, 0) })
+    }
+}
+
+impl Contender for InProcess {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let (mut laps, events, mut latency) = (self.laps()?, self.expected.len(), Latencies::default());
+        let (step, started, cpu) = (2 * SLICE * self.settings.threads.0, Instant::now(), machine::process_cpu_time());
+        for start in (0..events).step_by(step as usize) {
+            let batch_started = Instant::now();
+            laps.feed(start..events.min(start + step))?;
+            latency.record(batch_started.elapsed(), 1);
+        }
+        laps.release(THE_END)?;
+        let mut trial = Trial { latency, ..Trial::new(events, started.elapsed().as_secs_f64()) };
+        trial.sample.cpu_seconds = (machine::process_cpu_time() - cpu).as_secs_f64();
+        laps.judge(events, trial)
+    }
+
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let (mut laps, pacer) = (self.laps()?, Pacer::new(load, Arc::new(Instant::now()), Box::new(|| 0)));
+        loop {
+            match pacer.take(2 * SLICE * self.settings.threads.0) {
+                Offer::Ready(release) => laps.feed(release.items).map(|()| pacer.done(release.number))?,
+                Offer::Wait(wait) => std::thread::sleep(wait),
+                Offer::End => break,
+            }
+        }
+        let trial = pacer.finish(0.0);
+        laps.release(THE_END)?;
+        laps.judge(pacer.released().0, trial)
+    }
+}
+
+/// A whole process, from the file to its rows.
+pub struct Subprocess {
+    pub runner: Runner,
+    pub timeout: Micros,
+    pub settings: Settings,
+    pub expected: Rc<Expected>,
+}
+
+impl Contender for Subprocess {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let (Self { settings, expected, .. }, folder) = (self, tempfile::tempdir().context("a temporary folder")?);
+        let [input, query] =
+            [&expected.path, &expected.folder.path().join("query")].map(|path| path.display().to_string());
+        let (finished, is_sample) = match &self.runner {
+            Runner::Command(command) => {
+                let values = [("{input}", input), ("{pattern}", query), ("{threads}", settings.threads.0.to_string())];
+                (command.run(&[&values[..], &settings.thresholds()].concat(), self.timeout, folder.path())?, false)
+            }
+            Runner::Wordstorm(program) => {
+                // This finds out whether the engine takes the pattern at all.
+                Matcher::new(&expected.query, settings.engine, 1, settings.limit())?;
+                let Settings { engine, threads: Count(threads), .. } = settings;
+                let flags = format!(
+                    "pattern run --engine={engine} --threads={threads} --max-partial={} --",
+                    settings.limit().0
+                );
+                let program = program.display().to_string();
+                let arguments =
+                    itertools::chain!([program], flags.split(' ').map(str::to_owned), [query, input]).collect_vec();
+                (run_measured(&arguments, self.timeout, folder.path())?, settings.engine == Engine::Count)
+            }
+        };
+        let (given, mut right) = (files::read_text(&finished.stdout)?, String::new());
+        expected.matches.iter().for_each(|found| render(&expected.query, found, Output::Tsv, false, &mut right));
+        let [given, right] = [&given, &right].map(|rows| rows.lines().sorted_unstable().collect::<Vec<_>>());
+        let known: HashSet<_> = right.iter().collect();
+        let count = if is_sample { expected.checksum(expected.len(), Engine::Count).0 } else { right.len() as u64 };
+        if let Some(row) = given.iter().find(|row| !known.contains(row)) {
+            return Err(Failure::Wrong(format!("{} is not a match", excerpt(row.as_bytes()))));
+        }
+        if given.len() as u64 != count || (!is_sample && given != right) {
+            return Err(Failure::Wrong(format!("its {} matches are not the reference's {count}", given.len())));
+        }
+        Ok(finished.time(Trial::new(expected.len(), 0.0).with(MATCHES, count as f64)))
+    }
+}

@@ -1,0 +1,83 @@
+//! The pattern job as the harness sees it.
+
+use std::rc::Rc;
+
+use super::contender::{Expected, HELD, InProcess, MATCHES, Subprocess};
+use super::settings::Settings;
+use crate::harness::{Case, Cell, Comparison, Contender, DEFAULT_TIMEOUT, Experiment, Job, JobKind, Keys, Metric};
+use crate::harness::{Metrics, Runner, Schema, Sweep, Unit, Workload, standard};
+use crate::support::error::Result;
+use crate::support::notice::Notify;
+use crate::support::time::Micros;
+use crate::support::units::require;
+
+const SCHEMA: Schema = Schema { texts: &["input", "pattern", "slo"], paths: &["input"], ..Schema::of::<Settings>() };
+pub const JOB: JobKind = JobKind { name: "pattern", schema: SCHEMA, metrics, build };
+
+fn metrics() -> Metrics {
+    standard::metrics("event", [MATCHES, HELD].map(|key| Metric::new(key, key, Unit::Count)).into(), Vec::new())
+}
+
+struct Patterns {
+    /// The cases of a group have the same stream and the same pattern.
+    sweep: Sweep<Settings>,
+    notify: Notify,
+}
+
+fn build(workload: &Workload, _: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
+    let grid: Vec<Settings> = workload.expand()?;
+    grid.iter().try_for_each(Settings::check)?;
+    let ours = grid.iter().map(|settings| (settings, None));
+    let commands =
+        grid.iter().flat_map(|each| each.measurement.command.iter().map(move |command| (each, Some(command))));
+    let input = |settings: &Settings| (settings.source().text, settings.input.clone(), settings.sensors());
+    let mut sweep = Sweep::new(workload, &grid[0]);
+    for (settings, command) in ours.chain(commands) {
+        let case = settings.measurement.case(JOB.name, settings.engine.name(), workload.params(settings));
+        let case = Case { threads: Some(settings.threads.0), load: settings.load(), ..case };
+        let case = command.map_or(case.clone(), |command| command.case(case));
+        let cell = Cell { case, settings: settings.clone(), command: command.cloned() };
+        sweep.add(cell, |first, new| input(first) == input(new), |_| 0);
+    }
+    Ok(Box::new(Patterns { sweep, notify }))
+}
+
+impl Job for Patterns {
+    fn workload(&self) -> Keys {
+        self.sweep.workload.clone()
+    }
+
+    fn groups(&self) -> Vec<Vec<Case>> {
+        self.sweep.cases()
+    }
+
+    fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
+        let cells = &self.sweep.groups[group];
+        let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+        let contender = |cell: &Cell<Settings>| -> Result<Box<dyn Contender>> {
+            let (settings, expected) = (cell.settings.clone(), expected.clone());
+            if !settings.measurement.times_processes() {
+                return Ok(Box::new(InProcess { settings, expected }));
+            }
+            let runner = Runner::of(cell.command.clone())?;
+            Ok(Box::new(Subprocess { runner, timeout: DEFAULT_TIMEOUT, settings, expected }))
+        };
+        cells.iter().map(contender).collect()
+    }
+
+    fn comparisons(&self, sides: &[Runner; 2], timeout: Micros) -> Result<Vec<Comparison>> {
+        let mut comparisons = Vec::new();
+        for cells in &self.sweep.groups {
+            require(cells[0].case.load.is_none(), "a gate times whole processes, so it takes no load")?;
+            let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+            for Cell { case, settings, .. } in cells.iter().filter(|cell| cell.command.is_none()) {
+                let on = |runner| -> Box<dyn Contender> {
+                    Box::new(Subprocess { runner, timeout, settings: settings.clone(), expected: expected.clone() })
+                };
+                let (repeatable, timed) = (sides.clone().map(on), sides.clone().map(on));
+                comparisons.push(Comparison { case: case.clone(), repeatable, timed });
+            }
+        }
+        Ok(comparisons)
+    }
+}

@@ -1,0 +1,7 @@
+//! What measures the job: its generator, reference and contenders.
+
+pub mod contender;
+pub mod job;
+pub mod reference;
+pub mod sensors;
+pub mod settings;

@@ -1,0 +1,45 @@
+//! The interface that every matching algorithm implements.
+
+use std::sync::Arc;
+
+use crate::jobs::pattern::event::{Event, Match};
+use crate::jobs::pattern::expression::Slots;
+use crate::support::error::{Error, Result};
+use crate::support::time::Time;
+
+pub struct Arrival<'a> {
+    pub event: &'a Arc<Event>,
+    /// The slots in which this evaluator should consider the event.
+    pub slots: Slots,
+    /// Whether this thread reports the event's matches. A branch with no partition sends every event to all threads,
+    /// and only one of them owns it.
+    pub is_owner: bool,
+}
+
+pub trait Evaluator: Send {
+    /// Events come in order, each after an `advance` to its time.
+    fn take(&mut self, arrival: Arrival<'_>, found: &mut Vec<Match>) -> Result<()>;
+
+    /// Declares that no further event is earlier than `time`. Returns the time before which all matches are reported.
+    fn advance(&mut self, time: Time, found: &mut Vec<Match>) -> Result<Time>;
+
+    /// The number of events and partial matches that the evaluator holds.
+    fn held(&self) -> usize;
+}
+
+/// The most partial matches that an evaluator holds, or tries for one event.
+#[derive(Clone, Copy)]
+pub struct Limit(pub usize);
+
+impl Limit {
+    pub fn check(self, partial_matches: usize) -> Result<()> {
+        if partial_matches <= self.0 {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the pattern has over {} partial matches: filter its events, tie them with an equality such as \
+             a.id = b.id, shorten WITHIN, or raise --max-partial",
+            self.0
+        )))
+    }
+}

@@ -1,0 +1,112 @@
+//! `nfa`: the automaton of SASE+, under skip-till-any-match. A state is the set of slots that are filled.
+//!
+//! Runs are indexed by partition and state, so an event visits only the runs that it can extend. Runs share prefixes.
+
+use std::sync::Arc;
+
+use super::store::{ByValue, Stores};
+use super::{Arrival, Evaluator, Limit};
+use crate::jobs::pattern::Value;
+use crate::jobs::pattern::event::{Event, Match};
+use crate::jobs::pattern::expression::{Slots, each_slot};
+use crate::jobs::pattern::plan::Branch;
+use crate::support::error::Result;
+use crate::support::time::Time;
+
+/// How many times per window expired runs are removed, which also covers partitions that get no events.
+const SWEEPS: Time = 4;
+
+struct Run {
+    start: Time,
+    slot: usize,
+    event: Arc<Event>,
+    before: Option<Arc<Run>>,
+}
+
+type States = Vec<(Slots, Vec<Arc<Run>>)>;
+
+pub struct Nfa {
+    branch: Arc<Branch>,
+    limit: Limit,
+    partitions: ByValue<States>,
+    runs: usize,
+    negated: Stores,
+    next_sweep: Time,
+}
+
+impl Nfa {
+    pub fn new(branch: Arc<Branch>, limit: Limit) -> Self {
+        let negated = Stores::new(&branch, []);
+        Self { branch, limit, partitions: ByValue::default(), runs: 0, negated, next_sweep: 0 }
+    }
+
+    /// Gives the runs that `event` makes by filling `slot`, each with its state.
+    fn step(&self, key: &Value, slot: usize, Arrival { event, is_owner, .. }: &Arrival<'_>) -> Vec<(Slots, Run)> {
+        let (branch, mut next) = (&self.branch, Vec::new());
+        if *is_owner && branch.earlier[slot] == 0 {
+            next.push((1 << slot, Run { start: event.time, slot, event: Arc::clone(event), before: None }));
+        }
+        let waits = |state: Slots| state >> slot & 1 == 0 && branch.earlier[slot] & !state == 0;
+        for (state, runs) in self.partitions.get(key).into_iter().flatten().filter(|(state, _)| waits(*state)) {
+            let mut binding = vec![None; branch.width()];
+            binding[slot] = Some(*event);
+            for run in runs.iter().filter(|run| event.time - run.start < branch.window) {
+                std::iter::successors(Some(run), |run| run.before.as_ref())
+                    .for_each(|run| binding[run.slot] = Some(&run.event));
+                if branch.times(slot, *state, &binding).contains(&event.time)
+                    && self.negated.admits(branch, slot, *state, &mut binding)
+                {
+                    let longer = Run { start: run.start, slot, event: Arc::clone(event), before: Some(run.clone()) };
+                    next.push((state | 1 << slot, longer));
+                }
+            }
+        }
+        next
+    }
+}
+
+impl Evaluator for Nfa {
+    fn take(&mut self, arrival: Arrival<'_>, found: &mut Vec<Match>) -> Result<()> {
+        for slot in each_slot(arrival.slots & self.branch.slots) {
+            let column = self.branch.partition_column(slot);
+            let key = column.map_or(Value::Missing, |column| arrival.event.values[column].clone());
+            for (state, run) in self.step(&key, slot, &arrival) {
+                if state == self.branch.slots {
+                    let mut binding = vec![None; self.branch.width()];
+                    std::iter::successors(Some(&run), |run| run.before.as_deref())
+                        .for_each(|run| binding[run.slot] = Some(&run.event));
+                    found.push(Match::new(&binding));
+                    continue;
+                }
+                let states = self.partitions.entry(key.clone()).or_default();
+                match states.iter_mut().find(|(known, _)| *known == state) {
+                    Some((_, runs)) => runs.push(run.into()),
+                    None => states.push((state, vec![run.into()])),
+                }
+                self.runs += 1;
+            }
+            self.limit.check(self.runs)?;
+        }
+        self.negated.insert(arrival.slots & !self.branch.slots, arrival.event);
+        Ok(())
+    }
+
+    fn advance(&mut self, time: Time, _: &mut Vec<Match>) -> Result<Time> {
+        let oldest = time - self.branch.window;
+        self.negated.evict_through(oldest);
+        if time >= self.next_sweep {
+            self.partitions.retain(|_, states| {
+                states.iter_mut().for_each(|(_, runs)| runs.retain(|run| run.start > oldest));
+                states.retain(|(_, runs)| !runs.is_empty());
+                !states.is_empty()
+            });
+            self.runs = self.partitions.values().flatten().map(|(_, runs)| runs.len()).sum();
+            self.next_sweep = time + self.branch.window / SWEEPS + 1;
+        }
+        Ok(time)
+    }
+
+    fn held(&self) -> usize {
+        self.runs + self.negated.len()
+    }
+}

@@ -1,0 +1,16 @@
+//! The pattern language: from its text to a [`Query`].
+
+mod resolve;
+mod syntax;
+mod tokens;
+
+use super::{Query, Source};
+use crate::support::error::Result;
+
+impl Source {
+    pub fn parse(&self) -> Result<Query> {
+        syntax::parse(&self.text)
+            .and_then(|syntax| resolve::resolve(syntax, self))
+            .map_err(|(at, message)| self.error_at(at, message))
+    }
+}

@@ -1,0 +1,56 @@
+//! Prints terms and conditions, either as SQL or in the pattern language.
+
+use itertools::Itertools;
+
+use super::Value;
+use super::expression::{Arithmetic, Condition, EARTH_RADIUS_KM, Field, Term};
+
+pub struct Printer<'a> {
+    pub field: &'a dyn Fn(Field) -> String,
+    /// Names a slot's variable. If it is given, terms are printed in the pattern language, and otherwise as SQL.
+    pub variable: Option<&'a dyn Fn(usize) -> String>,
+}
+
+pub fn string(text: &str) -> String {
+    format!("'{}'", text.replace('\'', "''"))
+}
+
+impl Printer<'_> {
+    pub fn term(&self, term: &Term) -> String {
+        match term {
+            Term::Literal(Value::Missing) => "NULL".to_owned(),
+            Term::Literal(Value::Text(text)) => string(text),
+            Term::Literal(number) => number.to_string(),
+            Term::Field(field) => (self.field)(*field),
+            Term::Arithmetic(operator, terms) => match (self.term(&terms[0]), self.term(&terms[1])) {
+                (a, b) if self.variable.is_some() => format!("({a} {operator} {b})"),
+                (a, b) if *operator == Arithmetic::Divide => format!("(CAST({a} AS DOUBLE) / NULLIF({b}, 0))"),
+                (a, b) => format!("(CAST({a} AS DOUBLE) {operator} {b})"),
+            },
+            Term::Seconds(term) if self.variable.is_some() => self.term(term),
+            Term::Seconds(term) => format!("ROUND({}, 6)", self.term(term)),
+            Term::Distance([from, _, to, _]) if let Some(name) = self.variable => {
+                format!("distance({}, {})", name(from.slot), name(to.slot))
+            }
+            Term::Distance(fields) => {
+                let [lat, lon, to_lat, to_lon] = fields.map(self.field);
+                let haversine = |from: &str, to: &str| format!("POWER(SIN(RADIANS({to} - {from}) / 2), 2)");
+                let (north, east) = (haversine(&lat, &to_lat), haversine(&lon, &to_lon));
+                let share = format!("{north} + COS(RADIANS({lat})) * COS(RADIANS({to_lat})) * {east}");
+                format!("(2 * {EARTH_RADIUS_KM} * ASIN(SQRT({share})))")
+            }
+        }
+    }
+
+    pub fn condition(&self, condition: &Condition) -> String {
+        let joined =
+            |parts: &[Condition], word| format!("({})", parts.iter().map(|part| self.condition(part)).join(word));
+        match condition {
+            Condition::Compare(comparison, [a, b]) => format!("{} {comparison} {}", self.term(a), self.term(b)),
+            Condition::SameNumber([a, b]) => format!("{} = {}", self.term(a), self.term(b)),
+            Condition::Not(inner) => format!("NOT ({})", self.condition(inner)),
+            Condition::All(parts) => joined(parts, " AND "),
+            Condition::Any(parts) => joined(parts, " OR "),
+        }
+    }
+}

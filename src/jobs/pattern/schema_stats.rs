@@ -1,0 +1,85 @@
+//! Statistics on the types and fields that an input held, from which warnings about the query are made.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::Query;
+use crate::support::error::{Result, excerpt};
+use crate::support::notice::Notify;
+
+const OTHERS_SHOWN: usize = 12;
+
+#[derive(Default)]
+pub struct SchemaStats {
+    /// For each kind, a bit for each column that had a value. `None` if there was no event of that kind.
+    pub columns: Vec<Option<u64>>,
+    /// A header has shown that all the fields exist.
+    has_header: bool,
+    others: BTreeSet<String>,
+    /// How many values were text where the pattern needs a number.
+    non_numeric: u64,
+    /// The message about the first such value.
+    first_non_numeric: Option<String>,
+}
+
+impl SchemaStats {
+    pub fn new(query: &Query, has_header: bool) -> Self {
+        Self { columns: vec![None; query.kinds.len()], has_header, ..Self::default() }
+    }
+
+    /// Records an event type that the query does not name.
+    pub fn note_other(&mut self, name: &[u8]) {
+        if self.others.len() < OTHERS_SHOWN {
+            self.others.insert(excerpt(name));
+        }
+    }
+
+    pub fn note_non_numeric(&mut self, describe: impl FnOnce() -> String) {
+        self.non_numeric += 1;
+        self.first_non_numeric.get_or_insert_with(describe);
+    }
+
+    pub fn add(&mut self, later: Self, notify: &Notify) {
+        self.has_header |= later.has_header;
+        self.columns.resize(later.columns.len(), None);
+        for (seen, more) in self.columns.iter_mut().zip(later.columns) {
+            if let Some(more) = more {
+                *seen.get_or_insert(0) |= more;
+            }
+        }
+        self.others.extend(later.others.into_iter().take(OTHERS_SHOWN.saturating_sub(self.others.len())));
+        if self.non_numeric == 0
+            && let Some(first) = later.first_non_numeric
+        {
+            notify(format!("{first}: such values are text, and so neither less nor more than any number"));
+        }
+        self.non_numeric += later.non_numeric;
+    }
+
+    /// Gives the final warnings. It fails on an unknown field, which in JSON only the end of the input reveals.
+    pub fn finish(&self, query: &Query, notify: &Notify) -> Result<()> {
+        if self.non_numeric > 1 {
+            notify(format!("{} values in all were not numbers", self.non_numeric));
+        }
+        let anywhere = self.columns.iter().flatten().fold(0, |all, seen| all | seen);
+        for (place, kind) in query.kinds.iter().enumerate() {
+            let Some(seen) = self.columns.get(place).copied().flatten() else {
+                let mut warning = format!("warning: no event has the type {:?}", kind.name);
+                if !self.others.is_empty() {
+                    warning += &format!("; other types are {}", self.others.iter().join(", "));
+                }
+                notify(query.source.error_at(kind.at, warning).to_string());
+                continue;
+            };
+            for used in kind.uses.iter().filter(|used| seen >> used.column & 1 == 0) {
+                let lack = format!("no {} event has a value for {:?}", kind.name, query.columns[used.column]);
+                if anywhere >> used.column & 1 == 0 && !self.has_header {
+                    return Err(query.source.error_at(used.at, format_args!("unknown field: {lack}")));
+                }
+                notify(query.source.error_at(used.at, format_args!("warning: {lack}")).to_string());
+            }
+        }
+        Ok(())
+    }
+}

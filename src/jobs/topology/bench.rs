@@ -1,0 +1,193 @@
+//! The fault experiment, as the harness sees it: what a crash costs under each guarantee.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rand::{RngExt, SeedableRng};
+use serde::{Deserialize, Serialize};
+
+use super::{Command, Config, Options, Semantics, Sink, supervise};
+use crate::harness::{Case, Contender, Experiment, Failure, Job, JobKind, Keys, Metric, Metrics, Schema, Sweep, Trial};
+use crate::harness::{Cell, Unit, Workload, standard};
+use crate::support::error::{Context, Error, Result};
+use crate::support::files;
+use crate::support::notice::Notify;
+use crate::support::time::Micros;
+use crate::support::units::{Count, Real, require, within};
+
+pub const JOB: JobKind = JobKind { name: "topology", schema: Schema::of::<Settings>(), metrics, build };
+
+fn metrics() -> Metrics {
+    let own = vec![
+        Metric::new("lost", "lost", Unit::Count),
+        Metric::new("duplicated", "duplicated", Unit::Count),
+        Metric::detail("recoveries", Unit::Count),
+        Metric::new("recovery_seconds", "recovery s", Unit::Seconds),
+    ];
+    standard::metrics("tuple", own, Vec::new())
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fault {
+    /// A share of the input.
+    at: Real,
+    command: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Settings {
+    job: String,
+    description: Option<String>,
+    tweets: Count,
+    keys: Count,
+    seed: Count,
+    semantics: Semantics,
+    replicas: Count,
+    /// Also send every tuple that passes the filter to the output, so that each lost one shows.
+    audit: bool,
+    checkpoint_every: Micros,
+    timeout: Micros,
+    fault: Vec<Fault>,
+    repetitions: Count,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            job: JOB.name.to_owned(),
+            description: None,
+            tweets: Count(10_000_000),
+            keys: Count(100_000),
+            seed: Count(1),
+            semantics: Semantics::ExactlyOnce,
+            replicas: Count(2),
+            audit: false,
+            checkpoint_every: Micros(250_000),
+            timeout: Micros::seconds(2),
+            fault: Vec::new(),
+            repetitions: Count(3),
+        }
+    }
+}
+
+struct Faults(Sweep<Settings>);
+
+fn build(workload: &Workload, _: Experiment, _: Notify) -> Result<Box<dyn Job>> {
+    workload.refuse_lists(&["tweets", "keys", "seed", "audit"])?;
+    let grid: Vec<Settings> = workload.expand()?;
+    let mut sweep = Sweep::new(workload, &grid[0]);
+    for settings in grid {
+        let (mut params, repetitions) = (workload.params(&settings), settings.repetitions.0);
+        within("tweets", settings.tweets.0, 1, 100_000_000)?;
+        within("repetitions", repetitions, 1, 10_000)?;
+        require(settings.keys.0 > 0, "keys must be 1 or more")?;
+        params.shift_remove("semantics");
+        let (algo, engine) = (settings.semantics.to_string(), "timely".to_owned());
+        let case = Case { algo, engine, params, is_exact: true, repetitions, ..Case::default() };
+        sweep.add(Cell { case, settings, command: None }, |_, _| true, |_| 0);
+    }
+    Ok(Box::new(Faults(sweep)))
+}
+
+/// The input, and the lines that it must give.
+struct Expected {
+    folder: tempfile::TempDir,
+    lines: String,
+}
+
+impl Job for Faults {
+    fn workload(&self) -> Keys {
+        self.0.workload.clone()
+    }
+
+    fn groups(&self) -> Vec<Vec<Case>> {
+        self.0.cases()
+    }
+
+    fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
+        let (Settings { tweets, keys, seed, audit, .. }, folder) =
+            (&self.0.groups[0][0].settings, tempfile::tempdir().context("a temporary folder")?);
+        let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed.0);
+        let (mut input, mut lines, mut seen) = (String::new(), String::new(), HashSet::new());
+        for number in 0..tweets.0 {
+            let (user, score) = (random.random_range(0..keys.0), random.random_range(0..100));
+            writeln!(input, "{number}, user{user}, {score}").map_err(Error::invalid)?;
+            if score > 9 && *audit {
+                writeln!(lines, "{number},user{user},{score}").map_err(Error::invalid)?;
+            }
+            if score > 9 && seen.insert(user) {
+                writeln!(lines, "{}", seen.len()).map_err(Error::invalid)?;
+            }
+        }
+        files::write_whole(&folder.path().join("posts.dat"), input.as_bytes())?;
+        let expected = Rc::new(Expected { folder, lines });
+        let run =
+            |cell: &Cell<Settings>| Box::new(Run { settings: cell.settings.clone(), expected: expected.clone() }) as _;
+        Ok(self.0.groups[0].iter().map(run).collect())
+    }
+}
+
+struct Run {
+    settings: Settings,
+    expected: Rc<Expected>,
+}
+
+impl Contender for Run {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let (Settings { semantics, replicas: Count(replicas), audit, .. }, folder) =
+            (&self.settings, tempfile::tempdir().context("a temporary folder")?);
+        let text = format!(
+            "Semantics {semantics}
+            FILTER input ops posts.dat rep fact {replicas} routing random operator spec FILTER 3,>,9
+            UNIQ input ops FILTER rep fact {replicas} routing hashing(2) operator spec UNIQ 2
+            COUNT input ops UNIQ operator spec COUNT
+            {}",
+            if *audit { "AUDIT input ops FILTER operator spec DUP" } else { "" }
+        );
+        let graph = Config::parse(&text, self.expected.folder.path(), &|_| Ok(()))
+            .map_err(|(_, fault)| Error::invalid(fault))?
+            .graph;
+        let fault = |Fault { at, command }: &Fault| match Command::typed(command, &graph).map_err(Error::invalid)? {
+            Some(command @ (Command::Crash(_) | Command::Stop(_))) => Ok((at.0, command)),
+            _ => Err(Error::invalid("a fault's command is Crash or Stop")),
+        };
+        let output = folder.path().join("out");
+        let options = Options {
+            sink: Sink::File(output.clone()),
+            // Only what must be replayed has to reach the disk.
+            state: (*semantics != Semantics::AtMostOnce).then(|| folder.path().join("state")),
+            checkpoint_every: self.settings.checkpoint_every.duration(),
+            timeout: self.settings.timeout.duration().max(Duration::from_millis(200)),
+            block_bytes: 512 << 10,
+            remote: None,
+            script: Default::default(),
+            typed: None,
+            faults: self.settings.fault.iter().map(fault).collect::<Result<_>>()?,
+        };
+        let started = Instant::now();
+        let outcome = supervise(&graph, options, &(Arc::new(drop) as _))?;
+        let (seconds, given) = (started.elapsed().as_secs_f64(), files::read_text(&output)?);
+        crate::support::interrupt::check()?;
+        let mut times: HashMap<_, u64, foldhash::fast::RandomState> =
+            self.expected.lines.lines().map(|line| (line, 0)).collect();
+        for line in given.lines() {
+            *times.get_mut(line).ok_or_else(|| Failure::Wrong(format!("{line:?} should not be in the output")))? += 1;
+        }
+        let lost = times.values().filter(|&&times| times == 0).count();
+        let duplicated: u64 = times.values().map(|times| times.saturating_sub(1)).sum();
+        if (lost > 0 && (*semantics != Semantics::AtMostOnce || outcome.recoveries == 0))
+            || (duplicated > 0 && *semantics != Semantics::AtLeastOnce)
+        {
+            return Err(Failure::Wrong(format!("{lost} tuples were lost and {duplicated} duplicated")));
+        }
+        let mut trial = Trial::new(self.settings.tweets.0, seconds).with("recoveries", outcome.recoveries as f64);
+        trial.sample.progress = outcome.progress;
+        let slowest = outcome.recovery_seconds.iter().copied().reduce(f64::max);
+        Ok(trial.with("lost", lost as f64).with("duplicated", duplicated as f64).with("recovery_seconds", slowest))
+    }
+}

@@ -1,0 +1,127 @@
+//! Parses the definition of one operator.
+
+use super::tokens::{ParseError, Tokens};
+use crate::harness::Keys;
+use crate::jobs::topology::graph::{Operator, Routing, Spec};
+
+pub const MAX_PROCESSES: usize = 64;
+
+pub struct Definition<'a> {
+    pub line: u64,
+    /// The names of the input operators or files, each with its line number.
+    pub inputs: Vec<(&'a str, u64)>,
+    /// The tuple fields that the operator uses, each with its line number.
+    pub fields: Vec<(usize, u64)>,
+    pub spec_line: u64,
+    /// The operator, whose inputs are filled in by linking.
+    pub operator: Operator,
+}
+
+pub fn parse<'a>(tokens: &mut Tokens<'a>) -> Result<Definition<'a>, ParseError> {
+    let (name, line) = (tokens.take("an operator or a command")?, tokens.line());
+    let (mut inputs, mut replicas, mut routing, mut addresses, mut spec, mut fields) =
+        (None, None, None, None, None, Vec::new());
+    loop {
+        let is_repeated = if tokens.keyword("inputops") {
+            let names = tokens.list("an operator or a file")?;
+            inputs.replace(names.into_iter().map(|input| (input, tokens.line())).collect()).is_some()
+        } else if tokens.keyword("repfact") {
+            let count = tokens.number("a number of replicas")? as usize;
+            if !(1..=MAX_PROCESSES).contains(&count) {
+                return Err(tokens.error(format!("an operator has from 1 to {MAX_PROCESSES} replicas")));
+            }
+            replicas.replace(count).is_some()
+        } else if tokens.keyword("routing") {
+            routing.replace(parse_routing(tokens, &mut fields)?).is_some()
+        } else if tokens.keyword("address") || tokens.keyword("addresses") {
+            let parsed = tokens.list("an address")?.into_iter().map(|text| {
+                address(text)
+                    .ok_or_else(|| tokens.error(format!("{text:?} is not an address such as tcp://host:11000/op")))
+            });
+            addresses.replace((parsed.collect::<Result<Vec<_>, _>>()?, tokens.line())).is_some()
+        } else if tokens.keyword("operatorspec") {
+            spec.replace((parse_spec(tokens, &mut fields)?, tokens.line())).is_some()
+        } else {
+            break;
+        };
+        if is_repeated {
+            return Err(tokens.error(format!("{name} has this part twice")));
+        }
+    }
+    let inputs =
+        inputs.ok_or_else(|| (line, format!("{name:?} is neither a command nor an operator with INPUT_OPS")))?;
+    let Some((spec, spec_line)) = spec else {
+        let found = tokens.take("").map_or(String::new(), |token| format!(", not {token:?}"));
+        return Err(tokens.error(format!("expected the OPERATOR_SPEC of {name}{found}")));
+    };
+    let replicas = replicas.unwrap_or(1);
+    if let Some((given, line)) = addresses.as_ref().filter(|(given, _)| given.len() != replicas) {
+        return Err((*line, format!("{name} has {replicas} replica(s) and {} address(es)", given.len())));
+    }
+    let mut operator = Operator::new(name, replicas, routing.unwrap_or(Routing::Primary), spec);
+    operator.addresses = addresses.unwrap_or_default().0;
+    Ok(Definition { line, inputs, fields, spec_line, operator })
+}
+
+/// Parses a field number, and records it in `fields`, so that linking can check it against the inputs.
+fn field(text: &str, tokens: &Tokens<'_>, fields: &mut Vec<(usize, u64)>) -> Result<usize, ParseError> {
+    let field = text.parse::<u16>().ok().and_then(|field| usize::from(field).checked_sub(1));
+    let field = field.ok_or_else(|| tokens.error(format!("a field is a number from 1, not {text:?}")))?;
+    fields.push((field, tokens.line()));
+    Ok(field)
+}
+
+fn parse_routing(tokens: &mut Tokens<'_>, fields: &mut Vec<(usize, u64)>) -> Result<Routing, ParseError> {
+    let first = tokens.take("a routing")?.to_lowercase();
+    match (first.as_str(), first.strip_prefix("hashing")) {
+        ("primary", _) => Ok(Routing::Primary),
+        ("random", _) => Ok(Routing::Random),
+        (_, Some(rest)) => {
+            let rest =
+                rest.to_owned() + &tokens.take_on_line_while(|token| !token.starts_with(char::is_alphabetic)).concat();
+            field(if rest.is_empty() { "1" } else { rest.trim_matches(['(', ')']) }, tokens, fields)
+                .map(Routing::Hashing)
+        }
+        _ => Err(tokens.error(format!("the routing is primary, random or hashing(field), not {first:?}"))),
+    }
+}
+
+fn address(text: &str) -> Option<(String, u16)> {
+    let (host, port) = text.split_once("://").map_or(text, |(_, rest)| rest).split('/').next()?.rsplit_once(':')?;
+    Some((host.trim_matches(['[', ']']).to_owned(), port.parse().ok()?))
+}
+
+fn parse_spec(tokens: &mut Tokens<'_>, fields: &mut Vec<(usize, u64)>) -> Result<Spec, ParseError> {
+    let name = tokens.take("an operator")?.to_uppercase();
+    let arguments = match name.as_str() {
+        "COUNT" => return Ok(Spec::Count),
+        "DUP" => return Ok(Spec::Dup),
+        "UNIQ" | "FILTER" | "CUSTOM" | "HOTWORDS" => tokens.list("its arguments")?,
+        _ => return Err(tokens.error(format!("{name} is not one of UNIQ, COUNT, DUP, FILTER, CUSTOM and HOTWORDS"))),
+    };
+    match (name.as_str(), &arguments[..]) {
+        ("UNIQ", [number]) => field(number, tokens, fields).map(Spec::Uniq),
+        ("FILTER", [number, relation, value]) => Ok(Spec::Filter(
+            field(number, tokens, fields)?,
+            relation.parse().map_err(|error| tokens.error(error))?,
+            (*value).to_owned(),
+        )),
+        ("CUSTOM", [program, class, method]) => {
+            Ok(Spec::Custom([program.replace('\\', "/"), (*class).to_owned(), (*method).to_owned()]))
+        }
+        ("HOTWORDS", settings) => {
+            let mut unnamed = ["threshold", "window"].into_iter();
+            let key = |setting: &&str| {
+                let (key, value) = setting.split_once('=').or_else(|| Some((unnamed.next()?, setting)))?;
+                Some((key.replace('-', "_").to_lowercase(), value.into()))
+            };
+            settings
+                .iter()
+                .map(key)
+                .collect::<Option<Keys>>()
+                .map(Spec::HotWords)
+                .ok_or_else(|| tokens.error("write HOTWORDS threshold,window,key=value,…"))
+        }
+        _ => Err(tokens.error("write UNIQ field, or FILTER field,<|>|=,value, or CUSTOM program,class,method")),
+    }
+}

@@ -1,0 +1,24 @@
+//! Replicated operator graphs over several processes, on timely dataflow.
+//!
+//! A supervisor splits the input into epochs, dispatches them to worker processes, and writes the output. Each worker
+//! hosts some of the operators' replicas. After any failure all workers restart, and resume from the last checkpoint
+//! for which every replica's snapshot arrived.
+
+mod bench;
+mod config;
+mod graph;
+mod node;
+mod operators;
+mod supervisor;
+mod tuple;
+mod wire;
+mod worker;
+
+pub use bench::JOB;
+pub use config::{Command, Config, Script};
+pub use graph::{Graph, Semantics};
+pub use node::{TOKEN_VARIABLE, serve as serve_node};
+pub use operators::prepare_hot_words;
+pub use supervisor::{Options, Remote, Sink, supervise};
+pub use wire::WORKER;
+pub use worker::work;

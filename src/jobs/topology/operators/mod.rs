@@ -1,0 +1,28 @@
+//! The operators: what one replica does with its tuples.
+
+mod custom;
+mod hot_words;
+mod hot_words_setup;
+mod logic;
+mod plain;
+
+use super::graph::{Graph, ReplicaId, Spec};
+
+pub use custom::kill_programs;
+pub use hot_words::HotWords;
+use hot_words_setup::Setup;
+pub use hot_words_setup::prepare_hot_words;
+pub use logic::{Collector, Failure, Logic, OUTPUT};
+
+pub fn instantiate(graph: &Graph, id: ReplicaId) -> Result<Box<dyn Logic>, Failure> {
+    Ok(match graph.operators[id.0].spec.clone() {
+        Spec::Uniq(field) => Box::new(plain::Uniq::new(field)),
+        Spec::Count => Box::new(plain::Count(0)),
+        Spec::Dup => Box::new(plain::Dup { appends: false }),
+        Spec::Output => Box::new(plain::Dup { appends: true }),
+        Spec::Filter(field, relation, value) => Box::new(plain::Filter { field, relation, value }),
+        Spec::Followers(followers) => Box::new(plain::Followers(followers)),
+        Spec::Custom(parts) => Box::new(custom::Custom::start(graph, id, &parts)?),
+        Spec::HotWords(keys) => Box::new(HotWords::new(Setup::new(&keys)?, id.1, graph.operators[id.0].replicas)),
+    })
+}

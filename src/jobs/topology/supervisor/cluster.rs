@@ -1,0 +1,222 @@
+//! The worker processes, and which of them hosts each replica.
+
+use std::io::Write;
+use std::net::{Ipv4Addr, SocketAddr, TcpStream, ToSocketAddrs};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use itertools::Itertools;
+use rustix::process::Signal;
+use serde_bytes::ByteBuf;
+
+use super::connection::{Connection, Event, connect};
+use crate::jobs::topology::graph::{Graph, ReplicaId};
+use crate::jobs::topology::node::WorkerProcess;
+use crate::jobs::topology::wire::{self, Assignment, Instruction, MAX_HANDSHAKE_BYTES, SpawnRequest};
+use crate::support::error::{Context, Error, Result};
+use crate::support::notice::Notify;
+
+/// Starting a process takes longer than a heartbeat, so connecting gets at least this long.
+const MIN_CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Remote {
+    pub token: String,
+    pub node_port: u16,
+}
+
+/// What keeps a worker alive: a child process, or the connection to the node that started it. Dropping it kills the
+/// worker.
+enum Handle {
+    Local(WorkerProcess),
+    Node(TcpStream),
+}
+
+struct Process {
+    handle: Handle,
+    pid: u32,
+    address: SocketAddr,
+    replicas: Vec<ReplicaId>,
+    connection: Option<Connection>,
+}
+
+pub struct Cluster<'a> {
+    graph: &'a Graph,
+    remote: Option<Remote>,
+    timeout: Duration,
+    notify: Notify,
+    key: String,
+    processes: Vec<Process>,
+    /// Hosts on which a process has stopped responding. New processes start elsewhere if they can.
+    suspect_hosts: Vec<std::net::IpAddr>,
+    pub generation: u64,
+    pub events: (Sender<Event>, Receiver<Event>),
+}
+
+impl<'a> Cluster<'a> {
+    pub fn start(graph: &'a Graph, remote: Option<Remote>, timeout: Duration, notify: Notify) -> Result<Self> {
+        let key = format!("{:032x}", rand::random::<u128>());
+        let mut cluster = Self {
+            graph,
+            remote,
+            timeout,
+            notify,
+            key,
+            processes: Vec::new(),
+            suspect_hosts: Vec::new(),
+            generation: 0,
+            events: unbounded(),
+        };
+        for id in graph.replicas() {
+            let process = cluster.start_process(graph.operators[id.0].addresses.get(id.1).cloned(), vec![id])?;
+            cluster.processes.push(process);
+        }
+        Ok(cluster)
+    }
+
+    fn start_process(&self, address: Option<(String, u16)>, replicas: Vec<ReplicaId>) -> Result<Process> {
+        let name = self.graph.name(replicas[0]);
+        let (handle, pid, address) = match &self.remote {
+            None => {
+                let worker =
+                    WorkerProcess::new((Ipv4Addr::LOCALHOST, 0).into(), &self.key).context("starting a worker")?;
+                let (pid, address) = (worker.pid(), worker.address);
+                (Handle::Local(worker), pid, address)
+            }
+            Some(remote) => {
+                let (host, port) =
+                    address.ok_or_else(|| Error::invalid(format!("with --remote, {name} needs an address")))?;
+                self.lease(remote, &host, port)
+                    .context(format_args!("asking the node at {host}:{} for {name}", remote.node_port))?
+            }
+        };
+        (self.notify)(format!("{name} starts as process {pid}, on {address}"));
+        Ok(Process { handle, pid, address, replicas, connection: None })
+    }
+
+    fn lease(&self, remote: &Remote, host: &str, port: u16) -> std::io::Result<(Handle, u32, SocketAddr)> {
+        let addresses = (host, remote.node_port).to_socket_addrs()?;
+        let attempts = addresses.map(|address| TcpStream::connect_timeout(&address, self.connect_timeout()));
+        let mut stream = attempts.find_or_last(Result::is_ok).unwrap_or(Err(std::io::ErrorKind::NotFound.into()))?;
+        stream.set_read_timeout(Some(self.connect_timeout()))?;
+        let version = env!("CARGO_PKG_VERSION").to_owned();
+        wire::send(&mut stream, &SpawnRequest { version, token: remote.token.clone(), key: self.key.clone(), port })?;
+        let (port, pid) = wire::receive::<Result<(u16, u32), String>>(&mut stream, MAX_HANDSHAKE_BYTES)?
+            .map_err(std::io::Error::other)?;
+        let address = SocketAddr::new(stream.peer_addr()?.ip(), port);
+        Ok((Handle::Node(stream), pid, address))
+    }
+
+    fn connect_timeout(&self) -> Duration {
+        self.timeout.max(MIN_CONNECT_TIMEOUT)
+    }
+
+    pub fn len(&self) -> usize {
+        self.processes.len()
+    }
+
+    pub fn host_of(&self, id: ReplicaId) -> usize {
+        self.processes.iter().position(|process| process.replicas.contains(&id)).expect("every replica has a host")
+    }
+
+    pub fn describe(&self, id: ReplicaId) -> String {
+        let Process { pid, address, .. } = &self.processes[self.host_of(id)];
+        format!("process {pid} on {address}")
+    }
+
+    pub fn send(&self, process: usize, instruction: Instruction) {
+        if let Some(connection) = &self.processes[process].connection {
+            connection.send(instruction);
+        }
+    }
+
+    /// Injects a fault, which the supervisor then detects as it would a real one.
+    pub fn signal(&mut self, process: usize, signal: Signal) {
+        match &mut self.processes[process].handle {
+            Handle::Local(started) => started.signal(signal),
+            Handle::Node(lease) if signal == Signal::STOP => drop(lease.write_all(&[0])),
+            Handle::Node(lease) => drop(lease.shutdown(std::net::Shutdown::Both)),
+        }
+    }
+
+    pub fn timed_out(&self) -> Option<usize> {
+        let is_silent = |connection: &Connection| connection.silence() > self.timeout;
+        self.processes.iter().position(|process| process.connection.as_ref().is_some_and(is_silent))
+    }
+
+    /// Starts a new generation on the processes that still answer, except `blamed`. The replicas of lost processes move
+    /// to surviving processes of the same operator, or to new ones.
+    pub fn start_generation(&mut self, blamed: Option<usize>, snapshots: &[(ReplicaId, ByteBuf)]) -> Result<()> {
+        self.processes.iter().filter_map(|process| process.connection.as_ref()).for_each(Connection::disconnect);
+        let (deadline, mut streams, mut orphans) = (Instant::now() + self.connect_timeout(), Vec::new(), Vec::new());
+        for (index, mut process) in std::mem::take(&mut self.processes).into_iter().enumerate() {
+            // The worker must have restarted first, or its old image could accept the new connection.
+            let has_restarted = blamed != Some(index)
+                && process.connection.take().is_none_or(|connection| connection.is_closed_by(deadline));
+            if has_restarted && let Ok(stream) = connect(process.address, &self.key, self.connect_timeout()) {
+                streams.push(stream);
+                self.processes.push(process);
+            } else {
+                (self.notify)(format!("process {} is lost", process.pid));
+                if !has_restarted {
+                    self.suspect_hosts.push(process.address.ip());
+                }
+                orphans.append(&mut process.replicas);
+            }
+        }
+        for id in orphans {
+            let siblings = self.processes.iter_mut().filter(|process| process.replicas[0].0 == id.0);
+            match siblings.min_by_key(|process| process.replicas.len()) {
+                Some(survivor) => {
+                    survivor.replicas.push(id);
+                    (self.notify)(format!("{} moves to process {}", self.graph.name(id), survivor.pid));
+                }
+                None => streams.push(self.replace(id)?),
+            }
+        }
+        self.generation += 1;
+        let graph = serde_json::to_string(self.graph).map_err(Error::invalid)?;
+        let mut hosts = vec![Vec::new(); self.graph.operators.len()];
+        for id in self.graph.replicas() {
+            hosts[id.0].push(self.host_of(id));
+        }
+        let (generation, timeout) = (self.generation, self.connect_timeout());
+        let addresses: Vec<_> = self.processes.iter().map(|process| process.address).collect();
+        for (index, (process, stream)) in self.processes.iter_mut().zip(streams).enumerate() {
+            let snapshots = snapshots.iter().filter(|(id, _)| process.replicas.contains(id)).cloned().collect();
+            let connection =
+                Connection::new(stream, generation, index, self.events.0.clone()).context("a worker's connection")?;
+            let (graph, addresses, hosts) = (graph.clone(), addresses.clone(), hosts.clone());
+            let assignment = Assignment { generation, graph, process: index, addresses, hosts, snapshots, timeout };
+            process.connection.insert(connection).send(Instruction::Begin(assignment));
+        }
+        Ok(())
+    }
+
+    /// Starts a process for an operator that has none left, on one of its own hosts if possible, and else on any other.
+    fn replace(&mut self, id: ReplicaId) -> Result<TcpStream> {
+        let own = self.graph.operators[id.0].addresses.iter();
+        let all = own.chain(self.graph.operators.iter().flat_map(|operator| &operator.addresses));
+        let mut hosts: Vec<_> = all.map(|(host, _)| Some((host.clone(), 0))).unique().collect();
+        hosts.sort_by_key(|host| {
+            host.as_ref().is_some_and(|host| {
+                host.to_socket_addrs()
+                    .is_ok_and(|mut all| all.any(|address| self.suspect_hosts.contains(&address.ip())))
+            })
+        });
+        let mut last_error = Error::Stopped;
+        for host in if self.remote.is_some() { hosts } else { vec![None; 5] } {
+            let started = self.start_process(host, vec![id]).and_then(|process| {
+                Ok((connect(process.address, &self.key, 5 * self.connect_timeout()).context("a new worker")?, process))
+            });
+            match started {
+                Ok((stream, process)) => {
+                    self.processes.push(process);
+                    return Ok(stream);
+                }
+                Err(error) => last_error = error,
+            }
+        }
+        Err(last_error)
+    }
+}

@@ -1,0 +1,197 @@
+//! Writes the output files and the checkpoints, which must stay consistent even if the supervisor is killed.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::sources::Offset;
+use crate::jobs::topology::graph::{Graph, ReplicaId, Semantics, Spec};
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::{self, Extent};
+use crate::support::snapshot::StateFolder;
+
+/// Where tuples that have no consumer go.
+pub enum Sink {
+    File(PathBuf),
+    /// A stream and its name. It cannot be truncated, so a resumed run may repeat its last lines.
+    Stream(String, File),
+}
+
+/// The first section of a stored checkpoint, as JSON. The snapshots follow in the order of `replicas`.
+#[derive(Default, Serialize, Deserialize)]
+struct Header {
+    /// A checksum of the graph, without its addresses and paths.
+    graph: u32,
+    inputs: Vec<Extent>,
+    offsets: Vec<Offset>,
+    outputs: Vec<Extent>,
+    number: u64,
+    replicas: Vec<ReplicaId>,
+}
+
+struct Output {
+    name: String,
+    file: File,
+    is_regular: bool,
+    pending: Vec<u8>,
+}
+
+pub struct Committer {
+    semantics: Semantics,
+    folder: Option<StateFolder>,
+    header: Header,
+    outputs: Vec<Output>,
+    pub snapshots: Vec<(ReplicaId, ByteBuf)>,
+    pub lines_written: u64,
+}
+
+/// The graph's checksum and its input files' extents, which must both match for a run to resume.
+fn identity(graph: &Graph) -> Result<(u32, Vec<Extent>)> {
+    let mut paths: Vec<PathBuf> = graph.sources().map(|(_, path)| path.clone()).collect();
+    let mut operators = graph.operators.clone();
+    for operator in &mut operators {
+        (operator.addresses, operator.files) = (Vec::new(), Vec::new());
+        match &mut operator.spec {
+            Spec::Custom([program, ..]) => program.clear(),
+            Spec::HotWords(keys) => paths.extend(
+                keys.shift_remove("files")
+                    .and_then(|files| serde_json::from_value::<Vec<PathBuf>>(files).ok())
+                    .unwrap_or_default(),
+            ),
+            _ => {}
+        }
+    }
+    let extent = |path: &PathBuf| File::open(path).and_then(|file| Extent::of_whole(&file)).context(path.display());
+    let checksum = crc32fast::hash(&serde_json::to_vec(&(graph.semantics, operators)).map_err(Error::invalid)?);
+    Ok((checksum, paths.iter().map(extent).collect::<Result<_>>()?))
+}
+
+impl Output {
+    /// Opens a sink for appending. A regular file is first truncated to `len`, if that is given.
+    fn open(sink: Sink, len: Option<u64>, graph: &Graph) -> Result<Self> {
+        let path = match sink {
+            Sink::Stream(name, file) => return Ok(Self { name, file, is_regular: false, pending: Vec::new() }),
+            Sink::File(path) => path,
+        };
+        files::check_not_an_input(&path, &graph.sources().map(|(_, path)| path).collect::<Vec<_>>())?;
+        let (name, is_regular) = (path.display().to_string(), !files::is_device(&path));
+        let file = File::options().read(is_regular).append(true).create(true).open(&path).context(&name)?;
+        if is_regular && let Some(len) = len {
+            file.set_len(len).context(&name)?;
+        }
+        Ok(Self { name, file, is_regular, pending: Vec::new() })
+    }
+}
+
+impl Committer {
+    pub fn open(graph: &Graph, sink: Sink, state: Option<&Path>) -> Result<Self> {
+        let (folder, (checksum, inputs)) = (state.map(StateFolder::open).transpose()?, identity(graph)?);
+        let (mut header, mut snapshots) = (Header { graph: checksum, inputs, ..Header::default() }, Vec::new());
+        if let Some(folder) = &folder
+            && let Some(mut sections) = folder.load()?
+        {
+            let stored = sections.first().and_then(|stored| serde_json::from_slice::<Header>(stored).ok());
+            let stored = stored.ok_or_else(|| folder.refuse("is not a topology's"))?;
+            if (stored.graph, &stored.inputs) != (header.graph, &header.inputs) {
+                return Err(folder.refuse("was made with another graph, or on other input"));
+            }
+            header = stored;
+            snapshots = header.replicas.iter().copied().zip(sections.drain(1..).map(ByteBuf::from)).collect();
+            let dispatched = std::fs::read(folder.path().join("dealt")).unwrap_or_default();
+            let dispatched = serde_json::from_slice::<Vec<Offset>>(&dispatched).ok();
+            header.offsets = dispatched.filter(|dispatched| *dispatched > header.offsets).unwrap_or(header.offsets);
+        }
+        let mut sinks = vec![sink];
+        if graph.operators.iter().any(|operator| matches!(operator.spec, Spec::Output)) {
+            sinks.push(Sink::File(graph.folder.join("output.txt")));
+        }
+        for (sink, extent) in sinks.iter().zip(&header.outputs) {
+            if let (Sink::File(path), Some(folder)) = (sink, &folder)
+                && !extent.starts(path)
+            {
+                return Err(folder.refuse(format_args!("has lines that {} no longer starts with", path.display())));
+            }
+        }
+        if let [Sink::File(path), Sink::File(appended)] = &sinks[..]
+            && std::path::absolute(path).is_ok_and(|path| path == *appended)
+        {
+            return Err(Error::invalid("OutputOperator appends to output.txt: name another file with --out"));
+        }
+        let mut outputs = Vec::new();
+        for (index, sink) in sinks.into_iter().enumerate() {
+            // Without a checkpoint, the graph's output starts empty, and `output.txt` keeps what it has.
+            let len = header.outputs.get(index).map(|extent| extent.len).or((index == 0).then_some(0));
+            outputs.push(Output::open(sink, len, graph)?);
+        }
+        let mut committer = Self { semantics: graph.semantics, folder, header, outputs, snapshots, lines_written: 0 };
+        committer.store()?;
+        Ok(committer)
+    }
+
+    pub fn offsets(&self) -> &[Offset] {
+        &self.header.offsets
+    }
+
+    pub fn checkpoints(&self) -> u64 {
+        self.header.number
+    }
+
+    pub fn pending_bytes(&self) -> usize {
+        self.outputs.iter().map(|output| output.pending.len()).sum()
+    }
+
+    /// Adds output lines. Unless duplicates are allowed, they are held back until the next checkpoint commits.
+    pub fn add(&mut self, lines: &[ByteBuf; 2]) -> Result<()> {
+        for (output, lines) in self.outputs.iter_mut().zip(lines) {
+            output.pending.extend_from_slice(lines);
+        }
+        if self.semantics == Semantics::AtLeastOnce { self.write() } else { Ok(()) }
+    }
+
+    fn write(&mut self) -> Result<()> {
+        self.lines_written += memchr::memchr_iter(b'\n', &self.outputs[0].pending).count() as u64;
+        for output in &mut self.outputs {
+            output.file.write_all(&output.pending).context(&output.name)?;
+            output.pending.clear();
+        }
+        Ok(())
+    }
+
+    pub fn discard_pending(&mut self) {
+        self.outputs.iter_mut().for_each(|output| output.pending.clear());
+    }
+
+    /// Under at-most-once semantics, records how far the input has been dispatched, because a resumed run must skip all
+    /// that a replica may have seen.
+    pub fn record_dispatched(&self, offsets: &[Offset]) -> Result<()> {
+        let Some(folder) = self.folder.as_ref().filter(|_| self.semantics == Semantics::AtMostOnce) else {
+            return Ok(());
+        };
+        let [draft, path] = ["dealt.draft", "dealt"].map(|name| folder.path().join(name));
+        std::fs::write(&draft, serde_json::to_vec(offsets).map_err(Error::invalid)?)
+            .and_then(|()| std::fs::rename(draft, &path))
+            .context(path.display())
+    }
+
+    pub fn commit(&mut self, snapshots: Vec<(ReplicaId, ByteBuf)>, offsets: Vec<Offset>) -> Result<()> {
+        (self.snapshots, self.header.offsets, self.header.number) = (snapshots, offsets, self.header.number + 1);
+        self.write().and_then(|()| self.store())
+    }
+
+    fn store(&mut self) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        let extent = |Output { name, file, is_regular, .. }: &Output| match is_regular {
+            true => file.sync_data().and_then(|()| Extent::of_whole(file)).context(name),
+            false => Ok(Extent::default()),
+        };
+        self.header.outputs = self.outputs.iter().map(extent).collect::<Result<_>>()?;
+        self.header.replicas = self.snapshots.iter().map(|(id, _)| *id).collect();
+        let header = serde_json::to_vec(&self.header).map_err(Error::invalid)?;
+        let mut sections = vec![&header[..]];
+        sections.extend(self.snapshots.iter().map(|(_, bytes)| &bytes[..]));
+        folder.save(&sections)
+    }
+}

@@ -1,0 +1,93 @@
+//! The supervisor's connection to one worker. Neither direction can block the supervisor.
+
+use std::io::{self, Read};
+use std::net::{Shutdown, SocketAddr, TcpStream};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+
+use crate::jobs::topology::wire::{self, Handshake, Instruction, Report};
+use crate::support::sync::lock;
+
+/// A generation, the index of a process in it, and that process's report. None means that it disconnected.
+pub type Event = (u64, usize, Option<Report>);
+
+pub struct Connection {
+    stream: TcpStream,
+    instructions: Sender<Instruction>,
+    last_read: Arc<Mutex<Instant>>,
+    /// Carries no messages. It disconnects when the worker has closed the connection.
+    closed: Receiver<()>,
+}
+
+/// Records the time of each read. Any byte counts as a heartbeat, so that a large snapshot on a slow network does not
+/// look like a dead worker.
+struct TimedReader(TcpStream, Arc<Mutex<Instant>>);
+
+impl Read for TimedReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|_| *lock(&self.1) = Instant::now())
+    }
+}
+
+/// Connects to a worker, and returns once it has answered the handshake.
+pub fn connect(address: SocketAddr, key: &str, timeout: Duration) -> io::Result<TcpStream> {
+    let mut stream = TcpStream::connect_timeout(&address, timeout)?;
+    stream.set_nodelay(true).and(stream.set_read_timeout(Some(timeout)))?;
+    wire::send(&mut stream, &Handshake { key: key.to_owned(), peer: None })?;
+    wire::receive::<Report>(&mut stream, wire::MAX_HANDSHAKE_BYTES)?;
+    stream.set_read_timeout(None).map(|()| stream)
+}
+
+impl Connection {
+    pub fn new(stream: TcpStream, generation: u64, process: usize, events: Sender<Event>) -> io::Result<Self> {
+        let (instructions, to_write) = unbounded();
+        let (open, closed) = bounded(0);
+        let last_read = Arc::new(Mutex::new(Instant::now()));
+        let (mut writer, mut reader) = (stream.try_clone()?, TimedReader(stream.try_clone()?, last_read.clone()));
+        std::thread::spawn(move || -> io::Result<()> {
+            loop {
+                match to_write.recv_timeout(Duration::from_secs(1)) {
+                    Ok(instruction) => wire::send(&mut writer, &instruction)?,
+                    Err(RecvTimeoutError::Timeout) => wire::send(&mut writer, &Instruction::Ping)?,
+                    Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                }
+            }
+        });
+        std::thread::spawn(move || {
+            // Sending an event fails only once the run has ended.
+            while let Ok(report) = wire::receive(&mut reader, u64::MAX) {
+                if !matches!(report, Report::Heartbeat) && events.send((generation, process, Some(report))).is_err() {
+                    break;
+                }
+            }
+            let _ = events.send((generation, process, None));
+            drop(open);
+        });
+        Ok(Self { stream, instructions, last_read, closed })
+    }
+
+    pub fn send(&self, instruction: Instruction) {
+        // If the worker has gone, the reading thread reports that.
+        let _ = self.instructions.send(instruction);
+    }
+
+    pub fn silence(&self) -> Duration {
+        lock(&self.last_read).elapsed()
+    }
+
+    pub fn disconnect(&self) {
+        let _ = self.stream.shutdown(Shutdown::Write);
+    }
+
+    pub fn is_closed_by(&self, deadline: Instant) -> bool {
+        self.closed.recv_deadline(deadline) == Err(RecvTimeoutError::Disconnected)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        let _ = self.stream.shutdown(Shutdown::Both);
+    }
+}

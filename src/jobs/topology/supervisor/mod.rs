@@ -1,0 +1,379 @@
+//! The supervisor dispatches epochs, commits checkpoints, and restarts the graph after a fault.
+
+mod cluster;
+mod committer;
+mod connection;
+mod controls;
+mod sources;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::Receiver;
+use rustix::process::Signal;
+
+use super::graph::{Graph, Operator, ReplicaId, Semantics, Spec};
+use super::wire::{Counters, Epoch, EpochResult, Instruction, Report};
+use super::{Command, Script};
+use crate::support::error::{Error, Result};
+use crate::support::interrupt;
+use crate::support::notice::Notify;
+use cluster::Cluster;
+use committer::Committer;
+use controls::Controls;
+use sources::{Offset, Sources};
+
+pub use cluster::Remote;
+pub use committer::Sink;
+
+/// Timely has no back-pressure, so this is what bounds the memory in flight.
+const EPOCHS_IN_FLIGHT: usize = 4;
+/// The limit in bytes on what waits at paused replicas, and on what is kept for a replay or a commit.
+const MAX_BUFFERED: u64 = 128 << 20;
+/// When there is no input to dispatch, an empty epoch starts this often.
+const IDLE_EPOCH: Duration = Duration::from_millis(10);
+/// After a checkpoint the graph runs at least this many times as long as the checkpoint took, so that large state
+/// cannot use more than a tenth of the time.
+const RUN_PER_CHECKPOINT: u32 = 9;
+const MAX_PROGRAM_FAILURES: u32 = 3;
+/// A program's failures are forgotten after this long.
+const FAILURE_EXPIRY: Duration = Duration::from_secs(60);
+const MAX_RECOVERIES: u32 = 20;
+
+pub struct Options {
+    pub sink: Sink,
+    pub state: Option<PathBuf>,
+    pub checkpoint_every: Duration,
+    /// A worker that is silent for this long is lost.
+    pub timeout: Duration,
+    pub block_bytes: u64,
+    pub remote: Option<Remote>,
+    pub script: Script,
+    pub typed: Option<Receiver<String>>,
+    /// Faults to inject, each once the given share of the input has been dispatched.
+    pub faults: Vec<(f64, Command)>,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub counters: BTreeMap<ReplicaId, Counters>,
+    pub lines: u64,
+    pub recoveries: u64,
+    /// Pairs of the seconds since the start and the lines written by then.
+    pub progress: Vec<[f64; 2]>,
+    /// For each injected fault, the seconds until lines were written again after the recovery.
+    pub recovery_seconds: Vec<f64>,
+    pub is_cut_short: bool,
+}
+
+impl Outcome {
+    fn taken_by(&self, operator: usize) -> u64 {
+        self.counters.range((operator, 0)..(operator + 1, 0)).map(|(_, counters)| counters.taken).sum()
+    }
+}
+
+/// An epoch that has been dispatched, and the results that have arrived for it, by process.
+struct InFlight {
+    results: Vec<Option<EpochResult>>,
+    /// If the epoch ends in a checkpoint, the positions in the files after it.
+    offsets: Option<Vec<Offset>>,
+    /// All the input had been dispatched by this epoch.
+    is_exhausted: bool,
+    is_drained: bool,
+}
+
+/// The state that is reset whenever the workers restart.
+#[derive(Default)]
+struct Generation {
+    epochs: VecDeque<InFlight>,
+    /// The input is exhausted, and no tuple waits at any replica.
+    is_drained: bool,
+    /// The epoch with the final checkpoint has been dispatched.
+    is_ending: bool,
+    pending_commits: usize,
+    dispatched_bytes: u64,
+}
+
+impl Generation {
+    fn is_finished(&self) -> bool {
+        self.is_ending && self.epochs.is_empty() && self.pending_commits == 0
+    }
+}
+
+/// The recent failures of a user's program.
+struct Failures {
+    count: u32,
+    last: Instant,
+    message: String,
+    /// How many tuples the operator had taken at the last failure. It is cleared when the operator takes another.
+    taken: Option<u64>,
+}
+
+struct Supervisor<'a> {
+    graph: &'a Graph,
+    cluster: Cluster<'a>,
+    controls: Controls<'a>,
+    sources: Sources,
+    committer: Committer,
+    generation: Generation,
+    notify: Notify,
+    faults: Vec<(f64, Command)>,
+    failures: BTreeMap<usize, Failures>,
+    recoveries_since_checkpoint: u32,
+    checkpoint_every: Duration,
+    next_checkpoint: Instant,
+    last_epoch: Instant,
+    started: Instant,
+    /// When a fault was injected, and in which generation, until output resumes.
+    injected: Option<(Instant, u64)>,
+    outcome: Outcome,
+}
+
+pub fn supervise(graph: &Graph, options: Options, notify: &Notify) -> Result<Outcome> {
+    let (started, committer) = (Instant::now(), Committer::open(graph, options.sink, options.state.as_deref())?);
+    if committer.checkpoints() > 0 {
+        notify(format!("resuming from checkpoint {}", committer.checkpoints()));
+    }
+    let sources = Sources::open(graph, committer.offsets(), options.block_bytes)?;
+    let mut cluster = Cluster::start(graph, options.remote, options.timeout, notify.clone())?;
+    cluster.start_generation(None, &committer.snapshots)?;
+    let supervisor = Supervisor {
+        graph,
+        cluster,
+        controls: Controls::new(graph, options.script, options.typed, notify.clone()),
+        sources,
+        committer,
+        generation: Generation::default(),
+        notify: notify.clone(),
+        faults: options.faults,
+        failures: BTreeMap::new(),
+        recoveries_since_checkpoint: 0,
+        checkpoint_every: options.checkpoint_every,
+        next_checkpoint: started + options.checkpoint_every,
+        last_epoch: started,
+        started,
+        injected: None,
+        outcome: Outcome::default(),
+    };
+    supervisor.run()
+}
+
+impl Supervisor<'_> {
+    fn run(mut self) -> Result<Outcome> {
+        while !self.generation.is_finished() {
+            self.run_commands();
+            while self.may_dispatch() && self.dispatch()? {}
+            if let Ok((generation, process, report)) = self.cluster.events.1.recv_timeout(IDLE_EPOCH)
+                && generation == self.cluster.generation
+            {
+                self.handle_report(process, report)?;
+            }
+            if let Some(process) = self.cluster.timed_out() {
+                self.recover(Some(process))?;
+            }
+        }
+        if let Some(failures) = self.failures.values().find(|failures| failures.taken.is_some()) {
+            return Err(Error::invalid(&failures.message));
+        }
+        if self.controls.wants_status_at_end() {
+            self.show_status();
+        }
+        for (&id, counters) in self.outcome.counters.iter().filter(|(_, counters)| counters.skipped > 0) {
+            (self.notify)(format!(
+                "{} passed over {} tuples that lacked a field it needs, or a time it could use",
+                self.graph.name(id),
+                counters.skipped
+            ));
+        }
+        Ok(Outcome { lines: self.committer.lines_written, ..self.outcome })
+    }
+
+    fn run_commands(&mut self) {
+        let share = self.sources.share_dispatched();
+        let is_due = |(at, _): &(f64, Command)| *at <= share && self.injected.is_none();
+        let mut due = self.faults.iter().position(is_due).map(|index| self.faults.remove(index).1);
+        while let Some(command) = due.take().or_else(|| self.controls.next()) {
+            match command {
+                Command::Crash(id) | Command::Stop(id) => {
+                    self.injected.get_or_insert((Instant::now(), self.cluster.generation));
+                    let signal = if matches!(command, Command::Crash(_)) { Signal::KILL } else { Signal::STOP };
+                    self.cluster.signal(self.cluster.host_of(id), signal);
+                }
+                _ => self.show_status(),
+            }
+        }
+    }
+
+    fn show_status(&self) {
+        for id in self.graph.replicas() {
+            let Counters { taken, given, waiting_bytes, .. } =
+                self.outcome.counters.get(&id).copied().unwrap_or_default();
+            let (name, state, host) = (self.graph.name(id), self.controls.state(id), self.cluster.describe(id));
+            (self.notify)(format!(
+                "status: {name} is {state} in {host}; {taken} tuples taken, {given} given, {waiting_bytes} bytes waiting"
+            ));
+        }
+    }
+
+    /// No epoch starts while one with a checkpoint is in flight, so that all steps of an operator are saved at the same
+    /// point in the stream.
+    fn may_dispatch(&self) -> bool {
+        let Generation { epochs, is_ending, .. } = &self.generation;
+        // HOTWORDS finds late tuples by the watermark of the previous epoch, so that epoch must have finished.
+        let takes_tuples =
+            |operator: &Operator| matches!(&operator.spec, Spec::HotWords(keys) if !keys.contains_key("files"));
+        let limit = if self.graph.operators.iter().any(takes_tuples) { 1 } else { EPOCHS_IN_FLIGHT };
+        !is_ending && epochs.len() < limit && epochs.back().is_none_or(|epoch| epoch.offsets.is_none())
+    }
+
+    /// Starts an epoch and returns true, unless there is no work and it is too soon for an empty one.
+    fn dispatch(&mut self) -> Result<bool> {
+        let waiting: u64 = self.outcome.counters.values().map(|counters| counters.waiting_bytes).sum();
+        let blocks = self.sources.dispatch(|operator| self.controls.is_started(operator) && waiting < MAX_BUFFERED)?;
+        let reads_itself = self
+            .outcome
+            .counters
+            .iter()
+            .any(|(&id, counters)| counters.has_more && self.controls.state(id) == "running");
+        let Generation { epochs, is_drained, is_ending, dispatched_bytes, .. } = &mut self.generation;
+        let is_idle = blocks.is_empty() && !reads_itself && !*is_drained;
+        if is_idle && (!epochs.is_empty() || self.last_epoch.elapsed() < IDLE_EPOCH) {
+            return Ok(false);
+        }
+        if !blocks.is_empty() {
+            self.committer.record_dispatched(&self.sources.offsets())?;
+        }
+        *dispatched_bytes += blocks.iter().map(|(_, block)| block.bytes.len() as u64).sum::<u64>();
+        self.outcome.is_cut_short = interrupt::is_requested();
+        *is_ending = *is_drained || self.outcome.is_cut_short;
+        let is_due = *is_ending
+            || Instant::now() >= self.next_checkpoint
+            || *dispatched_bytes + self.committer.pending_bytes() as u64 > MAX_BUFFERED;
+        let epoch = Epoch {
+            blocks: Vec::new(),
+            quotas: self.controls.quotas(),
+            checkpoint: is_due.then(|| self.committer.checkpoints() + 1),
+            is_drained: *is_drained,
+        };
+        let mut per_process = vec![epoch; self.cluster.len()];
+        for (operator, block) in blocks {
+            // Blocks are spread over the replicas, so that they share the work of parsing lines.
+            let replica = block.first_line as usize % self.graph.operators[operator].replicas;
+            per_process[self.cluster.host_of((operator, replica))].blocks.push(block);
+        }
+        let results = per_process.iter().map(|_| None).collect();
+        let offsets = is_due.then(|| self.sources.offsets());
+        epochs.push_back(InFlight {
+            results,
+            offsets,
+            is_exhausted: self.sources.are_exhausted(),
+            is_drained: *is_drained,
+        });
+        for (process, epoch) in per_process.into_iter().enumerate() {
+            self.cluster.send(process, Instruction::Run(epoch));
+        }
+        self.last_epoch = Instant::now();
+        Ok(true)
+    }
+
+    fn handle_report(&mut self, process: usize, report: Option<Report>) -> Result<()> {
+        match report {
+            Some(Report::Heartbeat) => {}
+            Some(Report::Committed) => self.generation.pending_commits -= 1,
+            Some(Report::Done(result)) => {
+                let mut slots = self.generation.epochs.iter_mut().map(|epoch| &mut epoch.results[process]);
+                *slots.find(|slot| slot.is_none()).ok_or(Error::Stopped)? = Some(result);
+                let is_complete = |epoch: &mut InFlight| epoch.results.iter().all(Option::is_some);
+                while let Some(epoch) = self.generation.epochs.pop_front_if(is_complete) {
+                    self.complete(epoch)?;
+                }
+            }
+            Some(Report::Fatal(message)) => return Err(Error::invalid(message)),
+            Some(Report::ProgramFailed(operator, message)) => {
+                self.record_failure(operator, message)?;
+                self.recover(None)?;
+            }
+            Some(Report::Unreachable(peer)) => self.recover(Some(peer))?,
+            None => self.recover(None)?,
+        }
+        Ok(())
+    }
+
+    fn record_failure(&mut self, operator: usize, message: String) -> Result<()> {
+        let is_recent = |failures: &&Failures| failures.last.elapsed() < FAILURE_EXPIRY || failures.taken.is_some();
+        let count = self.failures.get(&operator).filter(is_recent).map_or(0, |failures| failures.count) + 1;
+        if count == MAX_PROGRAM_FAILURES {
+            return Err(Error::invalid(format!("{message} ({count} times)")));
+        }
+        (self.notify)(message.clone());
+        // Only at-most-once semantics skip the replay, so only then can the input end while a program is failing.
+        let taken = (self.graph.semantics == Semantics::AtMostOnce).then(|| self.outcome.taken_by(operator));
+        self.failures.insert(operator, Failures { count, last: Instant::now(), message, taken });
+        Ok(())
+    }
+
+    fn complete(&mut self, InFlight { results, offsets, is_exhausted, is_drained }: InFlight) -> Result<()> {
+        let (mut snapshots, mut cost, lines_before) = (Vec::new(), Duration::ZERO, self.committer.lines_written);
+        for result in results.into_iter().flatten() {
+            result.log.into_iter().for_each(|line| (self.notify)(line));
+            self.committer.add(&result.lines)?;
+            self.outcome.counters.extend(result.counters);
+            snapshots.extend(result.snapshots);
+            cost = cost.max(result.snapshot_time);
+        }
+        for (&operator, failures) in &mut self.failures {
+            failures.taken = failures.taken.filter(|&then| self.outcome.taken_by(operator) <= then);
+        }
+        self.generation.is_drained = is_exhausted
+            && self.outcome.counters.values().all(|counters| counters.waiting_bytes == 0 && !counters.has_more);
+        // The end of the input flushes the last rows, which may then wait at a paused replica. The run continues if so.
+        self.generation.is_ending &= !is_drained || self.generation.is_drained || self.outcome.is_cut_short;
+        if let Some(offsets) = offsets {
+            let started = Instant::now();
+            self.sources.commit(&offsets);
+            self.committer.commit(snapshots, offsets)?;
+            for process in 0..self.cluster.len() {
+                self.cluster.send(process, Instruction::Commit(self.committer.checkpoints()));
+            }
+            self.generation.pending_commits += self.cluster.len();
+            (self.generation.dispatched_bytes, self.recoveries_since_checkpoint) = (0, 0);
+            self.next_checkpoint =
+                Instant::now() + self.checkpoint_every.max(RUN_PER_CHECKPOINT * (cost + started.elapsed()));
+        }
+        if self.committer.lines_written > lines_before {
+            let now = self.started.elapsed().as_secs_f64();
+            if now < 3600.0 {
+                self.outcome.progress.extend([[now, lines_before as f64], [now, self.committer.lines_written as f64]]);
+            }
+            if let Some((at, _)) = self.injected.take_if(|(_, generation)| *generation < self.cluster.generation) {
+                self.outcome.recovery_seconds.push(at.elapsed().as_secs_f64());
+            }
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self, blamed: Option<usize>) -> Result<()> {
+        self.recoveries_since_checkpoint += 1;
+        self.outcome.recoveries += 1;
+        if self.recoveries_since_checkpoint > MAX_RECOVERIES {
+            return Err(Error::invalid(format!(
+                "the graph failed {MAX_RECOVERIES} times without reaching a checkpoint: are its processes short of memory, or --timeout too short?"
+            )));
+        }
+        self.committer.discard_pending();
+        match self.graph.semantics {
+            Semantics::AtMostOnce => self.sources.commit(&self.sources.offsets()),
+            _ => self.sources.rewind(),
+        }
+        for counters in self.outcome.counters.values_mut() {
+            (counters.waiting_bytes, counters.has_more) = (0, false);
+        }
+        self.generation = Generation::default();
+        self.cluster.start_generation(blamed, &self.committer.snapshots)?;
+        // Take a checkpoint soon, so that output resumes, and so that the graph makes progress even if faults are
+        // frequent.
+        self.next_checkpoint = Instant::now() + self.checkpoint_every.min(5 * IDLE_EPOCH);
+        Ok(())
+    }
+}

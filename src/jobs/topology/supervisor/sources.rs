@@ -1,0 +1,122 @@
+//! Reads the graph's files in blocks, and keeps the blocks since the last checkpoint for a replay.
+
+use std::collections::VecDeque;
+use std::io::{BufRead, Read};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::input::MAX_RECORD;
+use crate::jobs::topology::Graph;
+use crate::jobs::topology::wire::Block;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::open_text;
+use crate::support::units::Size;
+
+/// A position in a file: the bytes before it, after decoding, and the lines before it.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub struct Offset(u64, u64);
+
+struct Source {
+    path: PathBuf,
+    operator: usize,
+    reader: Box<dyn BufRead>,
+    /// The uncommitted blocks, each with the offset after it. The first `dispatched` of them have been sent in epochs.
+    kept: VecDeque<(Block, Offset)>,
+    dispatched: usize,
+    committed: Offset,
+    has_ended: bool,
+}
+
+pub struct Sources {
+    sources: Vec<Source>,
+    block_bytes: u64,
+    total_bytes: u64,
+}
+
+impl Source {
+    fn dispatched_until(&self) -> Offset {
+        self.dispatched.checked_sub(1).map_or(self.committed, |last| self.kept[last].1)
+    }
+
+    fn read(&mut self, source: usize, block_bytes: u64) -> Result<()> {
+        let (Offset(offset, lines), mut bytes) =
+            (self.dispatched_until(), Vec::with_capacity(block_bytes as usize + 1024));
+        self.reader.by_ref().take(block_bytes).read_to_end(&mut bytes).context(self.path.display())?;
+        let tail =
+            self.reader.by_ref().take(MAX_RECORD as u64).read_until(b'\n', &mut bytes).context(self.path.display())?;
+        let line_at = |end: usize| lines + 1 + memchr::memchr_iter(b'\n', &bytes[..end]).count() as u64;
+        let reject = |line, message: &str| Err(Error::at_line(self.path.display(), line, message));
+        if tail == MAX_RECORD {
+            return reject(line_at(bytes.len() - 1), &format!("this line is longer than {}", Size(MAX_RECORD as u64)));
+        }
+        if let Err(error) = simdutf8::compat::from_utf8(&bytes) {
+            return reject(line_at(error.valid_up_to()), "this is not UTF-8: save the file as that");
+        }
+        if line_at(bytes.len()) == 1 && bytes.trim_ascii().contains(&b'\r') {
+            return reject(1, "lines end in a bare carriage return: convert them");
+        }
+        let after = Offset(offset + bytes.len() as u64, line_at(bytes.len()) - 1);
+        self.has_ended = self.reader.fill_buf().context(self.path.display())?.is_empty();
+        if !bytes.ends_with(b"\n") {
+            bytes.push(b'\n');
+        }
+        self.kept.push_back((Block { source, first_line: lines + 1, bytes: bytes.into() }, after));
+        Ok(())
+    }
+}
+
+impl Sources {
+    pub fn open(graph: &Graph, offsets: &[Offset], block_bytes: u64) -> Result<Self> {
+        let total_bytes = graph.sources().filter_map(|(_, path)| path.metadata().ok()).map(|found| found.len()).sum();
+        let mut sources = Vec::new();
+        for (index, (operator, path)) in graph.sources().enumerate() {
+            let (mut reader, committed) = (open_text(path)?, offsets.get(index).copied().unwrap_or_default());
+            std::io::copy(&mut reader.by_ref().take(committed.0), &mut std::io::sink()).context(path.display())?;
+            let (path, reader, kept) = (path.clone(), Box::new(reader), VecDeque::new());
+            sources.push(Source { path, operator, reader, kept, dispatched: 0, committed, has_ended: false });
+        }
+        Ok(Self { sources, block_bytes, total_bytes })
+    }
+
+    /// The next block of each file whose operator wants one, with that operator.
+    pub fn dispatch(&mut self, wants: impl Fn(usize) -> bool) -> Result<Vec<(usize, Block)>> {
+        let mut blocks = Vec::new();
+        for (index, source) in self.sources.iter_mut().enumerate().filter(|(_, source)| wants(source.operator)) {
+            if source.dispatched == source.kept.len() && !source.has_ended {
+                source.read(index, self.block_bytes)?;
+            }
+            if let Some((block, _)) = source.kept.get(source.dispatched) {
+                blocks.push((source.operator, block.clone()));
+                source.dispatched += 1;
+            }
+        }
+        Ok(blocks)
+    }
+
+    pub fn are_exhausted(&self) -> bool {
+        self.sources.iter().all(|source| source.has_ended && source.dispatched == source.kept.len())
+    }
+
+    pub fn offsets(&self) -> Vec<Offset> {
+        self.sources.iter().map(Source::dispatched_until).collect()
+    }
+
+    pub fn share_dispatched(&self) -> f64 {
+        self.offsets().iter().map(|offset| offset.0).sum::<u64>() as f64 / self.total_bytes.max(1) as f64
+    }
+
+    /// Drops the blocks before these offsets, which will never be replayed.
+    pub fn commit(&mut self, offsets: &[Offset]) {
+        for (source, &offset) in self.sources.iter_mut().zip(offsets) {
+            while source.dispatched > 0 && source.kept.pop_front_if(|(_, after)| *after <= offset).is_some() {
+                source.dispatched -= 1;
+            }
+            source.committed = offset;
+        }
+    }
+
+    pub fn rewind(&mut self) {
+        self.sources.iter_mut().for_each(|source| source.dispatched = 0);
+    }
+}

@@ -1,0 +1,137 @@
+//! The messages between the supervisor, the workers and the nodes. Tuples between replicas go through timely instead.
+
+use std::io::{self, Read, Write};
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+use super::graph::ReplicaId;
+
+/// The hidden subcommand that runs a worker.
+pub const WORKER: &str = "worker";
+/// Passes the run's random key to a worker, which accepts only connections that present it.
+pub const KEY_VARIABLE: &str = "WORDSTORM_RUN_KEY";
+/// The largest message that a peer may send before it has authenticated.
+pub const MAX_HANDSHAKE_BYTES: u64 = 4096;
+
+pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
+    let mut frame = vec![0; 8];
+    postcard::to_io(message, &mut frame).map_err(io::Error::other)?;
+    let len = frame.len() as u64 - 8;
+    frame[..8].copy_from_slice(&len.to_le_bytes());
+    to.write_all(&frame)
+}
+
+pub fn receive<T: DeserializeOwned>(from: &mut impl Read, max_bytes: u64) -> io::Result<T> {
+    let mut len = [0; 8];
+    from.read_exact(&mut len)?;
+    let len = Some(u64::from_le_bytes(len)).filter(|&len| len <= max_bytes).ok_or(io::ErrorKind::InvalidData)?;
+    let mut frame = vec![0; len as usize];
+    from.read_exact(&mut frame)?;
+    postcard::from_bytes(&frame).map_err(io::Error::other)
+}
+
+/// Compares in constant time, so that timing does not reveal which byte differs.
+pub fn is_same_secret(a: &str, b: &str) -> bool {
+    a.len() == b.len() && a.bytes().zip(b.bytes()).fold(0, |difference, (a, b)| difference | (a ^ b)) == 0
+}
+
+/// The first message to a worker. Another worker sets `peer` to its generation and process index, and the supervisor
+/// leaves it empty.
+#[derive(Serialize, Deserialize)]
+pub struct Handshake {
+    pub key: String,
+    pub peer: Option<(u64, usize)>,
+}
+
+/// Asks a node to start a worker, which lives as long as the connection. The node replies with the worker's port and
+/// process id.
+#[derive(Serialize, Deserialize)]
+pub struct SpawnRequest {
+    pub version: String,
+    pub token: String,
+    pub key: String,
+    pub port: u16,
+}
+
+/// All that a worker needs to start a generation, which is the life of the dataflow between two recoveries.
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub generation: u64,
+    /// The graph, as JSON.
+    pub graph: String,
+    pub process: usize,
+    pub addresses: Vec<std::net::SocketAddr>,
+    /// The process that hosts each replica, indexed by operator and then by replica.
+    pub hosts: Vec<Vec<usize>>,
+    pub snapshots: Vec<(ReplicaId, ByteBuf)>,
+    pub timeout: Duration,
+}
+
+/// Whole lines of one of the graph's files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Block {
+    pub source: usize,
+    pub first_line: u64,
+    pub bytes: ByteBuf,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Epoch {
+    pub blocks: Vec<Block>,
+    /// How many tuples each replica may process in this epoch. The rest wait in its state.
+    pub quotas: Vec<Vec<u64>>,
+    /// The number of the checkpoint to take at the end of this epoch, if one is due.
+    pub checkpoint: Option<u64>,
+    /// No more tuples will come.
+    pub is_drained: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Instruction {
+    Ping,
+    Begin(Assignment),
+    Run(Epoch),
+    /// This checkpoint is complete. The worker replies with [`Report::Committed`].
+    Commit(u64),
+}
+
+/// The statistics that a replica reports after each epoch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counters {
+    pub taken: u64,
+    pub given: u64,
+    /// Tuples that lacked a field it needs, or whose time could not be read or was late.
+    pub skipped: u64,
+    pub waiting_bytes: u64,
+    /// The replica reads files itself, and has not reached their end.
+    pub has_more: bool,
+    pub words: u64,
+    pub memory_bytes: u64,
+}
+
+/// What one process did in one epoch.
+#[derive(Default, Serialize, Deserialize)]
+pub struct EpochResult {
+    /// The lines for the graph's output, and those for `output.txt`.
+    pub lines: [ByteBuf; 2],
+    pub log: Vec<String>,
+    pub counters: Vec<(ReplicaId, Counters)>,
+    pub snapshots: Vec<(ReplicaId, ByteBuf)>,
+    pub snapshot_time: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Heartbeat,
+    Done(EpochResult),
+    Committed,
+    /// The worker could not connect to this process.
+    Unreachable(usize),
+    /// The user's program for this operator failed. A restart may help.
+    ProgramFailed(usize, String),
+    /// A failure that a restart would not cure.
+    Fatal(String),
+}

@@ -1,0 +1,263 @@
+//! The trends workload: how fast posts are classified and items stored, and how soon each route answers meanwhile.
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+use super::items::{self, Item, Kind};
+use super::store::{BATCH, Policy, Writer};
+use super::synthetic::{Synthetic, tweets};
+use super::{AsOf, Service};
+use crate::engine::text::{Splitter, Tokenizer};
+use crate::harness::{Budget, Case, Contender, Experiment, Failure, Job, JobKind, Keys, Load, Metric, Metrics, Offer};
+use crate::harness::{Pacer, Schema, Trial, Unit, Workload, keys_of, standard};
+use crate::input::generator::START;
+use crate::input::{Input, InputOptions};
+use crate::support::error::{Context, Error, Result};
+use crate::support::notice::Notify;
+use crate::support::simd::Isa;
+use crate::support::time::{Micros, SECOND, Time};
+use crate::support::units::{Count, Rate, within};
+
+pub const JOB: JobKind = JobKind { name: "trends", schema: Schema::of::<Settings>(), metrics, build };
+
+const INGESTED: &str = "ingested_per_second";
+const ROUTES: [&str; 7] = [
+    "topics?req=topicsalltime",
+    "comments?req=TOPIC",
+    "comments?org=flat&req=TOPIC",
+    "tweets?req=TOPIC",
+    "user?req=USER",
+    "user_likes",
+    "spam",
+];
+const COMMENTS_PER_ARTICLE: u64 = 100;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
+struct Settings {
+    job: String,
+    description: Option<String>,
+    comments: Count,
+    tweets: Count,
+    seed: Count,
+    /// Requests a second, to one route at a time.
+    load: Rate,
+    duration: Micros,
+    repetitions: Count,
+    budget: Option<Budget>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let (comments, tweets, load, duration) =
+            (Count(1_000_000), Count(4_000_000), Rate::per_second(100), Micros::seconds(4));
+        Self {
+            job: JOB.name.to_owned(),
+            description: None,
+            comments,
+            tweets,
+            seed: Count(1),
+            load,
+            duration,
+            repetitions: Count(1),
+            budget: None,
+        }
+    }
+}
+
+fn metrics() -> Metrics {
+    standard::metrics("item", Vec::new(), vec![Metric::detail(INGESTED, Unit::Count)])
+}
+
+struct Trends(Settings);
+
+fn build(workload: &Workload, _: Experiment, _: Notify) -> Result<Box<dyn Job>> {
+    let settings: Settings = workload.single()?;
+    within("comments", settings.comments.0, 1000, 100_000_000)?;
+    within("tweets", settings.tweets.0, 1, 100_000_000)?;
+    within("repetitions", settings.repetitions.0, 1, 10_000)?;
+    Load::new(settings.load, Some(settings.duration), None).check()?;
+    Ok(Box::new(Trends(settings)))
+}
+
+fn policy() -> Policy {
+    Policy { as_of: AsOf::Latest, ..Policy::default() }
+}
+
+/// The stream of items, ten comments to each second.
+struct News {
+    source: Synthetic,
+    comments: u64,
+}
+
+impl News {
+    fn now(&self) -> Time {
+        START + self.comments as Time * SECOND / 10
+    }
+
+    fn take(&mut self, comments: u64) -> Vec<Item> {
+        let mut items = Vec::new();
+        for _ in 0..comments {
+            if self.comments.is_multiple_of(COMMENTS_PER_ARTICLE) {
+                items.push(self.source.article(self.now()));
+            }
+            items.push(Item::Comment(self.source.comment(self.now())));
+            self.comments += 1;
+        }
+        items
+    }
+}
+
+/// Fills a database. Returns the stream where it stopped, and the trial of storing it.
+fn fill(path: &Path, settings: &Settings) -> Result<(News, Trial), Failure> {
+    let mut news = News { source: Synthetic::new(settings.comments.0 / 10, 0.0, settings.seed.0)?, comments: 0 };
+    let (mut given, mut seconds) = (0, 0.0);
+    let mut writer = Writer::open(path, policy())?;
+    while news.comments < settings.comments.0 {
+        crate::support::interrupt::check()?;
+        let (items, started) = (news.take((settings.comments.0 - news.comments).min(BATCH as u64)), Instant::now());
+        given += items.len() as u64;
+        writer.store(items)?;
+        seconds += started.elapsed().as_secs_f64();
+    }
+    let totals =
+        "SELECT (SELECT count(*) FROM articles) + count(*), sum(likes) = (SELECT sum(likes) FROM users) FROM comments";
+    let (stored, do_likes_agree): (i64, bool) =
+        writer.read(|database| database.query_row(totals, [], |row| row.try_into()))?;
+    let closing = Instant::now();
+    drop(writer);
+    seconds += closing.elapsed().as_secs_f64();
+    if stored as u64 != given || !do_likes_agree {
+        return Err(Failure::Wrong(format!("{stored} of {given} items are stored")));
+    }
+    Ok((news, Trial::new(given, seconds)))
+}
+
+struct Bench {
+    settings: Settings,
+    service: Service,
+    news: RefCell<News>,
+    folder: tempfile::TempDir,
+}
+
+enum Part {
+    Classify,
+    Store,
+    Route(&'static str),
+}
+
+impl Job for Trends {
+    fn workload(&self) -> Keys {
+        keys_of(&self.0)
+    }
+
+    fn groups(&self) -> Vec<Vec<Case>> {
+        let Settings { load, duration, repetitions, ref budget, .. } = self.0;
+        let case = |name: &str| Case {
+            algo: JOB.name.to_owned(),
+            engine: name.to_owned(),
+            repetitions: repetitions.0,
+            ..Case::default()
+        };
+        let load = Some(Load::new(load, Some(duration), None));
+        let route = |route: &str| Case { load: load.clone(), budget: budget.clone(), ..case(route) };
+        vec![["classify", "store"].map(case).into_iter().chain(ROUTES.map(route)).collect()]
+    }
+
+    fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
+        let (folder, quiet) = (tempfile::tempdir().context("a temporary folder")?, Arc::new(drop) as Notify);
+        let path: PathBuf = folder.path().join("served.db");
+        let news = RefCell::new(fill(&path, &self.0).map_err(Error::invalid)?.0);
+        let service = Service::start(&path, &policy(), crate::support::listen::listen("0")?, true, &quiet)?;
+        let bench = Rc::new(Bench { settings: self.0.clone(), service, news, folder });
+        let parts = [Part::Classify, Part::Store].into_iter().chain(ROUTES.map(Part::Route));
+        Ok(parts.map(|part| Box::new((part, bench.clone())) as _).collect())
+    }
+}
+
+impl Contender for (Part, Rc<Bench>) {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let (Part::Store, bench) = self else { return self.1.classify() };
+        let folder = tempfile::tempdir_in(&bench.folder).context("a temporary folder")?;
+        fill(&folder.path().join("fresh.db"), &bench.settings).map(|(_, trial)| trial)
+    }
+
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let (Part::Route(route), Bench { service, news, .. }) = (&self.0, &*self.1) else { return self.trial() };
+        let (news, is_done, topics, items) =
+            (&mut *news.borrow_mut(), AtomicBool::new(false), &service.site.topics, &service.items);
+        let ingest = || {
+            let (mut splitter, mut sent, started) =
+                (Splitter::new(Tokenizer::Words, Isa::best(), None), 0, Instant::now());
+            while !is_done.load(Ordering::Relaxed) {
+                let (mut some, now) = (news.take(200), news.now());
+                some.extend((0..50).filter_map(|_| news.source.post(now, topics, &mut splitter)));
+                sent += some.len();
+                items.send(some).map_err(|_| Error::Stopped)?;
+            }
+            Ok::<_, Error>(sent as f64 / started.elapsed().as_secs_f64())
+        };
+        std::thread::scope(|scope| {
+            let ingesting = scope.spawn(ingest);
+            let asked = self.1.ask(route, load);
+            is_done.store(true, Ordering::Relaxed);
+            Ok(asked?.with(INGESTED, ingesting.join().unwrap_or(Err(Error::Stopped))?))
+        })
+    }
+}
+
+impl Bench {
+    /// Times the way from text in memory to the posts that would be stored.
+    fn classify(&self) -> Result<Trial, Failure> {
+        let (Settings { tweets: Count(count), seed, .. }, current) =
+            (self.settings.clone(), super::topics::SharedTopics::default());
+        current.set(self.service.site.topics.get());
+        let (bytes, topics, mut kept) = (Arc::new(tweets(count, 20_000, 0.9, 0.0, seed.0)?), current.get(), 0);
+        let (input, started) =
+            (Input::in_memory(bytes.clone(), Kind::Posts.options(InputOptions::default())), Instant::now());
+        items::read(Kind::Posts, &input, &current, &(Arc::new(drop) as Notify), |items| {
+            kept += items.len();
+            crate::support::interrupt::check()
+        })?;
+        let (trial, text) = (Trial::new(count, started.elapsed().as_secs_f64()), String::from_utf8_lossy(&bytes));
+        let right = text.lines().filter(|line| line.split(['\t', ' ']).any(|word| topics.has(word))).count();
+        if right != kept {
+            return Err(Failure::Wrong(format!("{kept} posts were given a topic, not {right}")));
+        }
+        Ok(trial)
+    }
+
+    fn ask(&self, route: &str, load: &Load) -> Result<Trial, Failure> {
+        let (topics, agent) =
+            (self.service.site.topics.get(), ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build()));
+        let (pacer, words) = (Pacer::new(load, Arc::new(Instant::now()), Box::new(|| 0)), &topics.by_period[2]);
+        loop {
+            crate::support::interrupt::check()?;
+            let release = match pacer.take(1) {
+                Offer::Ready(release) => release,
+                Offer::Wait(wait) => {
+                    std::thread::sleep(wait);
+                    continue;
+                }
+                Offer::End => return Ok(pacer.finish(0.0)),
+            };
+            for number in release.items.map(|number| number as usize) {
+                let (topic, user) = (&words[number % words.len()].word, format!("user{}", number % 100));
+                let path = route.replace("TOPIC", topic).replace("USER", &user);
+                let response = agent.get(format!("http://{}/{path}", self.service.address)).call();
+                let body = response.and_then(|response| response.into_body().read_to_vec());
+                let body = body.map_err(|error| Failure::Crashed(error.to_string()))?;
+                if body.len() < 100 && !route.starts_with("tweets") {
+                    return Err(Failure::Wrong(format!("/{path} is empty")));
+                }
+            }
+            pacer.done(release.number);
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! The most frequent words of the articles' titles, for each period.
+
+use std::str::FromStr;
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashTable;
+use rusqlite::Connection;
+use serde::Serialize;
+
+use crate::engine::text::{Splitter, Tokenizer};
+use crate::engine::word::{Text, Word};
+use crate::input::{Calendar, TimeReader};
+use crate::support::simd::Isa;
+use crate::support::sync::lock;
+use crate::support::time::{self, END_OF_TIME, SECOND, Time};
+
+const HOUR: Time = 3600 * SECOND;
+/// For each period: its name in the API, its length, and its number of topics.
+pub const PERIODS: [(&str, Time, i64); 3] =
+    [("topics1h", HOUR, 10), ("topics12h", 12 * HOUR, 10), ("topicsalltime", END_OF_TIME, 100)];
+const HISTORY: usize = 24;
+
+/// A splitter for looking text up among the topics.
+pub fn splitter() -> Splitter {
+    Splitter::new(Tokenizer::Words, Isa::best(), None)
+}
+
+/// The time that the service treats as the present.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum AsOf {
+    #[default]
+    Clock,
+    /// The newest article's time.
+    Latest,
+    Fixed(Time),
+}
+
+impl FromStr for AsOf {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.eq_ignore_ascii_case("latest") {
+            return Ok(Self::Latest);
+        }
+        let time = TimeReader::new(Calendar::default()).read(text.as_bytes());
+        time.map(Self::Fixed).map_err(|_| "give latest, or a time such as 2013-08-20T12:00Z".to_owned())
+    }
+}
+
+impl AsOf {
+    pub fn now(self, database: &Connection) -> rusqlite::Result<Time> {
+        const LATEST: &str = "SELECT coalesce(max(time), 0) FROM article_words WHERE in_title > 0";
+        match self {
+            Self::Clock => Ok(time::now()),
+            Self::Latest => database.query_row(LATEST, [], |row| row.get(0)),
+            Self::Fixed(time) => Ok(time),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Topic {
+    pub word: String,
+    count: i64,
+    /// The word's counts in the most recent periods, oldest first. For all time, they are its counts in equal
+    /// intervals.
+    history: [i64; HISTORY],
+}
+
+#[derive(Default)]
+pub struct Topics {
+    pub now: Time,
+    pub by_period: [Vec<Topic>; 3],
+    /// All periods' topics, keyed by stable hash, so that a word from the tokeniser is looked up without conversion.
+    words: HashTable<Text>,
+}
+
+impl Topics {
+    pub fn find(database: &Connection, as_of: AsOf) -> rusqlite::Result<Self> {
+        let database = database.unchecked_transaction()?;
+        let now = as_of.now(&database)?;
+        let mut topics = Self { now, ..Self::default() };
+        let first: Option<Time> =
+            database.query_row("SELECT min(time) FROM article_words WHERE in_title > 0", [], |row| row.get(0))?;
+        let mut leading = database.prepare_cached(
+            "SELECT word, sum(in_title) AS count FROM article_words INDEXED BY title_words_by_time
+             WHERE in_title > 0 AND time > ?1 AND time <= ?2 GROUP BY word ORDER BY count DESC, word LIMIT ?3",
+        )?;
+        let mut steps = database.prepare_cached("SELECT (?2 - time) / ?3, sum(in_title) FROM article_words WHERE word = ?1 AND time <= ?2 AND time > ?2 - ?3 * ?4 GROUP BY 1")?;
+        for (found, (_, length, limit)) in topics.by_period.iter_mut().zip(PERIODS) {
+            let step =
+                if length < END_OF_TIME { length } else { (now - first.unwrap_or(now)).max(0) / HISTORY as Time + 1 };
+            for row in leading.query_map((now - length, now, limit), |row| <(String, i64)>::try_from(row))? {
+                let ((word, count), mut history) = (row?, [0; HISTORY]);
+                for row in steps.query_map((&word, now, step, HISTORY as i64), |row| <(i64, i64)>::try_from(row))? {
+                    let (age, count) = row?;
+                    history[HISTORY - 1 - age as usize] = count;
+                }
+                let hash = |word: &str| Word::new(word.as_bytes()).stable_hash(0);
+                let entry = topics.words.entry(hash(&word), |known| *known == word, |known| hash(known));
+                entry.or_insert(word.as_str().into());
+                found.push(Topic { word, count, history });
+            }
+        }
+        Ok(topics)
+    }
+
+    pub fn has(&self, word: &str) -> bool {
+        self.get(Word::new(word.as_bytes())).is_some()
+    }
+
+    fn get(&self, word: Word<'_>) -> Option<&Text> {
+        self.words.find(word.stable_hash(0), |known| Word::new(known.as_bytes()) == word)
+    }
+
+    /// The distinct topics among a text's words, sorted.
+    pub fn among(&self, text: &[u8], splitter: &mut Splitter) -> Vec<Text> {
+        let mut found = Vec::new();
+        splitter.split(text, &[[0, text.len() as u32]], |words| {
+            found.extend(words.iter().filter_map(|word| self.get(word)).cloned());
+        });
+        found.sort_unstable();
+        found.dedup();
+        found
+    }
+}
+
+/// The latest topics, shared between threads. A reader keeps its version while a newer one is set.
+#[derive(Clone, Default)]
+pub struct SharedTopics(Arc<Mutex<Arc<Topics>>>);
+
+impl SharedTopics {
+    pub fn get(&self) -> Arc<Topics> {
+        lock(&self.0).clone()
+    }
+
+    pub fn set(&self, topics: impl Into<Arc<Topics>>) {
+        *lock(&self.0) = topics.into();
+    }
+}

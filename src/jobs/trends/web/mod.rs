@@ -1,0 +1,53 @@
+//! The read-only JSON API, and the page that uses it.
+
+mod routes;
+mod site;
+
+use std::net::TcpListener;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+
+use crate::support::error::Result;
+use crate::support::listen::serve_http;
+
+pub use site::Site;
+
+const READERS: usize = 8;
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
+
+/// Adds security headers, and guards against DNS rebinding: another site could point its own name at this machine, and
+/// so read a server that listens only on loopback.
+async fn guard(State(site): State<Arc<Site>>, request: Request, next: Next) -> Response {
+    let host = request.headers().get(header::HOST);
+    let host = host.and_then(|host| host.to_str().ok()?.parse::<axum::http::uri::Authority>().ok());
+    let is_own = |name: &str| name == "localhost" || name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok();
+    if site.is_local && host.is_some_and(|host| !is_own(host.host())) {
+        return (StatusCode::FORBIDDEN, "call this server localhost, or by its address\n").into_response();
+    }
+    let mut response = next.run(request).await;
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, CONTENT_SECURITY_POLICY),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+/// Starts the server, which runs until the returned runtime is dropped.
+pub fn serve(listener: TcpListener, site: Arc<Site>) -> Result<tokio::runtime::Runtime> {
+    let file =
+        |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
+    let router = routes::all()
+        .route("/", file("text/html; charset=utf-8", include_str!("page.html")))
+        .route("/page.css", file("text/css", include_str!("page.css")))
+        .route("/page.js", file("text/javascript; charset=utf-8", include_str!("page.js")))
+        .layer(middleware::from_fn_with_state(site.clone(), guard))
+        .with_state(site);
+    serve_http(listener, router, READERS)
+}

@@ -1,0 +1,41 @@
+//! The state that the request handlers share.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use rusqlite::Connection;
+use tokio::sync::broadcast;
+
+use crate::jobs::trends::feeds::Feeds;
+use crate::jobs::trends::items::Post;
+use crate::jobs::trends::topics::{AsOf, SharedTopics};
+
+/// A client that is this many posts behind misses some.
+const POSTS_BUFFERED: usize = 1024;
+
+pub struct Site {
+    pub topics: SharedTopics,
+    pub feeds: Feeds,
+    pub(super) path: PathBuf,
+    pub(super) as_of: AsOf,
+    pub(super) is_synthetic: bool,
+    pub(super) is_local: bool,
+    /// A pool of idle read-only connections.
+    pub(super) readers: Mutex<Vec<Connection>>,
+    pub(super) posts: broadcast::Sender<Arc<Post>>,
+}
+
+impl Site {
+    pub fn new(path: &Path, as_of: AsOf, is_synthetic: bool, is_local: bool) -> Self {
+        let (topics, feeds, readers) = Default::default();
+        let posts = broadcast::Sender::new(POSTS_BUFFERED);
+        Self { topics, feeds, path: path.to_owned(), as_of, is_synthetic, is_local, readers, posts }
+    }
+
+    pub fn publish(&self, posts: Vec<Post>) {
+        for post in posts {
+            // Sending fails when no client is subscribed, which is common.
+            let _ = self.posts.send(Arc::new(post));
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Latencies in HdrHistogram's own formats, for its tools and plotters.
+
+use std::time::Duration;
+
+use hdrhistogram::serialization::V2DeflateSerializer;
+use hdrhistogram::serialization::interval_log::{IntervalLogWriterBuilder, Tag};
+use itertools::Itertools;
+
+use crate::harness::Measurement;
+use crate::report::Report;
+use crate::support::error::{Error, Result};
+use crate::support::latency::Latencies;
+
+const NANOS_PER_MILLI: f64 = 1e6;
+
+/// The contenders that have latencies, each with a name that is safe in a tag and in a file's name.
+fn named(report: &Report) -> Result<Vec<(String, &Measurement)>> {
+    let timed = report.results().into_iter().filter(|result| !result.latency_histogram.0.is_empty());
+    let name = |(number, result): (u32, &Measurement)| {
+        let label = result.case.label().replace('×', "x");
+        let mut words = label.split(|c: char| !c.is_ascii_alphanumeric() && c != '.').filter(|word| !word.is_empty());
+        format!("{number}-{:.100}", words.join("-"))
+    };
+    let named: Vec<_> = (1..).zip(timed).map(|numbered| (name(numbered), numbered.1)).collect();
+    if named.is_empty() { Err(Error::invalid("no contender in these results has latencies")) } else { Ok(named) }
+}
+
+/// An interval log with a tag for each contender. Its trials follow one another, without their warm-ups.
+pub fn interval_log(report: &Report) -> Result<Vec<u8>> {
+    let (mut log, mut serializer) = (Vec::new(), V2DeflateSerializer::new());
+    let mut writer = IntervalLogWriterBuilder::new()
+        .add_comment(
+            "Processing latency from wordstorm. Values are in nanoseconds, and each Interval_Max in milliseconds.",
+        )
+        .with_max_value_divisor(NANOS_PER_MILLI)
+        .begin_log_with(&mut log, &mut serializer)
+        .map_err(Error::invalid)?;
+    let mut start = Duration::ZERO;
+    for (name, result) in named(report)? {
+        let mut write = |latencies: &Latencies, seconds: f64| {
+            let length = Duration::try_from_secs_f64(seconds.min(1e9)).map_err(Error::invalid)?;
+            start += length;
+            writer.write_histogram(&latencies.0, start - length, length, Tag::new(&name)).map_err(Error::invalid)
+        };
+        if result.load.is_none() {
+            write(&result.latency_histogram, result.samples.iter().map(|sample| sample.seconds).sum())?;
+        }
+        for interval in result.samples.iter().filter_map(|sample| sample.load.as_ref()).flat_map(|load| load.measured())
+        {
+            write(&interval.latency_histogram.decode()?, interval.seconds)?;
+        }
+    }
+    Ok(log)
+}
+
+/// Each contender's name, and its percentile distribution in milliseconds.
+pub fn distributions(report: &Report) -> Result<Vec<(String, String)>> {
+    Ok(named(report)?.into_iter().map(|(name, result)| (name, distribution(&result.latency_histogram))).collect())
+}
+
+fn distribution(Latencies(histogram): &Latencies) -> String {
+    let mut text = format!("{:>12} {:>14} {:>10} {:>14}\n\n", "Value", "Percentile", "TotalCount", "1/(1-Percentile)");
+    let mut total = 0u64;
+    for step in histogram.iter_quantiles(5) {
+        total = total.saturating_add(step.count_since_last_iteration());
+        let (value, share) = (step.value_iterated_to() as f64 / NANOS_PER_MILLI, step.quantile_iterated_to());
+        let odds = if share < 1.0 { format!(" {:14.2}", 1.0 / (1.0 - share)) } else { String::new() };
+        text += &format!("{value:12.3} {share:1.12} {total:10}{odds}\n");
+    }
+    let [mean, deviation, max] =
+        [histogram.mean(), histogram.stdev(), histogram.max() as f64].map(|nanos| nanos / NANOS_PER_MILLI);
+    let (buckets, sub_buckets) =
+        (histogram.buckets(), 2 * histogram.distinct_values() / (usize::from(histogram.buckets()) + 1));
+    text += &format!("#[Mean    = {mean:12.3}, StdDeviation   = {deviation:12.3}]\n");
+    text += &format!("#[Max     = {max:12.3}, Total count    = {total:12}]\n");
+    text + &format!("#[Buckets = {buckets:12}, SubBuckets     = {sub_buckets:12}]\n")
+}

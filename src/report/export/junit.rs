@@ -1,0 +1,79 @@
+//! Results as JUnit XML: a test case for each of a gate's checks, or else for each contender and search.
+
+use askama::Template;
+
+use crate::harness::{Capacity, Check, GateOutcome, Measurement, Results, Status, Verdict};
+use crate::report::{Report, findings};
+use crate::support::error::{Error, Result};
+use crate::support::escape::for_terminal;
+
+#[derive(Template)]
+#[template(path = "junit.xml")]
+struct Suites(Vec<Suite>);
+
+struct Suite {
+    name: String,
+    cases: Vec<TestCase>,
+}
+
+impl Suite {
+    fn count(&self, element: &str) -> usize {
+        self.cases.iter().filter(|case| case.outcome == Some(element)).count()
+    }
+}
+
+struct TestCase {
+    class: String,
+    name: String,
+    /// The element that says why it did not pass.
+    outcome: Option<&'static str>,
+    message: String,
+}
+
+/// XML has no way to write these characters at all.
+fn writable(text: &str) -> String {
+    for_terminal(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+}
+
+fn case(class: &str, name: &str, outcome: Option<&'static str>, message: &str) -> TestCase {
+    TestCase { class: writable(class), name: writable(name), outcome, message: writable(message) }
+}
+
+fn of_check(check: &Check, gate: &GateOutcome) -> TestCase {
+    let outcome = match check.verdict {
+        Verdict::Pass => None,
+        Verdict::Undecided if gate.allow_undecided || gate.min_effect.is_none() => Some("skipped"),
+        _ => Some("failure"),
+    };
+    let message = format!("{}: {}", check.verdict, check.note.as_deref().unwrap_or("it is a calibration"));
+    case(&check.contender, &check.metric, outcome, &message)
+}
+
+fn of_result(result: &Measurement) -> TestCase {
+    let (outcome, reasons) = match result.status {
+        Status::Ok => ((!result.over_budget.is_empty()).then_some("failure"), &result.over_budget),
+        Status::Wrong => (Some("failure"), &result.notes),
+        Status::Crashed => (Some("error"), &result.notes),
+        Status::Skipped => (Some("skipped"), &result.notes),
+    };
+    case(&result.case.algo, &result.case.label_without(&["file"]), outcome, &reasons.join("; "))
+}
+
+fn of_search(found: &Capacity, item: &str) -> TestCase {
+    let (name, outcome) = (found.case.label_without(&["file"]), found.holds_per_second.is_none().then_some("failure"));
+    case(&found.case.algo, &format!("{name}: capacity"), outcome, &findings::capacity(found, item))
+}
+
+pub fn render(report: &Report) -> Result<String> {
+    let suite = |(name, file): &(String, Results)| Suite {
+        name: writable(name),
+        cases: match &file.gate {
+            Some(gate) => gate.checks.iter().map(|check| of_check(check, gate)).collect(),
+            None => {
+                let searches = file.capacity.iter().map(|found| of_search(found, &file.metrics.item));
+                file.results.iter().map(of_result).chain(searches).collect()
+            }
+        },
+    };
+    Ok(Suites(report.files.iter().map(suite).collect()).render().map_err(Error::invalid)? + "\n")
+}

@@ -1,0 +1,8 @@
+//! The file formats that a report can be written in.
+
+pub mod csv;
+pub mod hdr;
+pub mod html;
+pub mod junit;
+pub mod markdown;
+pub mod trackers;

@@ -1,0 +1,73 @@
+//! Figures for the services that track benchmarks over time: Bencher, and github-action-benchmark.
+
+use serde_json::{Map, Value, json};
+
+use crate::harness::{Aggregate, Better, Measurement, Metric, Unit};
+use crate::report::Report;
+
+/// One figure of one contender.
+struct Figure {
+    contender: String,
+    /// The measure's slug in Bencher, which has `throughput` and `latency` built in.
+    measure: String,
+    unit: String,
+    is_bigger_better: bool,
+    value: f64,
+    interval: Option<[f64; 2]>,
+}
+
+fn of_metric(result: &Measurement, metric: &Metric) -> Option<Figure> {
+    let (measure, value) = (metric.tracked.clone()?, result.figure(&metric.key)?);
+    let (unit, value) = match (&metric.aggregate, metric.unit) {
+        // Bencher takes latency in nanoseconds.
+        (Aggregate::Latency(percentile), _) => (format!("ns at p{percentile}"), (value * 1e6).round()),
+        (_, Unit::Score) if result.case.is_exact => return None,
+        (_, Unit::Score | Unit::Percent) => ("share".to_owned(), value),
+        (_, Unit::Seconds) => ("s".to_owned(), value),
+        (_, Unit::Bytes) => ("bytes".to_owned(), value),
+        _ => (metric.heading.clone(), value),
+    };
+    let (contender, interval) = (result.case.label_without(&["side"]), result.interval(&metric.key));
+    Some(Figure { contender, measure, unit, is_bigger_better: metric.better == Some(Better::Higher), value, interval })
+}
+
+/// A gate gives its head's figures. A capacity search gives the rates that it found, and not its steps.
+fn figures(report: &Report) -> Vec<Figure> {
+    let mut figures = Vec::new();
+    for (_, file) in &report.files {
+        for result in file.results.iter().filter(|result| file.capacity.is_empty() && !result.case.is_base()) {
+            figures.extend(file.metrics.declared.iter().filter_map(|metric| of_metric(result, metric)));
+        }
+        for found in &file.capacity {
+            let Some(value) = found.holds_per_second.map(|rate| rate as f64) else { continue };
+            let (contender, measure, unit) =
+                (found.case.label(), "capacity".into(), format!("{}s/s", file.metrics.item));
+            figures.push(Figure { contender, measure, unit, is_bigger_better: true, value, interval: None });
+        }
+    }
+    figures
+}
+
+/// Bencher Metric Format.
+pub fn bencher(report: &Report) -> Value {
+    let mut benchmarks = Map::new();
+    for figure in figures(report) {
+        benchmarks.entry(figure.contender).or_insert(json!({}))[figure.measure] = match figure.interval {
+            Some([low, high]) => json!({ "value": figure.value, "lower_value": low, "upper_value": high }),
+            None => json!({ "value": figure.value }),
+        };
+    }
+    benchmarks.into()
+}
+
+/// The input of the tool `customBiggerIsBetter`, or of `customSmallerIsBetter`.
+pub fn github_action(report: &Report, is_bigger_better: bool) -> Value {
+    let entry = |Figure { contender, measure, unit, value, interval, .. }| {
+        let mut entry = json!({ "name": format!("{contender}: {measure}"), "unit": unit, "value": value });
+        if let Some([low, high]) = interval {
+            entry["range"] = format!("± {:.3}", (high - low) / 2.0).into();
+        }
+        entry
+    };
+    figures(report).into_iter().filter(|figure| figure.is_bigger_better == is_bigger_better).map(entry).collect()
+}

@@ -1,0 +1,55 @@
+//! A gate's verdict, as a table and in sentences.
+
+use super::figure::show;
+use super::table::Table;
+use crate::harness::{Check, GateOutcome, Metrics, Unit, Verdict};
+use crate::support::units::percent;
+
+fn signed(change: f64) -> String {
+    format!("{:+.1}%", 100.0 * change)
+}
+
+pub fn table(outcome: &GateOutcome, metrics: &Metrics) -> Table {
+    let row = |check: &Check| {
+        let metric = metrics.declared.iter().find(|metric| metric.check_name() == check.metric);
+        let figure = |figure| show(figure, metric.map_or(Unit::Count, |metric| metric.unit));
+        let is_judged = outcome.min_effect.is_some() || check.pairs.is_none();
+        let cells = [
+            Some(check.contender.clone()),
+            Some(metric.map_or(&check.metric, |metric| &metric.name).clone()),
+            is_judged.then(|| check.verdict.to_string()),
+            check.base.map(figure),
+            check.head.map(figure),
+            check.change.map(signed),
+            check.change_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))),
+            check.pairs.map(|pairs| pairs.to_string()),
+        ];
+        cells.map(Option::unwrap_or_default).into()
+    };
+    let headings = ["contender", "metric", "verdict", "base", "head", "change", "interval", "pairs"];
+    Table {
+        title: "Checks".to_owned(),
+        headings: headings.map(str::to_owned).into(),
+        text_columns: 3,
+        rows: outcome.checks.iter().map(row).collect(),
+    }
+}
+
+/// Each check that did not pass, and then the verdict.
+pub fn sentences(outcome: &GateOutcome) -> Vec<String> {
+    let GateOutcome { base, head, seconds, .. } = outcome;
+    let reason = |check: &Check| {
+        Some(format!("{}, {}: {}: {}.", check.contender, check.metric, check.verdict, check.note.as_ref()?))
+    };
+    let verdict = match (outcome.min_effect.map(percent), outcome.detectable_change.map(percent), outcome.verdict) {
+        (_, _, Verdict::Fail) => format!("Fail: {head} is worse than {base}."),
+        (None, Some(change), _) => format!(
+            "The smallest change that this machine detects in {seconds:.0} s is {change}. Set --min-effect no lower."
+        ),
+        (None, None, _) => "Undecided: too few pairs ran to calibrate. Raise --max-time.".to_owned(),
+        (Some(effect), _, Verdict::Pass) => format!("Pass: {head} is not {effect} slower than {base}, nor less right."),
+        _ if outcome.allow_undecided => format!("Undecided between {head} and {base}, which is allowed to pass."),
+        _ => format!("Undecided between {head} and {base}."),
+    };
+    outcome.checks.iter().filter_map(reason).chain([verdict]).collect()
+}

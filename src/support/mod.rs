@@ -1,0 +1,16 @@
+//! Small parts that every other folder uses.
+
+pub mod error;
+pub mod escape;
+pub mod files;
+pub mod hash;
+pub mod interrupt;
+pub mod latency;
+pub mod listen;
+pub mod machine;
+pub mod notice;
+pub mod simd;
+pub mod snapshot;
+pub mod sync;
+pub mod time;
+pub mod units;

@@ -1,0 +1,33 @@
+//! Locking and joining for code in which a panic ends the whole run.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::error::{Error, Result};
+
+/// Ignores poison: the panic that caused it is reported once, by the thread that had it.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn panic_to_error<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+        Err(Error::Panic(text.unwrap_or("no message").to_owned()))
+    })
+}
+
+/// Blocks until one of the channels is ready or the deadline passes, and takes nothing from them.
+pub fn wait(mut channels: crossbeam_channel::Select<'_>, deadline: Option<std::time::Instant>) {
+    let _ = match deadline {
+        Some(deadline) => channels.ready_deadline(deadline),
+        None => Ok(channels.ready()),
+    };
+}
+
+/// All the values, or else the error that made the other threads stop.
+pub fn first_cause<T>(results: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut results: Vec<_> = results.into_iter().collect();
+    results.sort_by_key(|result| matches!(result, Err(Error::Stopped)));
+    results.into_iter().collect()
+}
