@@ -53,10 +53,10 @@ def gate(base: Path, head: Path) -> dict[str, Any]:
     result, started = base.with_name("result.json"), time.perf_counter()
     result.unlink(missing_ok=True)
     subprocess.run([base, "gate", "--base", base, "--head", head, "--json", result], capture_output=True, check=False)
-    seconds, ruling = time.perf_counter() - started, json.loads(result.read_text("utf-8"))["gate"]
-    timed = [check for check in ruling["checks"] if check["pairs"]]
+    seconds, outcome = time.perf_counter() - started, json.loads(result.read_text("utf-8"))["gate"]
+    timed = [check for check in outcome["checks"] if check["pairs"]]
     return {
-        "verdict": ruling["verdict"],
+        "verdict": outcome["verdict"],
         "seconds": round(seconds, 1),
         "pairs": [check["pairs"] for check in timed],
         "changes": [round(check["change"], 4) for check in timed],

@@ -1,4 +1,5 @@
-//! The library's public face. All of it is promised, so it wraps the internals and never exposes them.
+//! The library's public items. They must keep working in every release, so this wraps the internals and never
+//! exposes them.
 
 mod counter;
 mod error;

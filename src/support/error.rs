@@ -14,7 +14,7 @@ pub enum Error {
     Io { what: String, source: io::Error },
     #[error("a worker thread panicked: {0}")]
     Panic(String),
-    /// A pass that hoped for time order met a late record, and must start again.
+    /// A pass that assumed time order met a late record, and must start again.
     #[error("the input is not in time order")]
     Disordered,
     /// Another thread failed first, and holds the real cause.

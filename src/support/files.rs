@@ -32,7 +32,7 @@ pub fn is_device(path: &Path) -> bool {
 
 fn draft_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    // Checked first, because the library's own error would name its temporary file.
+    // This is checked first, because the library's own error would name its temporary file.
     folder.metadata()?;
     tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
 }
@@ -90,7 +90,7 @@ pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
     write_whole(path, (text + "\n").as_bytes())
 }
 
-/// The start of a file, known again by its length and by the bytes at both its ends.
+/// Identifies a prefix of a file by its length and by a checksum of the bytes at both its ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Extent {
     pub len: u64,

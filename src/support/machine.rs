@@ -18,7 +18,7 @@ pub struct Machine {
     pub memory_bytes: u64,
     pub os: String,
     pub arch: String,
-    /// The best one that the CPU has.
+    /// The best instruction set that the CPU has.
     pub instruction_set: String,
 }
 
@@ -74,9 +74,9 @@ pub fn thread_cpu_time() -> Duration {
     clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }
 
-/// Lets the threads that exist already go before this one and those that it starts.
+/// Lowers the priority of this thread, and of the threads that it starts later.
 pub fn lower_this_thread() {
-    // Elsewhere it would lower the whole process. If it fails, the threads only share alike.
+    // Outside Linux this would lower the whole process. If it fails, all threads keep the same priority.
     if cfg!(target_os = "linux") {
         let _ = rustix::process::nice(10);
     }

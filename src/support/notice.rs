@@ -16,7 +16,7 @@ pub fn once_each(notify: Notify) -> Notify {
     })
 }
 
-/// Keeps messages until it is known whether they should be told.
+/// Keeps messages until it is known whether they should be shown.
 #[derive(Default)]
 pub struct NoticeBuffer(Arc<Mutex<Vec<String>>>);
 
