@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::console::{self, Bar};
@@ -12,7 +13,7 @@ use crate::harness::{self, Experiment, Results, Status, Workload};
 use crate::support::error::{Error, Result};
 use crate::support::machine::Machine;
 use crate::support::time::Micros;
-use crate::support::units::Rate;
+use crate::support::units::{Rate, require};
 use crate::support::{files, interrupt};
 use crate::{jobs, report};
 
@@ -57,10 +58,11 @@ impl ExperimentFlags {
             true => self.repeated(Path::new(source)).map(|(workload, experiment)| (workload, Some(experiment)))?,
             false => (stored::workload(source)?, None),
         };
+        let generator_keys = ["rate", "burst"].into_iter().filter(|key| workload.keys.contains_key(*key)).collect_vec();
         if self.input.is_some() {
             // The generator's rate would replace the file's own times, and the default threshold suits no file.
             let is_unsuited = |key: &str| {
-                ["rate", "burst"].contains(&key)
+                generator_keys.contains(&key)
                     || (self.workload.is_none() && ["threshold", "description"].contains(&key))
             };
             workload.keys.retain(|key, _| !is_unsuited(key));
@@ -68,6 +70,12 @@ impl ExperimentFlags {
         let own = serde_json::json!({ "input": self.input, "repetitions": self.repetitions });
         flags::apply(&mut workload, (&self.query, &self.counting, &self.shape, &self.reading, own))?;
         flags::apply(&mut workload, more)?;
+        let left_out = generator_keys.iter().filter(|key| !workload.keys.contains_key(**key)).join(" and ");
+        if self.workload.is_some() && !left_out.is_empty() {
+            console::say(&format!(
+                "--input takes the place of the workload's {left_out}: the file keeps its own times unless you add --rate"
+            ));
+        }
         Ok((workload, repeats))
     }
 
@@ -128,7 +136,12 @@ impl ExperimentFlags {
             return Err(Error::Interrupted);
         }
         let results = Results { experiment, ..results };
-        self.deliver(&results).map(|()| verdict(&results))
+        self.deliver(&results)?;
+        require(results.errors.is_empty(), results.errors.iter().unique().join("; "))?;
+        let asked_for = results.results.iter().filter(|result| !result.case.is_limit());
+        let is_all_skipped = asked_for.map(|result| result.status).all_equal_value() == Ok(Status::Skipped);
+        require(!is_all_skipped, "no contender ran: the notes say why")?;
+        Ok(verdict(&results))
     }
 }
 
@@ -137,7 +150,6 @@ fn is_result_file(source: &str) -> bool {
 }
 
 fn verdict(results: &Results) -> Exit {
-    let counting = || results.results.iter().filter(|result| !result.case.is_limit()).map(|result| result.status);
     if results.interrupted {
         Exit::Interrupted
     } else if results.results.iter().any(|result| matches!(result.status, Status::Wrong | Status::Crashed))
@@ -145,8 +157,6 @@ fn verdict(results: &Results) -> Exit {
         || results.capacity.iter().any(|found| found.holds_per_second.is_none())
     {
         Exit::CheckFailed
-    } else if counting().next().is_some() && counting().all(|status| status == Status::Skipped) {
-        Exit::Error
     } else {
         Exit::Done
     }

@@ -34,6 +34,9 @@ pub struct ExportFlags {
     /// Bencher Metric Format
     #[arg(long, value_name = "FILE")]
     bmf: Option<PathBuf>,
+    /// The version of that format: 0, or 1, which new Bencher projects need
+    #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u8).range(0..=1))]
+    bmf_version: u8,
     /// Speed and accuracy, for github-action-benchmark's customBiggerIsBetter
     #[arg(long, value_name = "FILE")]
     bigger_is_better: Option<PathBuf>,
@@ -44,12 +47,16 @@ pub struct ExportFlags {
 
 impl ExportFlags {
     fn each<'a>(&'a self) -> impl Iterator<Item = (&'a Path, Export)> {
+        let bmf: Export = match self.bmf_version {
+            0 => |path, report| write_json(path, &trackers::bencher(report, 0)),
+            _ => |path, report| write_json(path, &trackers::bencher(report, 1)),
+        };
         let all: [(&'a Option<PathBuf>, Export); 9] = [
             (&self.html, |path, report| write_whole(path, html::render(report)?.as_bytes())),
             (&self.markdown, |path, report| write_whole(path, markdown::render(report).as_bytes())),
             (&self.csv, |path, report| write_whole(path, &csv::render(report)?)),
             (&self.junit, |path, report| write_whole(path, junit::render(report)?.as_bytes())),
-            (&self.bmf, |path, report| write_json(path, &trackers::bencher(report))),
+            (&self.bmf, bmf),
             (&self.bigger_is_better, |path, report| write_json(path, &trackers::github_action(report, true))),
             (&self.smaller_is_better, |path, report| write_json(path, &trackers::github_action(report, false))),
             (&self.hlog, |path, report| write_whole(path, &hdr::interval_log(report)?)),

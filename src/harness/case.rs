@@ -48,6 +48,11 @@ impl Case {
         self.params.get("side").is_some_and(|side| side == SIDES[0])
     }
 
+    /// Whether it is the user's own program.
+    pub fn is_command(&self) -> bool {
+        self.engine == "command"
+    }
+
     /// Whether it gives no answer, and only marks the speed that no contender can pass.
     pub fn is_limit(&self) -> bool {
         self.engine == "limit"

@@ -11,7 +11,7 @@ type Outcome = Result<Vec<Trial>, Failure>;
 pub fn measure(job: &dyn Job, metrics: &Metrics, progress: &dyn Progress) -> Result<Results> {
     let groups = job.groups();
     let total = groups.iter().flatten().map(|case| case.repetitions).sum();
-    let (mut done, mut outcomes) = (0, Vec::<(Case, Outcome)>::new());
+    let (mut done, mut outcomes, mut errors) = (0, Vec::<(Case, Outcome)>::new(), Vec::new());
     for (index, cases) in groups.into_iter().enumerate().take_while(|_| !interrupt::is_requested()) {
         progress.advance(done, total, "making the input and its right answer");
         let rows: Vec<_> = cases.iter().map(|case| row_of(case, &mut outcomes)).collect();
@@ -19,8 +19,10 @@ pub fn measure(job: &dyn Job, metrics: &Metrics, progress: &dyn Progress) -> Res
             Ok(contenders) => contenders,
             Err(Error::Interrupted) => break,
             Err(error) if index == 0 => return Err(error),
+            // The other groups still run and are saved, so that an error late in a long sweep loses nothing.
             Err(error) => {
                 rows.iter().for_each(|&row| outcomes[row].1 = Err(Failure::Skipped(error.to_string())));
+                errors.push(error.to_string());
                 continue;
             }
         };
@@ -38,7 +40,7 @@ pub fn measure(job: &dyn Job, metrics: &Metrics, progress: &dyn Progress) -> Res
     }
     outcomes.retain(|(_, outcome)| !outcome.as_ref().is_ok_and(Vec::is_empty));
     let results = outcomes.into_iter().map(|(case, outcome)| Measurement::new(case, outcome, metrics)).collect();
-    Ok(Results { results, ..Results::new(job.workload(), metrics) }.ended())
+    Ok(Results { results, errors, ..Results::new(job.workload(), metrics) }.ended())
 }
 
 fn row_of(case: &Case, outcomes: &mut Vec<(Case, Outcome)>) -> usize {

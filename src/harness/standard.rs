@@ -48,6 +48,7 @@ fn costs() -> Vec<Metric> {
         ..cost(key, &format!("p{percentile} ms"), Unit::Milliseconds)
     };
     let memory = cost(MEMORY, "memory", Unit::Bytes).aggregate(Aggregate::Max).tables(&[Overview, Costs]);
+    let resident = cost(RESIDENT, "resident", Unit::Bytes).aggregate(Aggregate::Max);
     vec![
         Metric::new(HOLDS, "holds", Unit::YesOrNo),
         Metric::new(PEAK_BACKLOG, "peak backlog", Unit::Count),
@@ -59,7 +60,7 @@ fn costs() -> Vec<Metric> {
         latency("latency_p9999_ms", 99.99).tables(&[]),
         latency("latency_max_ms", 100.0).tables(&[]),
         Metric { budget: Some("memory".into()), ..memory.gated(Gated::Once).tracked("memory") },
-        cost(RESIDENT, "resident", Unit::Bytes).aggregate(Aggregate::Max).tracked("resident-memory"),
+        Metric { name: "resident memory".into(), ..resident.gated(Gated::InPairs).tracked("resident-memory") },
     ]
 }
 

@@ -113,8 +113,9 @@ pub fn all(report: &Report) -> Vec<Chart> {
     add("Accuracy against speed", caption, [speed, ("F1", Scale::Linear)], by_size(report, THROUGHPUT, F1, 1.0));
 
     if !report.is_comparison() {
-        let caption =
-            format!("Under a load, from when each {item} was due until it was taken in. Otherwise, for each batch.");
+        let caption = format!(
+            "Under a load, from when each {item} was due until it was taken in. Otherwise, the time to take in one batch."
+        );
         let series = each(results, |result| by_percentile(&result.latency_histogram));
         add("Latency by percentile", &caption, [PERCENTILE, LATENCY], series);
     }

@@ -104,7 +104,8 @@ pub fn opening(report: &Report) -> Vec<String> {
     let warning =
         warning.into_iter().chain((over_budget > 0).then(|| format!("{over_budget} broke the workload's budget.")));
     let concluded = report.files.iter().flat_map(|(_, file)| conclusions(file));
-    let mut findings: Vec<_> = warning.chain(concluded).collect();
+    let errors = report.files.iter().flat_map(|(_, file)| &file.errors).map(|error| format!("Error: {error}."));
+    let mut findings: Vec<_> = errors.chain(warning).chain(concluded).collect();
     if report.files.iter().any(|(_, file)| file.experiment == Experiment::Run) {
         findings.extend(under_load(&results, item).into_iter().chain(at_full_speed(&results, item)).flatten());
     }

@@ -2,7 +2,7 @@
 
 use super::figure::show;
 use super::table::Table;
-use crate::harness::{Check, GateOutcome, Metrics, Unit, Verdict};
+use crate::harness::{Check, GateOutcome, Metrics, SIDES, Unit, Verdict};
 use crate::support::units::percent;
 
 fn signed(change: f64) -> String {
@@ -35,6 +35,24 @@ pub fn table(outcome: &GateOutcome, metrics: &Metrics) -> Table {
     }
 }
 
+/// Names the side that is at fault.
+fn failure(GateOutcome { base, head, checks, .. }: &GateOutcome) -> String {
+    let failed = || checks.iter().filter(|check| check.verdict == Verdict::Fail);
+    let [base_is_wrong, head_is_wrong] =
+        SIDES.map(|side| failed().flat_map(|check| &check.wrong_sides).any(|wrong| wrong == side));
+    let head_has_faults = failed().any(|check| check.wrong_sides.is_empty());
+    match (base_is_wrong, head_is_wrong) {
+        (true, true) => format!("both the base ({base}) and the head ({head}) give a wrong answer"),
+        (false, true) => format!("the head ({head}) gives a wrong answer"),
+        (true, false) if head_has_faults => {
+            format!("the base ({base}) gives a wrong answer, and {head} fails a check too")
+        }
+        (true, false) => format!("the base ({base}) gives a wrong answer, so the head cannot be compared with it"),
+        _ if failed().all(|check| check.metric == "budget") => format!("{head} breaks the workload's budget"),
+        _ => format!("{head} is worse than {base}"),
+    }
+}
+
 /// Each check that did not pass, and then the verdict.
 pub fn sentences(outcome: &GateOutcome) -> Vec<String> {
     let GateOutcome { base, head, seconds, .. } = outcome;
@@ -42,12 +60,14 @@ pub fn sentences(outcome: &GateOutcome) -> Vec<String> {
         Some(format!("{}, {}: {}: {}.", check.contender, check.metric, check.verdict, check.note.as_ref()?))
     };
     let verdict = match (outcome.min_effect.map(percent), outcome.detectable_change.map(percent), outcome.verdict) {
-        (_, _, Verdict::Fail) => format!("Fail: {head} is worse than {base}."),
+        (_, _, Verdict::Fail) => format!("Fail: {}.", failure(outcome)),
         (None, Some(change), _) => format!(
             "The smallest change that this machine detects in {seconds:.0} s is {change}. Set --min-effect no lower."
         ),
         (None, None, _) => "Undecided: too few pairs ran to calibrate. Raise --max-time.".to_owned(),
-        (Some(effect), _, Verdict::Pass) => format!("Pass: {head} is not {effect} slower than {base}, nor less right."),
+        (Some(effect), _, Verdict::Pass) => {
+            format!("Pass: {head} is not {effect} slower than {base}, nor less accurate.")
+        }
         _ if outcome.allow_undecided => format!("Undecided between {head} and {base}, which is allowed to pass."),
         _ => format!("Undecided between {head} and {base}."),
     };

@@ -53,11 +53,13 @@ fn cell(result: &Measurement, metric: &Metric, kind: TableKind) -> Option<String
         return Some(result.status.to_string());
     }
     let figure = shown(result, metric)?;
-    let half_width = result.interval(&metric.key).map_or(0.0, |[low, high]| (high - figure).max(figure - low));
     let text = show(figure, metric.unit);
     // A comparison is decided by its scores, so it shows how far they differed between trials.
-    if kind == TableKind::Costs && metric.unit == Unit::Score && half_width >= 5e-4 {
-        return Some(format!("{text} ±{}", show(half_width, metric.unit).trim_start_matches('0')));
+    if let Some([low, high]) = result.interval(&metric.key)
+        && (kind, metric.unit) == (TableKind::Costs, Unit::Score)
+        && high - low >= 1e-3
+    {
+        return Some(format!("{text} ({} to {})", show(low, metric.unit), show(high, metric.unit)));
     }
     Some(text)
 }
@@ -65,7 +67,11 @@ fn cell(result: &Measurement, metric: &Metric, kind: TableKind) -> Option<String
 /// How far the throughput's interval reaches above it. Under a load the throughput is what was offered.
 fn throughput_spread(result: &Measurement) -> Option<String> {
     let share = result.interval(THROUGHPUT)?[1] / result.figure(THROUGHPUT)? - 1.0;
-    result.load.is_none().then(|| format!("±{:.0}%", 100.0 * share))
+    let is_meaningful = result.samples.len() >= 3 && share <= 1.0;
+    result
+        .load
+        .is_none()
+        .then(|| if is_meaningful { format!("±{:.0}%", 100.0 * share) } else { "too few trials".into() })
 }
 
 fn of_metrics(title: &str, results: &[&Measurement], metrics: &Metrics, kind: TableKind) -> Table {

@@ -8,17 +8,17 @@ use crate::command::{BINARY, Finished, Scratch, assert_all_end, assert_contains,
 use crate::run::SMALL;
 
 /// Writes a side as a shell script, in which `$W` is this build.
-fn side(scratch: &Scratch, name: &str, body: &str) {
+pub fn side(scratch: &Scratch, name: &str, body: &str) {
     scratch.write_script(name, &format!("W='{BINARY}'\n{body}"));
 }
 
 /// Runs a gate with time for only one pair, so the checks of time are always undecided.
-fn one_pair(scratch: &Scratch, flags: &str) -> Finished {
+pub fn one_pair(scratch: &Scratch, flags: &str) -> Finished {
     scratch.run(&format!("gate {SMALL} --max-time 1ms --json g.json {flags}"))
 }
 
 /// The algorithm and metric of each check that has this verdict.
-fn checks(scratch: &Scratch, verdict: &str) -> Vec<String> {
+pub fn checks(scratch: &Scratch, verdict: &str) -> Vec<String> {
     let all = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
     let name = |check: &Value| {
         let algorithm = check["contender"].as_str().unwrap().split('/').next().unwrap();
@@ -31,12 +31,14 @@ fn checks(scratch: &Scratch, verdict: &str) -> Vec<String> {
 fn a_much_slower_head_fails_and_a_much_faster_one_passes() {
     let scratch = Scratch::new();
     side(&scratch, "slow", r#"for _ in 1 2 3 4; do "$W" "$@" >/dev/null 2>&1; done; exec "$W" "$@""#);
-    let gate = |sides: &str| scratch.run(&format!("gate {SMALL} --algo segtree --max-time 4m --json g.json {sides}"));
+    let gate = |sides: &str| {
+        scratch.run(&format!("gate {SMALL} --algo segtree --max-time 4m --min-effect 50% --json g.json {sides}"))
+    };
     let failed = gate(&format!("--base {BINARY} --head slow --junit g.xml"));
     assert!(failed.code == Some(1) && failed.out.contains("Fail: slow is worse than"), "{failed:?}");
     assert_eq!(checks(&scratch, "fail"), ["segtree wall seconds", "segtree CPU seconds"]);
-    assert!(scratch.read("g.xml").contains(r#"tests="5" failures="2" errors="0" skipped="0""#));
-    assert!(gate("--base slow").ok().out.contains("Pass: this build is not 5.00% slower than slow"));
+    assert!(scratch.read("g.xml").contains(r#"tests="6" failures="2" errors="0" skipped="0""#));
+    assert!(gate("--base slow").ok().out.contains("Pass: this build is not 50.0% slower than slow"));
 }
 
 #[test]
@@ -53,7 +55,7 @@ fn too_few_pairs_leave_it_undecided_and_every_export_is_written() {
     assert!(command.env("GITHUB_STEP_SUMMARY", "step.md").output().unwrap().status.success());
     let summary = scratch.read("step.md");
     assert!(summary.starts_with("earlier\n# ") && summary.contains("| recall | pass |"), "{summary}");
-    assert!(scratch.read("g.xml").contains(r#"failures="0" errors="0" skipped="4""#));
+    assert!(scratch.read("g.xml").contains(r#"failures="0" errors="0" skipped="6""#));
     let benchmarks = scratch.json("bmf.json");
     assert_eq!(benchmarks.as_object().unwrap().len(), 2);
     for measures in benchmarks.as_object().unwrap().values() {
@@ -133,7 +135,7 @@ fn revisions_are_built_apart_from_the_checkout() {
         "Cargo.toml",
         format!("[package]\n{package}edition = \"2024\"\n[[bin]]\nname = \"wordstorm\"\npath = \"main.rs\"\n"),
     );
-    scratch.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}")).write(".gitignore", "g.json");
+    scratch.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}")).write(".gitignore", "g.json\n.cargo");
     git("init -q");
     let exec = format!(
         "std::os::unix::process::CommandExt::exec(std::process::Command::new({BINARY:?}).args(std::env::args().skip(1)))"
@@ -145,6 +147,9 @@ fn revisions_are_built_apart_from_the_checkout() {
         git("add .");
         git("commit -q -m step");
     }
+    // This would break every build that took its configuration from the checkout.
+    std::fs::create_dir(scratch.path(".cargo")).unwrap();
+    scratch.write(".cargo/config.toml", "build.rustflags = ['--no-such-flag']");
     scratch.write("main.rs", "work in progress");
 
     one_pair(&scratch, "--base HEAD~2 --allow-undecided").ok();

@@ -39,6 +39,7 @@ mod trends;
 #[cfg(feature = "trends")]
 mod trends_feeds;
 mod usage;
+mod verdicts;
 
 use std::path::{Path, PathBuf};
 

@@ -5,7 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::outcome::{Check, GateOutcome};
-use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict};
+use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict, balanced_orders};
 use crate::harness::stats::summary::median;
 use crate::harness::{Better, Comparison, Contender, Experiment, Failure, Gated, Keys, Measurement, Metric, Metrics};
 use crate::harness::{Progress, Results, SIDES, Trial, Unit};
@@ -44,6 +44,7 @@ struct Evidence<'a> {
     /// Each side's timed trials, or why it has none.
     outcomes: [Result<Vec<Trial>, Failure>; 2],
     paired: Vec<(&'a Metric, Paired)>,
+    orders: Box<dyn Iterator<Item = usize>>,
 }
 
 impl Evidence<'_> {
@@ -89,15 +90,16 @@ impl Evidence<'_> {
     }
 
     fn run_pair(&mut self) -> Result<()> {
-        let (first, mut pair) = (usize::from(rand::random::<bool>()), [None, None]);
+        let (first, mut pair) = (self.orders.next().unwrap_or_default(), [None, None]);
         for side in [first, 1 - first] {
             pair[side] = self.run(&self.comparison.timed, side)?;
         }
         let [Some(base), Some(head)] = pair else { return Ok(()) };
+        let figures = |metric: &Metric| base.sample.figure(&metric.key).zip(head.sample.figure(&metric.key));
+        // A job whose contenders run inside the harness has no resident memory to judge.
+        self.paired.retain(|(metric, _)| figures(metric).is_some());
         for (metric, paired) in &mut self.paired {
-            let [Some(before), Some(after)] = [&base, &head].map(|trial| trial.sample.figure(&metric.key)) else {
-                return Err(Error::invalid(format!("{} gave no {}", self.comparison.case.label(), metric.name)));
-            };
+            let Some((before, after)) = figures(metric) else { continue };
             if worse(metric) > 0.0 { paired.add(before, after) } else { paired.add(after, before) }
         }
         self.outcomes.iter_mut().flatten().zip([base, head]).for_each(|(trials, trial)| trials.push(trial));
@@ -107,12 +109,18 @@ impl Evidence<'_> {
     fn check_answer(&self) -> Check {
         let (verdict, note) = match &self.outcomes {
             [Ok(_), Ok(_)] => return self.check("answer", Verdict::Pass, None),
+            [Err(Failure::Wrong(base)), Err(Failure::Wrong(head))] => {
+                (Verdict::Fail, format!("the base's is wrong: {base}; and the head's is wrong: {head}"))
+            }
             [_, Err(Failure::Wrong(reason))] => (Verdict::Fail, format!("the head's is wrong: {reason}")),
             [Err(Failure::Wrong(reason)), _] => (Verdict::Fail, format!("the base's is wrong: {reason}")),
             [_, Err(failure)] => (Verdict::Fail, format!("it is missing from the head: {failure}")),
             [Err(failure), _] => (Verdict::Undecided, format!("it is missing from the base: {failure}")),
         };
-        self.check("answer", verdict, Some(note))
+        let is_wrong = self.outcomes.each_ref().map(|outcome| matches!(outcome, Err(Failure::Wrong(_))));
+        let wrong_sides =
+            SIDES.iter().zip(is_wrong).filter(|(_, is_wrong)| *is_wrong).map(|(side, _)| side.to_string());
+        Check { wrong_sides: wrong_sides.collect(), ..self.check("answer", verdict, Some(note)) }
     }
 
     fn check_pairs(&self, metric: &Metric, paired: &Paired) -> Check {
@@ -172,8 +180,8 @@ pub fn gate(workload: Keys, comparisons: &[Comparison], rules: &Rules<'_>, progr
     for comparison in comparisons {
         tell(&format!("checking {}", comparison.case.label()));
         let paired = rules.gated(Gated::InPairs).map(|metric| (metric, Paired::new(tests, rules.min_effect))).collect();
-        let outcomes = [Ok(Vec::new()), Ok(Vec::new())];
-        let mut evidence = Evidence { comparison, rules, checks: Vec::new(), outcomes, paired };
+        let (outcomes, orders) = ([Ok(Vec::new()), Ok(Vec::new())], Box::new(balanced_orders(rand::rng())));
+        let mut evidence = Evidence { comparison, rules, checks: Vec::new(), outcomes, paired, orders };
         evidence.check_repeatable_metrics()?;
         all.push(evidence);
     }

@@ -33,4 +33,7 @@ pub struct Check {
     pub pairs: Option<usize>,
     /// Why it did not pass.
     pub note: Option<String>,
+    /// The sides that gave a wrong answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub wrong_sides: Vec<String>,
 }

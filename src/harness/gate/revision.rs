@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 
-use crate::harness::process::launcher::{last_line, run_measured};
+use crate::harness::process::launcher::{last_line, run_adjusted};
 use crate::support::error::{Context, Error, Result};
 use crate::support::interrupt;
 use crate::support::time::Micros;
@@ -45,10 +45,14 @@ pub fn build(commit: &str, folder: &Path, target: &Path) -> Result<PathBuf> {
     }
     let tree = Worktree(folder.join("worktree").display().to_string());
     git(&["worktree", "add", "--quiet", "--detach", &tree.0, commit])?;
-    let places = [format!("--manifest-path={}/Cargo.toml", tree.0), format!("--target-dir={}", target.display())];
+    let target = std::path::absolute(target).context(target.display())?;
     let cargo = "cargo build --release --locked --no-default-features --bin wordstorm --message-format short";
-    let arguments: Vec<_> = cargo.split(' ').map(str::to_owned).chain(places).collect();
-    if let Err(failure) = run_measured(&arguments, BUILD_TIMEOUT, folder) {
+    let arguments =
+        cargo.split(' ').map(str::to_owned).chain([format!("--target-dir={}", target.display())]).collect_vec();
+    // Cargo finds its configuration, and rustup its toolchain, from the current directory. Under `cargo run`, the
+    // variable would carry the checkout's toolchain over.
+    let in_its_tree = |command: &mut Command| _ = command.current_dir(&tree.0).env_remove("RUSTUP_TOOLCHAIN");
+    if let Err(failure) = run_adjusted(&arguments, BUILD_TIMEOUT, folder, in_its_tree) {
         interrupt::check()?;
         let log = std::fs::read_to_string(folder.join("stderr")).unwrap_or_default();
         let is_error = |line: &&str| line.starts_with("error") || line.contains(": error");

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::launcher::{Finished, Usage, run_measured};
+use super::placeholders::fill;
 use crate::harness::standard::{RESIDENT, STARTUP_SECONDS, THROUGHPUT_AFTER_STARTUP};
 use crate::harness::{Case, Failure, Trial};
 use crate::support::error::{Context, Result};
@@ -44,6 +45,12 @@ impl Command {
         self.args.iter().any(|argument| argument.contains(placeholder))
     }
 
+    fn looks_like_shell(&self) -> bool {
+        let is_operator =
+            |argument: &String| argument.trim_start_matches(['1', '2']).starts_with(['|', '<', '>', '&', ';']);
+        self.args[0].contains(['=', ' ']) || self.args.iter().any(is_operator)
+    }
+
     /// The command's case, where `ours` is that of our own contender with the same settings.
     pub fn case(&self, ours: Case) -> Case {
         Case {
@@ -59,16 +66,20 @@ impl Command {
     /// `values` fill its placeholders. Its rows are then in `stdout`, also if it wrote them to `{output}`.
     pub fn run(&self, values: &[(&str, String)], timeout: Micros, folder: &Path) -> Result<Finished, Failure> {
         let output = folder.join("rows.tsv");
-        let fill = |argument: &String| {
-            values.iter().fold(argument.replace("{output}", &output.to_string_lossy()), |text, (name, value)| {
-                text.replace(name, value)
-            })
-        };
-        if self.args.is_empty() {
+        let values = [values, &[("{output}", output.display().to_string())]].concat();
+        let arguments: Result<Vec<_>, _> = self.args.iter().map(|argument| fill(argument, &values)).collect();
+        let arguments = arguments.map_err(Failure::Skipped)?;
+        if arguments.is_empty() {
             return Err(Failure::Skipped("its args are empty".to_owned()));
         }
-        let finished =
-            run_measured(&self.args.iter().map(fill).collect::<Vec<_>>(), self.timeout.unwrap_or(timeout), folder)?;
+        let finished = match run_measured(&arguments, self.timeout.unwrap_or(timeout), folder) {
+            Err(Failure::Crashed(reason)) if self.looks_like_shell() => {
+                return Err(Failure::Crashed(format!(
+                    "{reason}; there is no shell here, so for variables, pipes or redirection write sh -c '…'"
+                )));
+            }
+            other => other?,
+        };
         if !self.mentions("{output}") {
             Ok(finished)
         } else if output.is_file() {

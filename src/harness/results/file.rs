@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::format1;
-use crate::harness::{Case, GateOutcome, Keys, Measurement, Metrics};
+use crate::harness::{Case, GateOutcome, Keys, Measurement, Metrics, Status};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
 use crate::support::machine::{self, Machine};
@@ -34,6 +34,9 @@ pub struct Results {
     pub peak_resident_bytes: u64,
     #[serde(default)]
     pub interrupted: bool,
+    /// Why something that was asked for did not run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub capacity: Vec<Capacity>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -73,6 +76,7 @@ impl Results {
             workload,
             peak_resident_bytes: 0,
             interrupted: false,
+            errors: Vec::new(),
             capacity: Vec::new(),
             advice: Vec::new(),
             gate: None,
@@ -90,6 +94,10 @@ impl Results {
     pub fn ended(mut self) -> Self {
         let unit = format1::unit(&self.metrics);
         self.cases_mut().for_each(|case| case.unit.clone_from(&unit));
+        for result in self.results.iter().filter(|result| result.status == Status::Skipped && result.case.is_command())
+        {
+            self.errors.push(format!("{} did not run: {}", result.case.label(), result.notes.join("; ")));
+        }
         self.peak_resident_bytes = machine::peak_resident_bytes();
         self.interrupted = interrupt::is_requested();
         self

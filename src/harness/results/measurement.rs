@@ -94,7 +94,9 @@ impl Measurement {
             samples,
         };
         if let (Some(budget), Status::Ok) = (&result.case.budget, status) {
-            let figure = |key: &str| if key == MEMORY { result.memory() } else { result.figure(key) };
+            // A limit on memory also binds what was measured from outside, whatever the contender says of itself.
+            let most = [MEMORY, RESIDENT].into_iter().filter_map(|key| result.figure(key)).reduce(f64::max);
+            let figure = |key: &str| if key == MEMORY { most } else { result.figure(key) };
             result.over_budget = budget.breaches(metrics, figure);
         }
         result

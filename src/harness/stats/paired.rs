@@ -1,23 +1,37 @@
 //! Decides from pairs of runs whether one side is slower than the other by more than a given effect.
 //!
-//! A pair gives one log-ratio, so a drift that both of its runs share cancels. The estimate is a trimmed mean with
+//! Pairs come in blocks of two, one in each order, and a block gives the mean of its two log-ratios. So both a drift
+//! that a pair's runs share and any advantage of running first cancel. The estimate is a trimmed mean of the blocks with
 //! Tukey and McLaughlin's interval, so a run that was stalled does not decide. The interval is looked at only after
 //! numbers of pairs that are fixed here, and the chance of error is shared out over all looks and all metrics.
+
+use rand::RngExt;
 
 use super::summary::{deviation, mean, t_quantile};
 use crate::support::units::choice;
 
 /// The chance that any interval of a whole gate misses the truth.
 const ERROR: f64 = 0.05;
-/// The share of pairs that is left out at each end.
+/// The share of blocks that is left out at each end.
 const TRIM: f64 = 0.2;
-const LOOKS: [usize; 19] = [6, 8, 11, 15, 20, 26, 34, 45, 60, 80, 105, 140, 185, 245, 325, 430, 570, 750, MAX_PAIRS];
+const LOOKS: [usize; 19] = [6, 8, 12, 16, 20, 26, 34, 46, 60, 80, 106, 140, 186, 246, 326, 430, 570, 750, MAX_PAIRS];
 pub const MAX_PAIRS: usize = 1000;
 
 choice! {
     /// From best to worst.
     #[derive(Default, PartialOrd, Ord)]
     Verdict { #[default] Pass = "pass", Undecided = "undecided", Fail = "fail" }
+}
+
+/// For each pair, the side that runs first. Chance decides which order opens a block.
+pub fn balanced_orders(mut random: impl RngExt) -> impl Iterator<Item = usize> {
+    std::iter::repeat_with(move || if random.random() { [0, 1] } else { [1, 0] }).flatten()
+}
+
+/// The degrees of freedom of the trimmed mean of this many pairs.
+fn degrees(pairs: usize) -> f64 {
+    let blocks = (pairs / 2) as f64;
+    blocks - 2.0 * (TRIM * blocks).floor() - 1.0
 }
 
 /// A confidence interval for the logarithm of head over base.
@@ -56,6 +70,7 @@ impl Paired {
         self.verdict == Verdict::Undecided && self.pairs() < MAX_PAIRS
     }
 
+    /// The pairs must come in the orders that [`balanced_orders`] gives.
     pub fn add(&mut self, base: f64, head: f64) {
         if self.is_open() {
             self.log_ratios.push((head.max(1e-6) / base.max(1e-6)).ln());
@@ -75,7 +90,11 @@ impl Paired {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
-        let (mut sorted, count) = (self.log_ratios.clone(), Some(self.pairs()).filter(|&pairs| pairs >= LOOKS[0])?);
+        if self.pairs() < LOOKS[0] {
+            return None;
+        }
+        let mut sorted: Vec<_> = self.log_ratios.chunks_exact(2).map(mean).collect();
+        let count = sorted.len();
         sorted.sort_by(f64::total_cmp);
         let cut = (TRIM * count as f64) as usize;
         let kept = &sorted[cut..count - cut];
@@ -88,7 +107,6 @@ impl Paired {
     /// About how many more pairs would decide, if the estimate stayed where it is. None if no gate takes so many.
     pub fn pairs_to_settle(&self) -> Option<usize> {
         let Some(Estimate { centre, half_width }) = self.estimate() else { return Some(LOOKS[0] - self.pairs()) };
-        let degrees = |pairs: usize| (1.0 - 2.0 * TRIM) * pairs as f64 - 1.0;
         let scale = |pairs| Some(t_quantile(self.confidence, degrees(pairs))? / (pairs as f64).sqrt());
         let now = scale(self.pairs())?;
         // The estimate keeps a quarter in reserve, because the spread of a few pairs is itself a rough guess.
@@ -100,7 +118,7 @@ impl Paired {
 
     /// The smallest change that this many pairs detect with a power of 80%.
     pub fn detectable(&self) -> Option<f64> {
-        let degrees = (1.0 - 2.0 * TRIM) * self.pairs() as f64 - 1.0;
+        let degrees = degrees(self.pairs());
         let margin = t_quantile(0.6, degrees)? / t_quantile(self.confidence, degrees)?;
         Some((self.estimate()?.half_width * (1.0 + margin)).exp_m1())
     }
@@ -108,24 +126,24 @@ impl Paired {
 
 #[cfg(test)]
 mod tests {
-    use rand::{RngExt, SeedableRng};
+    use rand::SeedableRng;
     use rand_distr::StandardNormal;
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
 
-    /// A machine whose speed wanders by tens of percent and sinks steadily, which makes the second run of a pair
-    /// 3% slower, and which stalls one run in twenty to as much as five times its length.
+    /// A machine whose speed wanders by tens of percent and sinks steadily, on which the second run of a pair takes
+    /// twice as long, and which stalls one run in twenty to as much as five times its length.
     fn simulate(mut paired: Paired, slowdown: f64, pairs: usize, seed: u64) -> Paired {
         let (mut random, mut drift) = (Xoshiro256PlusPlus::seed_from_u64(seed), 0.0);
-        while paired.is_open() && paired.pairs() < pairs {
-            let (head_is_first, mut times) = (random.random_bool(0.5), [1.0, 1.03]);
+        for first in balanced_orders(Xoshiro256PlusPlus::seed_from_u64(!seed)).take(pairs) {
+            let mut times = [1.0, 2.0];
             for time in &mut times {
                 drift += 0.002 + 0.03 * random.sample::<f64, _>(StandardNormal);
                 let stall = if random.random_bool(0.05) { random.random_range(1.0..5.0) } else { 1.0 };
                 *time *= stall * (drift + 0.05 * random.sample::<f64, _>(StandardNormal)).exp();
             }
-            paired.add(times[usize::from(head_is_first)], times[usize::from(!head_is_first)] * (1.0 + slowdown));
+            paired.add(times[first], times[1 - first] * (1.0 + slowdown));
         }
         paired
     }
@@ -156,10 +174,10 @@ mod tests {
 
     #[test]
     fn the_detectable_change_is_detected_about_four_times_in_five() {
-        let detectable = |seed| simulate(Paired::new(1, None), 0.0, 105, seed).detectable().unwrap();
+        let detectable = |seed| simulate(Paired::new(1, None), 0.0, 106, seed).detectable().unwrap();
         let change = mean(&(0..50).map(detectable).collect::<Vec<_>>());
         let is_told = |&seed: &u64| {
-            simulate(Paired::new(1, None), change, 105, seed)
+            simulate(Paired::new(1, None), change, 106, seed)
                 .estimate()
                 .is_some_and(|found| found.centre > found.half_width)
         };

@@ -48,14 +48,17 @@ fn figures(report: &Report) -> Vec<Figure> {
     figures
 }
 
-/// Bencher Metric Format.
-pub fn bencher(report: &Report) -> Value {
+/// Bencher Metric Format. In its version 1 a benchmark is a list of variants, of which ours have one each.
+pub fn bencher(report: &Report, version: u8) -> Value {
     let mut benchmarks = Map::new();
     for figure in figures(report) {
         benchmarks.entry(figure.contender).or_insert(json!({}))[figure.measure] = match figure.interval {
             Some([low, high]) => json!({ "value": figure.value, "lower_value": low, "upper_value": high }),
             None => json!({ "value": figure.value }),
         };
+    }
+    if version == 1 {
+        benchmarks.values_mut().for_each(|measures| *measures = json!([{ "measures": measures }]));
     }
     benchmarks.into()
 }

@@ -17,7 +17,7 @@ fn is_choice(key: &str) -> bool {
 /// A sentence for each stream and query.
 pub fn advise(results: &[Measurement], min_f1: f64) -> Vec<String> {
     let mut groups = IndexMap::<String, Vec<&Measurement>>::new();
-    for result in results.iter().filter(|result| result.figure(F1).is_some() && result.figure(MEMORY).is_some()) {
+    for result in results.iter().filter(|result| result.figure(EPISODES).is_some() && result.figure(MEMORY).is_some()) {
         let query = result.case.params.iter().filter(|(key, _)| !is_choice(key));
         groups.entry(query.map(show_setting).join(" ")).or_default().push(result);
     }

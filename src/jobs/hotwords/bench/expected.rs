@@ -44,6 +44,10 @@ impl Expected {
         Ok(Self { threshold, counts, window, rows })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     /// `rows` are in order.
     pub fn score(&self, rows: &[Alert], criteria: Criteria) -> Result<Score> {
         let not_hot = self.rows.iter().merge_join_by(rows, |expected, given| expected.order(given));

@@ -53,13 +53,13 @@ pub fn checked_trial(
         if let Some(difference) = score.first_difference.filter(|_| settings.counting.is_exact()) {
             return Err(Failure::Wrong(difference));
         }
-        trial = trial.with(MEMORY, summary.memory_bytes as f64).with_fields(&score.accuracy);
+        trial = score.accuracy.record(trial.with(MEMORY, summary.memory_bytes as f64));
     }
     trial.sample.cpu_seconds = summary.cpu_seconds;
     trial.latency = summary.batch_latency;
     trial.workers = summary.workers.iter().map(figures_of).collect();
     // Notices about the input were shown once already, when the reference read it.
-    trial.notes = notices.into_iter().filter(|notice| notice.starts_with(settings.counting.algo.name)).collect();
+    trial.notes.extend(notices.into_iter().filter(|notice| notice.starts_with(settings.counting.algo.name)));
     Ok(trial
         .with(WORDS, words as f64)
         .with("rows", summary.rows as f64)

@@ -208,6 +208,8 @@ impl Job for HotWords {
                 continue;
             }
             let mut setup = self.setup(settings, &mut caches)?;
+            let nothing = "no word is ever hot, so there is no answer to check: lower --threshold";
+            require(!setup.expected.is_empty(), nothing)?;
             setup.dataset.path()?;
             let on_both = |setup: &Setup| {
                 sides.clone().map(|runner| Box::new(Subprocess { runner, timeout, setup: setup.clone() }) as _)

@@ -10,6 +10,7 @@ use super::settings::Settings;
 use crate::engine::alert::Alert;
 use crate::engine::count::Slack;
 use crate::engine::word::Text;
+use crate::harness::Trial;
 use crate::jobs::hotwords::Summary;
 use crate::support::error::Result;
 use crate::support::time::{Micros, Tick, Time, Window, unix_seconds};
@@ -64,9 +65,10 @@ impl Criteria {
 /// The scores are over (tick, word) pairs. The errors are means over the truly hot pairs that were reported.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Accuracy {
-    precision: f64,
-    recall: f64,
-    f1: f64,
+    /// A share of no rows has no value.
+    precision: Option<f64>,
+    recall: Option<f64>,
+    f1: Option<f64>,
     relative_error: f64,
     absolute_error: f64,
     episodes: u64,
@@ -76,6 +78,15 @@ pub struct Accuracy {
     bound_breaches: Option<u64>,
     burst_delay_seconds: Option<f64>,
     missed_bursts: Option<u64>,
+}
+
+impl Accuracy {
+    pub fn record(&self, mut trial: Trial) -> Trial {
+        if self.recall.is_none() {
+            trial.notes.push("no word is ever hot, so there is no answer to check: lower --threshold".to_owned());
+        }
+        trial.with_fields(self)
+    }
 }
 
 pub struct Score {
@@ -183,8 +194,10 @@ impl Scorer {
     }
 
     pub fn finish(self, tweets: u64, words: u64) -> Score {
-        let share_of = |all: u64| if all == 0 { 1.0 } else { self.matched.rows as f64 / all as f64 };
-        let (precision, recall) = (share_of(self.given.rows), share_of(self.expected.rows));
+        let (matched, given, expected) = (self.matched.rows as f64, self.given.rows as f64, self.expected.rows as f64);
+        // A contender that should have given rows, and gave none, has given no false one.
+        let precision = if given > 0.0 { Some(matched / given) } else { (expected > 0.0).then_some(1.0) };
+        let recall = (expected > 0.0).then(|| matched / expected);
         let bursts = || self.criteria.planted.iter().filter(|planted| planted.was_hot);
         let delay = |planted: &Planted| {
             Some(Micros(self.criteria.window.start_of(planted.reported? + 1) - planted.start).as_seconds())
@@ -193,7 +206,7 @@ impl Scorer {
         let accuracy = Accuracy {
             precision,
             recall,
-            f1: if precision + recall == 0.0 { 0.0 } else { 2.0 * precision * recall / (precision + recall) },
+            f1: (given + expected > 0.0).then(|| 2.0 * matched / (given + expected)),
             relative_error: self.matched.relative_errors / self.matched.rows.max(1) as f64,
             absolute_error: self.matched.absolute_errors / self.matched.rows.max(1) as f64,
             episodes: self.expected.episodes,
@@ -230,9 +243,9 @@ mod tests {
         let given = rows(&[(2, "a", 25), (2, "c", 10), (3, "a", 12)]);
         scorer.compare(&hot, &given, |row| if row.word == "c" { 2 } else { 9 });
         let expected = Accuracy {
-            precision: 1.0 / 3.0,
-            recall: 0.25,
-            f1: 2.0 / 7.0,
+            precision: Some(1.0 / 3.0),
+            recall: Some(0.25),
+            f1: Some(2.0 / 7.0),
             relative_error: 0.25,
             absolute_error: 5.0,
             episodes: 3,
@@ -243,8 +256,6 @@ mod tests {
             burst_delay_seconds: Some(2.5),
             missed_bursts: Some(1),
         };
-        let found = scorer.finish(0, 0).accuracy;
-        assert!((found.f1 - expected.f1).abs() < 1e-12);
-        assert_eq!(Accuracy { f1: expected.f1, ..found }, expected);
+        assert_eq!(scorer.finish(0, 0).accuracy, expected);
     }
 }

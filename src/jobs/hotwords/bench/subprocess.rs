@@ -6,8 +6,8 @@ use super::in_process::{Setup, checked_trial};
 use super::metrics::WORDS;
 use super::score::Criteria;
 use super::settings::Settings;
-use crate::engine::WatchSettings;
 use crate::engine::alert::{Alert, parse_tsv_row};
+use crate::engine::count::Sizing;
 use crate::harness::{Command, Contender, Failure, Runner, Trial, keys_of, run_measured, show_value, try_arguments};
 use crate::input::Reading;
 use crate::input::generator::START;
@@ -15,6 +15,7 @@ use crate::jobs::hotwords::Summary;
 use crate::support::error::{Context, excerpt};
 use crate::support::files::read_text;
 use crate::support::time::{Micros, unix_seconds};
+use crate::support::units::Size;
 
 /// The arguments with which `program watch` does what `settings` say.
 fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &Path) -> Vec<String> {
@@ -23,9 +24,11 @@ fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &
         // These describe the corpus and the generator. The generated file is native TSV, with its own times.
         (watch.rate, watch.reading) = (None, Reading::default());
     }
-    let (mut keys, defaults) = (keys_of(&watch), keys_of(&WatchSettings::default()));
-    // A default is left unsaid, so that a build with other defaults shows their effect.
-    keys.retain(|key, value| defaults.get(key) != Some(value));
+    if let (false, Sizing::Memory(bytes)) = (watch.counting.algo.is_exact(), watch.counting.sizing()) {
+        watch.counting.memory = Some(Size(bytes));
+    }
+    // Our defaults are passed too. Otherwise a build with other defaults would do other work under the same name.
+    let mut keys = keys_of(&watch);
     keys.extend(settings.processes.map(|count| ("processes".to_owned(), count.0.into())));
     let mut arguments = vec![program.display().to_string(), "watch".to_owned(), "--output=tsv".to_owned()];
     arguments.extend(keys.iter().map(|(key, value)| format!("--{}={}", key.replace('_', "-"), show_value(value))));
@@ -93,6 +96,6 @@ impl Subprocess {
         if let Some(difference) = score.first_difference.filter(|_| command.exact) {
             return Err(Failure::Wrong(difference));
         }
-        Ok(finished.time(Trial::new(score.tweets, 0.0).with(WORDS, score.words as f64).with_fields(&score.accuracy)))
+        Ok(finished.time(score.accuracy.record(Trial::new(score.tweets, 0.0).with(WORDS, score.words as f64))))
     }
 }

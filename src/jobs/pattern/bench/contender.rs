@@ -39,7 +39,7 @@ const MAX_EVENTS: u64 = 200_000_000;
 pub struct Expected {
     query: Query,
     events: Block,
-    matches: Vec<Match>,
+    pub matches: Vec<Match>,
     path: PathBuf,
     /// It holds the query, and a generated stream.
     folder: tempfile::TempDir,

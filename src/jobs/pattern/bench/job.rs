@@ -14,6 +14,8 @@ use crate::support::units::require;
 const SCHEMA: Schema = Schema { texts: &["input", "pattern", "slo"], paths: &["input"], ..Schema::of::<Settings>() };
 pub const JOB: JobKind = JobKind { name: "pattern", schema: SCHEMA, metrics, build };
 
+const NO_MATCH: &str = "the pattern has no match in these events, so there is no answer to check";
+
 fn metrics() -> Metrics {
     standard::metrics("event", [MATCHES, HELD].map(|key| Metric::new(key, key, Unit::Count)).into(), Vec::new())
 }
@@ -54,6 +56,9 @@ impl Job for Patterns {
     fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
         let cells = &self.sweep.groups[group];
         let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+        if expected.matches.is_empty() {
+            (self.notify)(NO_MATCH.to_owned());
+        }
         let contender = |cell: &Cell<Settings>| -> Result<Box<dyn Contender>> {
             let (settings, expected) = (cell.settings.clone(), expected.clone());
             if !settings.measurement.times_processes() {
@@ -70,6 +75,7 @@ impl Job for Patterns {
         for cells in &self.sweep.groups {
             require(cells[0].case.load.is_none(), "a gate times whole processes, so it takes no load")?;
             let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+            require(!expected.matches.is_empty(), NO_MATCH)?;
             for Cell { case, settings, .. } in cells.iter().filter(|cell| cell.command.is_none()) {
                 let on = |runner| -> Box<dyn Contender> {
                     Box::new(Subprocess { runner, timeout, settings: settings.clone(), expected: expected.clone() })
