@@ -24,6 +24,7 @@ pub use cli::main;
 /// Internals for this package's own tests, benches and fuzzers. They may change in any release.
 #[doc(hidden)]
 pub mod unstable {
+    pub use crate::cli::stored::results as read_results;
     pub use crate::engine::alert::{Alert, Alerting, Emit, Rule, State};
     pub use crate::engine::count::{ALGORITHMS, Algorithm, Counter, Sizing, Slack, Spec, Stats};
     pub use crate::engine::text::{Splitter, Tokenizer};
@@ -41,6 +42,9 @@ pub mod unstable {
     };
     #[cfg(feature = "topology")]
     pub use crate::jobs::topology::Config;
+    #[cfg(feature = "trends")]
+    pub use crate::jobs::trends::read_entries;
+    pub use crate::report::{Report, export, terminal};
     pub use crate::support::error::{Error, Result};
     pub use crate::support::notice::{NoticeBuffer, Notify};
     pub use crate::support::simd::Isa;

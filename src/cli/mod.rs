@@ -19,7 +19,7 @@ mod printer;
 mod relay;
 mod report;
 mod run;
-mod stored;
+pub mod stored;
 #[cfg(feature = "topology")]
 mod topology;
 #[cfg(feature = "trends")]

@@ -118,7 +118,6 @@ impl StoreFlags {
 fn start(path: &Path, policy: &Policy, address: &str, is_synthetic: bool) -> Result<Service> {
     interrupt::catch()?;
     Service::start(path, policy, listen(address)?, is_synthetic, &console::notify())
-        .inspect(|service| console::say(&format!("the page is at http://{}/", service.address)))
 }
 
 impl Trends {
@@ -154,7 +153,7 @@ impl Serve {
             None if self.tweets.is_none() && std::io::stdin().is_terminal() => None,
             None => Some(Input::open(self.tweets.as_slice(), options)?),
         };
-        let service = start(&self.store.db, &self.store.policy()?, &self.listen, false)?;
+        let mut service = start(&self.store.db, &self.store.policy()?, &self.listen, false)?;
         if let Some(urls) = urls {
             service.poll(&Polling {
                 urls,
@@ -163,7 +162,9 @@ impl Serve {
                 allows_private: self.allow_private,
             });
         }
-        posts.into_iter().for_each(|posts| service.follow(posts));
+        if let Some(posts) = posts {
+            service.follow(posts);
+        }
         service.wait()
     }
 }
@@ -178,9 +179,9 @@ impl Import {
         let open = |(kind, name, files): (Kind, _, &Vec<PathBuf>)| {
             Ok((kind, name, Input::open(files, kind.options(self.input.options()?))?))
         };
-        for (kind, name, input) in
-            kinds.into_iter().filter(|(.., files)| !files.is_empty()).map(open).collect::<Result<Vec<_>>>()?
-        {
+        let inputs = kinds.into_iter().filter(|(.., files)| !files.is_empty()).map(open).collect::<Result<Vec<_>>>()?;
+        interrupt::catch()?;
+        for (kind, name, input) in inputs {
             let (record_counts, kept) =
                 trends::import(&self.store.db, &self.store.policy()?, kind, &input, &console::notify())?;
             let rest = if kind == Kind::Posts {
@@ -189,6 +190,7 @@ impl Import {
                 String::new()
             };
             console::say(&format!("{name}: {record_counts}{rest}"));
+            interrupt::check()?;
         }
         Ok(())
     }

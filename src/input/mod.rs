@@ -20,7 +20,7 @@ pub use format::timestamp::TimeReader;
 pub use order::record_counts::RecordCounts;
 pub use order::sequencer::{Progress, Sequencer};
 pub use order::timing::{Lateness, Stamps, Timing};
-pub use parallel::{Decoded, Delivery};
+pub use parallel::{Decoded, Delivery, read_in_order};
 pub use reader::{Admitted, Reader};
 pub use settings::{Field, Reading};
 pub use source::feed::{Chunk, Feed, Poll, Pull};

@@ -4,6 +4,7 @@ pub mod error;
 pub mod escape;
 pub mod files;
 pub mod hash;
+pub mod http;
 pub mod interrupt;
 pub mod latency;
 pub mod listen;

@@ -1,11 +1,12 @@
 //! Importing, the API and the page, on a real database and a real server.
 
 use std::io::{BufRead, BufReader, Write};
-use std::process::{Child, Stdio};
+use std::net::TcpStream;
+use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::command::{Scratch, assert_contains, eventually, signal};
+use crate::command::{BINARY, Scratch, assert_contains, eventually, signal};
 use crate::live::get;
 
 const ARTICLES: &str = "URL,Title,Description,Time
@@ -35,7 +36,17 @@ pub struct Server {
 
 impl Server {
     pub fn start(scratch: &Scratch, line: &str) -> Self {
-        let mut command = scratch.command(&format!("trends {line} --listen 0"));
+        Self::spawn(scratch.command(&format!("trends {line} --listen 0")))
+    }
+
+    /// Starts any command that serves HTTP, with a limit of 128 open files.
+    fn with_few_files(scratch: &Scratch, line: &str) -> Self {
+        let mut command = Command::new("sh");
+        command.current_dir(scratch.path("")).args(["-c", &format!("ulimit -n 128 && exec \"$0\" {line}"), BINARY]);
+        Self::spawn(command)
+    }
+
+    fn spawn(mut command: Command) -> Self {
         let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let mut messages = BufReader::new(child.stderr.take().unwrap()).lines().map_while(Result::ok);
         let first = messages.next().unwrap();
@@ -51,6 +62,13 @@ impl Server {
 
     pub fn column(&self, path: &str, key: &str) -> Value {
         self.json(path).as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+    }
+
+    fn send(&self, request: &str) -> TcpStream {
+        let mut stream = TcpStream::connect(&self.address).unwrap();
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        stream
     }
 
     fn post(&mut self, line: &str) {
@@ -140,6 +158,91 @@ fn old_items_are_forgotten_with_their_statistics() {
     }
 }
 
+fn count(scratch: &Scratch, table: &str) -> i64 {
+    let database = rusqlite::Connection::open(scratch.path("db")).unwrap();
+    database.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0)).unwrap()
+}
+
+#[test]
+fn a_stray_date_expires_nothing_and_deletions_are_counted() {
+    // The strays are in the future, years after the rest, and only just further after it than the retention.
+    for (date, strays) in [("2962-03-01", 5), ("2025-03-01", 1), ("2024-04-05", 1)] {
+        let (scratch, line) = (Scratch::new(), "trends import --db db --as-of latest --retention 30d --articles");
+        let rows: String = (0..strays).map(|number| format!("stray:{number},Typo,,{date} 00:00\n")).collect();
+        scratch.write("strays.csv", format!("url,title,description,time\n{rows}")).write("a.csv", ARTICLES);
+        scratch.run(&format!("{line} strays.csv")).ok();
+        let messages = scratch.run(&format!("{line} a.csv")).ok().err;
+        let warning = format!("long after the rest: {strays}, such as stray:");
+        assert_contains(&messages, &[&warning, "deleted old items: articles 1, comments 0, posts 0"]);
+        assert_eq!(count(&scratch, "articles"), 3 + strays, "{date}");
+        if date != "2024-04-05" {
+            assert_eq!(Server::start(&scratch, "serve --db db --as-of latest").json("/status")["now"], 1_709_294_400);
+        }
+    }
+    let messages = imported().run(&format!("{IMPORT} --as-of 2024-03-01T13:02:30 --retention 1h")).ok().err;
+    assert_contains(
+        &messages,
+        &["deleted old items: articles 3, comments 2, posts 2", "left out old items: articles 0, comments 2, posts 0"],
+    );
+}
+
+#[test]
+fn a_signal_loses_no_post_that_was_read() {
+    let posts: String =
+        (0..20_000).map(|id| format!("{{\"id\":\"p{id}\",\"text\":\"storm\",\"time\":1709294400}}\n")).collect();
+    for (line, code) in [("serve --listen 0", 0), ("import --tweets -", 130)] {
+        let scratch = imported();
+        let mut command = scratch.command(&format!("trends {line} --db db --as-of latest"));
+        let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // The pipe stays open. It holds little, so all but its last blank lines have been read when the write returns.
+        let mut pipe = child.stdin.take().unwrap();
+        pipe.write_all((posts.clone() + &"\n".repeat(200_000)).as_bytes()).unwrap();
+        signal("TERM", child.id());
+        let ended = child.wait_with_output().unwrap();
+        assert_contains(&String::from_utf8_lossy(&ended.stderr), &["20000 counted"]);
+        assert_eq!((ended.status.code(), count(&scratch, "posts")), (Some(code), 2 + 20_000), "{line}");
+    }
+}
+
+#[test]
+fn a_signal_ends_posts_that_never_pause() {
+    let scratch = imported();
+    let mut server = Server::start(&scratch, "serve --db db --as-of latest");
+    let (mut pipe, block) = (server.child.stdin.take().unwrap(), format!("storm {}\n", ".".repeat(3000)).repeat(20));
+    let writer = std::thread::spawn(move || while pipe.write_all(block.as_bytes()).is_ok() {});
+    eventually("posts are stored", || count(&scratch, "posts") > 2);
+    drop(server);
+    writer.join().unwrap();
+}
+
+#[test]
+fn idle_and_stalled_clients_keep_nobody_from_the_metrics() {
+    let scratch = Scratch::new();
+    let server = Server::with_few_files(&scratch, "watch --threshold 2 --metrics 0");
+    let _stalled = server.send("POST /metrics HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\nab");
+    let _idle: Vec<_> = (0..150).map(|_| server.send("")).collect();
+    assert!(get(&server.address, "/metrics").starts_with("HTTP/1.0 200"));
+}
+
+#[test]
+fn at_the_cap_idle_connections_give_way_and_event_streams_go_on() {
+    let scratch = imported();
+    let mut server = Server::with_few_files(&scratch, "trends serve --db db --listen 0");
+    let subscribe = |server: &Server| {
+        let stream = server.send("GET /events HTTP/1.1\r\nHost: localhost\r\n\r\n");
+        let mut lines = BufReader::new(stream).lines().map(Result::unwrap);
+        assert!(lines.next().unwrap().contains("200"));
+        lines
+    };
+    let mut events = subscribe(&server);
+    let _idle: Vec<_> = (0..150).map(|_| server.send("")).collect();
+    assert_eq!(server.column("/spam", "num"), json!([2]));
+    server.post("the election is over");
+    assert!(events.any(|line| line.contains("is over")));
+    let _streams: Vec<_> = (0..150).map(|_| subscribe(&server)).collect();
+    assert_eq!(server.column("/spam", "num"), json!([2]));
+}
+
 #[test]
 fn files_that_do_not_fit_are_refused_and_left_alone() {
     let scratch = imported();
@@ -186,7 +289,7 @@ fn a_client_that_never_reads_holds_nobody_up() {
     let scratch = imported();
     let mut server = Server::start(&scratch, "serve --db db");
     let [mut stalled, mut healthy] = ["", "?req=election"].map(|query| {
-        let mut stream = std::net::TcpStream::connect(&server.address).unwrap();
+        let mut stream = TcpStream::connect(&server.address).unwrap();
         write!(stream, "GET /events{query} HTTP/1.1\r\nHost: localhost\r\n\r\n").unwrap();
         BufReader::new(stream).lines().map(Result::unwrap)
     });
@@ -196,7 +299,7 @@ fn a_client_that_never_reads_holds_nobody_up() {
     server.post("the election is over");
     assert!(healthy.any(|line| line.starts_with("data: ") && line.contains("is over")));
     assert_eq!(server.column("/tweets?req=election&limit=1", "text"), json!(["the election is over"]));
-    let mut foreign = std::net::TcpStream::connect(&server.address).unwrap();
+    let mut foreign = TcpStream::connect(&server.address).unwrap();
     write!(foreign, "GET /spam HTTP/1.0\r\nHost: elsewhere.example\r\n\r\n").unwrap();
     assert!(std::io::read_to_string(foreign).unwrap().contains(" 403 "));
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
 
-use crate::command::{Scratch, eventually};
+use crate::command::{Scratch, assert_contains, eventually};
 use crate::trends::Server;
 
 /// A mock web site, which records the path of each request.
@@ -70,6 +70,31 @@ fn response(path: &str, is_cached: bool, other: &str) -> String {
             other.replace("127.0.0.1", "localhost")
         )),
         "/comments" | "/replies" => ok(&rss("<item><dc:creator>ann</dc:creator><description>wow</description></item>")),
+        "/odd" => ok(&rss(&format!(
+            "<webMaster>山田（a@example.jp</webMaster><item><title>Volcano</title><link>https://a.example/o</link>
+            <author>a@example.jp（山田）</author><description><![CDATA[Lava{}]]></description>
+            <duration xmlns='http://www.itunes.com/dtds/podcast-1.0.dtd'>99999999999999999999999</duration>
+            <wfw:commentRss>{other}/people</wfw:commentRss></item>",
+            "<script>x".repeat(10_000)
+        ))),
+        "/people" => {
+            let people = [
+                "a&#64;example.jp（山<!-- -->田）",
+                "b@example.org (B &amp; C)",
+                "<![CDATA[Di <d@example.org>]]>",
+                "e@example.org",
+            ];
+            let comment = |(second, person)| {
+                format!(
+                    "<item><author>{person}</author><title>hi</title><dc:date>2024-03-01T12:00:0{second}Z</dc:date></item>"
+                )
+            };
+            ok(&rss(&people.into_iter().enumerate().map(comment).collect::<String>()))
+        }
+        "/deep" => {
+            let (open, close) = ("<group>".repeat(2000), "</group>".repeat(2000));
+            ok(&rss(&format!("<item><group xmlns='http://search.yahoo.com/mrss/'>{open}{close}</group></item>")))
+        }
         "/moved" => http("302 Found", &format!("Location: {other}/rss\r\n"), ""),
         "/huge" => ok(&rss(&" ".repeat(9 << 20))),
         "/junk" => ok("<html>hello</html>"),
@@ -118,6 +143,40 @@ fn broken_feeds_show_and_stop_nothing_else() {
     assert_eq!(server.column("/comments?req=ash", "description"), json!(["Ash & smoke"]));
     assert_eq!(server.column("/comments?req=sleeps", "url"), json!([format!("{}/s", site.url)]));
     assert_eq!(server.column("/comments?req=volcano&org=flat", "from"), json!(["ann", "ann"]));
+}
+
+#[test]
+fn odd_feeds_work_and_deep_ones_are_refused() {
+    let (other, scratch) = (Site::start(""), Scratch::new());
+    let site = Site::start(&other.url);
+    scratch.write("feeds", format!("{0}/odd\n{0}/deep\n", site.url));
+    let server = Server::start(&scratch, "serve --db db --feeds feeds --allow-private");
+    wait_for_error(&server, "/deep", "nested more than 256 deep");
+    eventually("the comments are stored", || server.json("/comments?req=lava&org=flat") != json!([]));
+    assert_eq!(server.column("/comments?req=lava&org=flat", "from"), json!(["e@example.org", "Di", "B & C", "山田"]));
+    assert_eq!(server.column("/comments?req=lava", "description"), json!(["Lava"]));
+}
+
+#[test]
+fn no_encoding_or_format_makes_the_parser_panic() {
+    let read = |body: &[u8]| wordstorm::unstable::read_entries(body, "https://a.example/", None).map(|all| all.len());
+    let item = json!({ "id": "1", "title": "a", "authors": [{ "name": "a@example.jp（山田）" }] });
+    let feed = json!({ "version": "https://jsonfeed.org/version/1.1", "title": "t", "items": [item] });
+    assert_eq!(read(feed.to_string().as_bytes()), Ok(1));
+    let feed = "<rss version='2.0'><channel><item><title>café</title><link>/1</link></item></channel></rss>";
+    let latin = |text: &str| text.chars().map(|character| character as u8).collect::<Vec<_>>();
+    let declaration = format!("\n<?xml version='1.0' encoding='ISO-8859-1'{}?>", " ".repeat(100));
+    assert_eq!(read(&latin(&format!("{declaration}{feed}"))), Ok(1));
+    assert_eq!(read(&format!("\u{feff}{feed}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), Ok(1));
+    assert_eq!(read(feed.replace("</rss>", "</junk>").as_bytes()), Ok(1));
+    for (body, cause) in [
+        (latin(feed), "not valid UTF-8"),
+        (feed.replace("</item>", "</junk>").into(), "junk"),
+        (feed.replace("</channel></rss>", "").into(), "not a feed"),
+        (feed.replace("<item>", &format!("<item xml:base='{}'>", "a".repeat(3000))).into(), "xml:base"),
+    ] {
+        assert_contains(&read(&body).unwrap_err(), &[cause]);
+    }
 }
 
 #[test]

@@ -221,7 +221,8 @@ impl Bench {
         let (bytes, topics, mut kept) = (Arc::new(tweets(count, 20_000, 0.9, 0.0, seed.0)?), current.get(), 0);
         let (input, started) =
             (Input::in_memory(bytes.clone(), Kind::Posts.options(InputOptions::default())), Instant::now());
-        items::read(Kind::Posts, &input, &current, &(Arc::new(drop) as Notify), |items| {
+        let never_stops = || false;
+        items::read(Kind::Posts, &input, &current, &(Arc::new(drop) as Notify), never_stops, |items| {
             kept += items.len();
             crate::support::interrupt::check()
         })?;

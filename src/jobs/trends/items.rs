@@ -1,9 +1,11 @@
 //! Articles, comments and posts, and how they are read from any input.
 
+use super::drain;
 use super::topics::{SharedTopics, splitter};
 use crate::engine::word::Text;
-use crate::input::{Admitted, Decoded, Input, InputOptions, Origin, RecordCounts, Records, Stream};
+use crate::input::{Admitted, Decoded, Input, InputOptions, Origin, RecordCounts, Records, Stream, read_in_order};
 use crate::support::error::{Error, Result, excerpt};
+use crate::support::machine;
 use crate::support::notice::Notify;
 use crate::support::time::Time;
 
@@ -159,16 +161,24 @@ fn decode(kind: Kind, records: &Records, topics: &SharedTopics) -> Decoded<Vec<I
     Decoded { value: items, rejected }
 }
 
-/// Passes the input's items to `take`, which is also called with an empty list while the input is idle.
+/// Passes the input's items to `take`, which is also called with an empty list while the input is idle. Once
+/// `is_stopping` returns true, the input ends after the records that have already come.
 pub fn read(
     kind: Kind,
     input: &Input,
     topics: &SharedTopics,
     notify: &Notify,
+    is_stopping: impl Fn() -> bool + Clone + Send + Sync + 'static,
     mut take: impl FnMut(Vec<Item>) -> Result<()>,
 ) -> Result<RecordCounts> {
     let decode_chunk = |Admitted { origin, records, .. }: &Admitted<'_>| {
         kind.check(origin, input.is_live()).map(|()| decode(kind, records, topics))
     };
-    Stream::unordered(input, notify).read(decode_chunk, |delivery| take(delivery.value.unwrap_or_default()))
+    let read = Stream::unordered(input, notify).passes(|pass| {
+        let feed = drain::until(input.feed()?, is_stopping.clone());
+        read_in_order(&feed, &pass.sequencer, machine::cores(), decode_chunk, |delivery| {
+            take(delivery.value.unwrap_or_default())
+        })
+    });
+    read.map(|((), record_counts)| record_counts)
 }

@@ -1,6 +1,7 @@
 //! The trends service finds the leading topics in news articles, and serves them with their comments and live posts.
 
 mod bench;
+mod drain;
 mod feeds;
 mod items;
 mod service;
@@ -10,7 +11,7 @@ mod topics;
 mod web;
 
 pub use bench::JOB;
-pub use feeds::{Polling, read_list};
+pub use feeds::{Polling, read_entries, read_list};
 pub use items::Kind;
 pub use service::{Service, import};
 pub use store::Policy;

@@ -3,9 +3,11 @@
 use std::net::{SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, TryRecvError, bounded, unbounded};
 
 use super::feeds::Polling;
 use super::items::{self, Item, Kind};
@@ -21,11 +23,13 @@ use crate::support::sync::panic_to_error;
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 const TOPICS_EVERY: Duration = Duration::from_millis(500);
 const EXPIRE_EVERY: Duration = Duration::from_secs(60);
+/// A server that is always deleting something says so only this often.
+const REPORT_EVERY: Duration = Duration::from_secs(3600);
 /// Incoming items are batched for at most this long before they are stored.
 const BATCH_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// Stores an input's items. Returns its record counts, and how many items the records gave. Articles should be imported
-/// first, because a post is kept only if it has one of their topics.
+/// first, because a post is kept only if it has one of their topics. A signal ends the input early.
 pub fn import(
     path: &Path,
     policy: &Policy,
@@ -41,14 +45,18 @@ pub fn import(
             return Err(Error::invalid("there are no topics yet, so no post would be kept: import articles first"));
         }
     }
-    let read = items::read(kind, input, &topics, notify, |items| {
+    let read = items::read(kind, input, &topics, notify, interrupt::is_requested, |items| {
         let is_due = (items.is_empty() && input.is_live()) || batch.len() + items.len() >= BATCH;
         kept += items.len();
         batch.extend(items);
         if is_due && !batch.is_empty() { writer.store(std::mem::take(&mut batch)).map(drop) } else { Ok(()) }
     });
     writer.store(batch)?;
-    while writer.expire()? {}
+    if kind == Kind::Articles {
+        writer.report_strays(notify)?;
+    }
+    while !interrupt::is_requested() && writer.expire()? {}
+    writer.report_expired(notify);
     read.map(|record_counts| (record_counts, kept))
 }
 
@@ -58,8 +66,12 @@ pub struct Service {
     pub items: Sender<Vec<Item>>,
     pub site: Arc<Site>,
     failures: (Sender<Error>, Receiver<Error>),
-    /// Carries no messages. Dropping it stops the thread that refreshes the topics.
-    _running: Sender<()>,
+    /// Tells the thread in `posts` to end its input.
+    is_stopping: Arc<AtomicBool>,
+    posts: Option<JoinHandle<()>>,
+    /// Carries no messages. Dropping it stops the writer, and the thread that refreshes the topics.
+    running: Sender<()>,
+    writer: JoinHandle<()>,
     _runtime: tokio::runtime::Runtime,
     notify: Notify,
 }
@@ -76,14 +88,17 @@ impl Service {
         let (address, to_error) = (listener.local_addr().context("the listener")?, store::to_error(path));
         let site = Arc::new(Site::new(path, as_of, is_synthetic, address.ip().is_loopback()));
         site.topics.set(Topics::find(&reader, as_of).map_err(&to_error)?);
-        let ((items, incoming), (running, stopped)) = (bounded(64), bounded::<()>(0));
-        let runtime = web::serve(listener, site.clone())?;
-        let (failures, notify) = (bounded(4), notify.clone());
-        let service =
-            Self { address, items, site: site.clone(), failures, _running: running, _runtime: runtime, notify };
+        let ((items, incoming), (running, stopped), failures) = (bounded(64), bounded::<()>(0), unbounded());
+        let _runtime = web::serve(listener, site.clone())?;
+        notify(format!("the page is at http://{address}/"));
+        writer.report_strays(notify)?;
+
+        let writer = {
+            let (stopped, site, notify) = (stopped.clone(), site.clone(), notify.clone());
+            spawn(&failures.0, move || run_writer(writer, &incoming, &stopped, &site, &notify))
+        };
         let topics = site.topics.clone();
-        service.spawn(move || run_writer(writer, &incoming, &site));
-        service.spawn(move || {
+        spawn(&failures.0, move || {
             // However many articles there are, finding topics gets at most a tenth of a core.
             let mut cost = Duration::ZERO;
             while stopped.recv_timeout(TOPICS_EVERY.max(9 * cost)) == Err(RecvTimeoutError::Timeout) {
@@ -93,56 +108,80 @@ impl Service {
             }
             Ok(())
         });
-        Ok(service)
+        let (is_stopping, notify) = (Arc::default(), notify.clone());
+        Ok(Self { address, items, site, failures, is_stopping, posts: None, running, writer, _runtime, notify })
     }
 
     /// Runs `work` on a new thread. If it fails, `wait` returns its error.
     pub fn spawn(&self, work: impl FnOnce() -> Result<()> + Send + 'static) {
-        let failures = self.failures.0.clone();
-        std::thread::spawn(move || panic_to_error(work).map_err(|error| failures.try_send(error).is_ok()));
+        spawn(&self.failures.0, work);
     }
 
     pub fn poll(&self, polling: &Polling) {
-        self.site.feeds.start(polling, &self.items, &self.notify);
+        for poller in self.site.feeds.pollers(polling, &self.items, &self.notify) {
+            self.spawn(poller);
+        }
     }
 
     /// Reads live posts in the background. The server keeps running when they end.
-    pub fn follow(&self, posts: Input) {
+    pub fn follow(&mut self, posts: Input) {
         let (topics, items, notify) = (self.site.topics.clone(), self.items.clone(), self.notify.clone());
-        self.spawn(move || {
+        let flag = self.is_stopping.clone();
+        let is_stopping = move || flag.load(Ordering::Relaxed);
+        self.posts = Some(spawn(&self.failures.0, move || {
             let send = |found: Vec<Item>| {
                 if found.is_empty() { Ok(()) } else { items.send(found).map_err(|_| Error::Stopped) }
             };
-            let record_counts = items::read(Kind::Posts, &posts, &topics, &notify, send)?;
+            let record_counts = items::read(Kind::Posts, &posts, &topics, &notify, is_stopping.clone(), send)?;
             if record_counts.read > 0 {
-                notify(format!("the posts have ended; {record_counts}"));
+                let ending = if is_stopping() { "stopped reading the posts" } else { "the posts have ended" };
+                notify(format!("{ending}; {record_counts}"));
             }
             Ok(())
-        });
+        }));
     }
 
-    /// Blocks until a signal arrives or a background thread fails.
-    pub fn wait(&self) -> Result<()> {
-        while !interrupt::is_requested() {
-            if let Ok(error) = self.failures.1.recv_timeout(POLL_INTERVAL) {
-                return Err(error);
-            }
+    /// Blocks until a signal arrives or a background thread fails, and then stores all that has been read.
+    pub fn wait(self) -> Result<()> {
+        let failures = &self.failures.1;
+        while !interrupt::is_requested() && failures.is_empty() {
+            std::thread::sleep(POLL_INTERVAL);
         }
-        Ok(())
+        // The writer must outlive the reader. Joining cannot fail, because `spawn` catches panics.
+        self.is_stopping.store(true, Ordering::Relaxed);
+        let _ = self.posts.map(JoinHandle::join);
+        drop(self.running);
+        let _ = self.writer.join();
+        failures.try_recv().map_or(Ok(()), Err)
     }
 }
 
-fn run_writer(mut writer: Writer, incoming: &Receiver<Vec<Item>>, site: &Site) -> Result<()> {
-    let mut next_expiry = Instant::now();
-    loop {
+/// Every background thread starts here, so that none can fail unnoticed.
+fn spawn(failures: &Sender<Error>, work: impl FnOnce() -> Result<()> + Send + 'static) -> JoinHandle<()> {
+    let failures = failures.clone();
+    std::thread::spawn(move || match panic_to_error(work) {
+        // A source is stopped by the writer's end, whose cause the writer reports itself.
+        Ok(()) | Err(Error::Stopped) => {}
+        Err(error) => _ = failures.send(error),
+    })
+}
+
+fn run_writer(
+    mut writer: Writer,
+    incoming: &Receiver<Vec<Item>>,
+    stopped: &Receiver<()>,
+    site: &Site,
+    notify: &Notify,
+) -> Result<()> {
+    let (mut next_expiry, mut next_report) = (Instant::now(), Instant::now());
+    while stopped.try_recv() == Err(TryRecvError::Empty) {
         if Instant::now() >= next_expiry && !writer.expire()? {
             next_expiry = Instant::now() + EXPIRE_EVERY;
+            if Instant::now() >= next_report && writer.report_expired(notify) {
+                next_report = Instant::now() + REPORT_EVERY;
+            }
         }
-        let mut batch = match incoming.recv_timeout(POLL_INTERVAL) {
-            Ok(items) => items,
-            Err(RecvTimeoutError::Timeout) => continue,
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
-        };
+        let Ok(mut batch) = incoming.recv_timeout(POLL_INTERVAL) else { continue };
         let until = Instant::now() + BATCH_TIMEOUT;
         while batch.len() < BATCH
             && Instant::now() < until
@@ -152,4 +191,11 @@ fn run_writer(mut writer: Writer, incoming: &Receiver<Vec<Item>>, site: &Site) -
         }
         site.publish(writer.store(batch)?);
     }
+    // Feeds may go on sending, so only what is queued by now is taken.
+    let rest: Vec<_> = incoming.try_iter().take(incoming.len()).flatten().collect();
+    if !rest.is_empty() {
+        site.publish(writer.store(rest)?);
+    }
+    writer.report_expired(notify);
+    Ok(())
 }

@@ -12,13 +12,16 @@ use crate::engine::word::{Text, Word};
 use crate::input::{Calendar, TimeReader};
 use crate::support::simd::Isa;
 use crate::support::sync::lock;
-use crate::support::time::{self, END_OF_TIME, SECOND, Time};
+use crate::support::time::{self, END_OF_TIME, Micros, SECOND, Time};
 
 const HOUR: Time = 3600 * SECOND;
 /// For each period: its name in the API, its length, and its number of topics.
 pub const PERIODS: [(&str, Time, i64); 3] =
     [("topics1h", HOUR, 10), ("topics12h", 12 * HOUR, 10), ("topicsalltime", END_OF_TIME, 100)];
 const HISTORY: usize = 24;
+/// At most this many of the newest articles are taken for misdated, if a gap of `STRAY_GAP` parts them from the rest.
+const MAX_STRAYS: usize = 3;
+const STRAY_GAP: Time = 90 * 24 * HOUR;
 
 /// A splitter for looking text up among the topics.
 pub fn splitter() -> Splitter {
@@ -30,7 +33,7 @@ pub fn splitter() -> Splitter {
 pub enum AsOf {
     #[default]
     Clock,
-    /// The newest article's time.
+    /// The newest article's time, leaving out stray dates.
     Latest,
     Fixed(Time),
 }
@@ -49,13 +52,37 @@ impl FromStr for AsOf {
 
 impl AsOf {
     pub fn now(self, database: &Connection) -> rusqlite::Result<Time> {
-        const LATEST: &str = "SELECT coalesce(max(time), 0) FROM article_words WHERE in_title > 0";
+        self.now_for(database, None)
+    }
+
+    /// The time from which `retention` is counted back. A stray date must not expire all the other articles, so a gap
+    /// as long as the retention marks one too.
+    pub fn now_for(self, database: &Connection, retention: Option<Micros>) -> rusqlite::Result<Time> {
         match self {
             Self::Clock => Ok(time::now()),
-            Self::Latest => database.query_row(LATEST, [], |row| row.get(0)),
+            Self::Latest => latest(database, retention.map_or(STRAY_GAP, |retention| retention.0.min(STRAY_GAP))),
             Self::Fixed(time) => Ok(time),
         }
     }
+}
+
+/// The newest article's time. It passes over those in the future, and a few that are more than `gap` after the rest.
+fn latest(database: &Connection, gap: Time) -> rusqlite::Result<Time> {
+    let mut newest = database.prepare_cached(
+        "SELECT DISTINCT time, article FROM article_words INDEXED BY title_words_by_time
+         WHERE in_title > 0 AND time <= ?1 ORDER BY time DESC LIMIT ?2",
+    )?;
+    // A wrong time zone can put an article up to a day ahead. If all are further ahead, it is the clock that is off.
+    for horizon in [time::now() + 24 * HOUR, Time::MAX] {
+        let times = newest.query_map((horizon, 2 * MAX_STRAYS as i64 + 1), |row| row.get(0))?;
+        let times = times.collect::<rusqlite::Result<Vec<Time>>>()?;
+        // Strays are always fewer than the rest.
+        let strays = (1..times.len().div_ceil(2)).rfind(|&place| times[place - 1] - times[place] > gap);
+        if let Some(&time) = times.get(strays.unwrap_or(0)) {
+            return Ok(time);
+        }
+    }
+    Ok(0)
 }
 
 #[derive(Serialize)]

@@ -7,14 +7,20 @@ use itertools::Itertools;
 use regex::Regex;
 
 use super::list::is_web_link;
+use super::sanitize::sanitize;
 use crate::jobs::trends::items::{Article, Comment, Item};
 use crate::support::time::END_OF_TIME;
 
 /// Some feeds give the whole article as its description, which would tie its comments to every word.
 const MAX_TEXT_CHARS: usize = 2000;
+/// Each comment holds a copy of its article's URL.
+const MAX_URL_BYTES: usize = 2048;
 
+/// As in a browser, a script or a style that is never closed runs to the end. Otherwise each would be a search of all
+/// the rest, which takes quadratic time.
 static TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?is)<script.*?</script>|<style.*?</style>|<[a-z/!][^>]*>").expect("the pattern is valid")
+    Regex::new(r"(?is)<script[\s>].*?(</script\s*>|$)|<style[\s>].*?(</style\s*>|$)|<[a-z/!][^>]*>")
+        .expect("the pattern is valid")
 });
 
 fn plain_text(content: &str, kind: &str) -> String {
@@ -29,9 +35,15 @@ fn plain_text(content: &str, kind: &str) -> String {
 /// Parses a feed. If `article` is given, the entries are comments on that URL. Otherwise they are articles, each with
 /// the link to its comment feed, if it has one.
 pub fn read(body: &[u8], url: &str, article: Option<&str>) -> Result<Vec<(Item, Option<String>)>, String> {
+    if article.is_some_and(|url| url.len() > MAX_URL_BYTES) {
+        return Err(format!("its article's URL is longer than {MAX_URL_BYTES} bytes"));
+    }
+    let (text, damage) = sanitize(body)?;
     // A missing id stays empty. By default the library would invent a new one at each poll.
     let parser = feed_rs::parser::Builder::new().base_uri(Some(url)).id_generator(|_, _, _| String::new()).build();
-    let feed = parser.parse(body).map_err(|error| format!("it is not a feed: {error}"))?;
+    let feed = parser
+        .parse(text.as_slice())
+        .map_err(|error| format!("it is not a feed: {}", damage.unwrap_or_else(|| error.to_string())))?;
     Ok(feed.entries.into_iter().filter_map(|entry| item(entry, article)).collect())
 }
 

@@ -3,6 +3,7 @@
 mod entries;
 mod fetch;
 mod list;
+mod sanitize;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -12,11 +13,13 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::items::Item;
+use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
-use crate::support::sync::lock;
+use crate::support::sync::{lock, panic_to_error};
 use crate::support::time::{self, SECOND, Time};
 use fetch::{Validators, fetch};
 
+pub use entries::read as read_entries;
 pub use fetch::Polling;
 pub use list::read_list;
 
@@ -59,24 +62,24 @@ impl Feeds {
         lock(&self.0).values().cloned().collect()
     }
 
-    /// Starts the polling threads, which end once the receiver of `items` is dropped.
-    pub fn start(&self, polling: &Polling, items: &Sender<Vec<Item>>, notify: &Notify) {
+    /// The work of each polling thread, which ends once the receiver of `items` is dropped.
+    pub fn pollers(
+        &self,
+        polling: &Polling,
+        items: &Sender<Vec<Item>>,
+        notify: &Notify,
+    ) -> [impl FnOnce() -> Result<()> + use<>; THREADS] {
         lock(&self.0).extend(polling.urls.iter().map(|url| (url.clone(), Feed::new(url.clone(), None, Time::MAX))));
-        for thread in 0..THREADS {
+        std::array::from_fn(|thread| {
             let (feeds, polling, items, notify) = (self.clone(), polling.clone(), items.clone(), notify.clone());
-            std::thread::spawn(move || {
-                loop {
-                    // Half of the threads poll only the listed feeds, so that slow comment feeds cannot delay those.
-                    let Some(feed) = feeds.claim(thread % 2 == 0) else {
-                        std::thread::sleep((polling.every / 4).min(Duration::from_millis(500)));
-                        continue;
-                    };
-                    if items.send(feeds.poll(feed, &polling, &notify)).is_err() {
-                        return;
-                    }
+            move || loop {
+                // Half of the threads poll only the listed feeds, so that slow comment feeds cannot delay those.
+                match feeds.claim(thread % 2 == 0) {
+                    Some(feed) => items.send(feeds.poll(feed, &polling, &notify)).map_err(|_| Error::Stopped)?,
+                    None => std::thread::sleep((polling.every / 4).min(Duration::from_millis(500))),
                 }
-            });
-        }
+            }
+        })
     }
 
     /// Claims the feed that has been due longest, among either the listed feeds or the comment feeds.
@@ -95,8 +98,12 @@ impl Feeds {
         let read = |(body, validators): (Vec<u8>, _)| {
             entries::read(&body, &feed.url, feed.article.as_deref()).map(|entries| (entries, validators))
         };
-        let found = fetch(&feed.url, feed.article.is_none(), &feed.validators, polling)
-            .and_then(|changed| changed.map(read).transpose());
+        // A panic over one feed's content breaks only that feed.
+        let found = panic_to_error(|| {
+            let changed = fetch(&feed.url, feed.article.is_none(), &feed.validators, polling);
+            changed.and_then(|changed| changed.map(read).transpose()).map_err(Error::Invalid)
+        })
+        .map_err(|error| error.to_string());
         let (mut feeds, mut items) = (lock(&self.0), Vec::new());
         match found {
             Ok(None) => (feed.state, feed.error, feed.failures) = ("unchanged", None, 0),

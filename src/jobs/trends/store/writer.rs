@@ -1,6 +1,7 @@
 //! Stores items, and deletes expired ones. An item that is seen again is updated, and never counted twice.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +14,9 @@ use super::{Policy, open, to_error};
 use crate::engine::text::{Splitter, StopWords, Tokenizer, stop_list};
 use crate::engine::word::{Text, Word};
 use crate::jobs::trends::items::{Article, Comment, Item, Post};
+use crate::jobs::trends::topics::AsOf;
 use crate::support::error::{Error, Result};
+use crate::support::notice::Notify;
 use crate::support::simd::Isa;
 use crate::support::time::{self, Time};
 
@@ -25,6 +28,16 @@ pub struct Writer {
     policy: Policy,
     splitter: Splitter,
     to_error: Box<dyn Fn(rusqlite::Error) -> Error + Send>,
+    /// What the retention has deleted, and what it has kept from being stored, since that was last reported.
+    deleted: ItemCounts,
+    left_out: ItemCounts,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct ItemCounts {
+    articles: usize,
+    comments: usize,
+    posts: usize,
 }
 
 /// One transaction. Its changes to the statistics are summed in memory, and written once, in key order.
@@ -55,7 +68,8 @@ impl Writer {
         database.set_prepared_statement_cache_capacity(32);
         // In WAL mode this loses nothing when the process is killed, and at most the last commits when the power fails.
         database.execute_batch("PRAGMA synchronous = normal; PRAGMA cache_size = -262144; PRAGMA temp_store = memory; PRAGMA wal_autocheckpoint = 25000; PRAGMA journal_size_limit = 400000000").map_err(to_error(path))?;
-        Ok(Self { database, policy, splitter, to_error: Box::new(to_error(path)) })
+        let (deleted, left_out) = Default::default();
+        Ok(Self { database, policy, splitter, to_error: Box::new(to_error(path)), deleted, left_out })
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
@@ -69,7 +83,7 @@ impl Writer {
         let transact = || {
             let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let oldest = match self.policy.retention {
-                Some(retention) => self.policy.as_of.now(&transaction)? - retention.0,
+                Some(retention) => self.policy.as_of.now_for(&transaction, Some(retention))? - retention.0,
                 None => Time::MIN,
             };
             let (users, wordings, articles) = Default::default();
@@ -86,23 +100,29 @@ impl Writer {
         // Sorting groups each article's comments, so that they touch few pages. Other items come first, in their order.
         items
             .sort_by_cached_key(|item| if let Item::Comment(comment) = item { Some(hash(&comment.url)) } else { None });
-        self.change(|change, splitter, oldest| {
-            let (mut new, is_kept) = (Vec::new(), |time: Option<Time>| time.is_none_or(|time| time >= oldest));
+        // If the articles decide what "now" is, they can be judged only once they are stored.
+        let (keeps_articles, mut left_out) = (self.policy.as_of == AsOf::Latest, self.left_out);
+        let new = self.change(|change, splitter, oldest| {
+            let (mut new, is_old) = (Vec::new(), |time: Option<Time>| time.is_some_and(|time| time < oldest));
             for item in items {
                 match item {
-                    Item::Article(article) if is_kept(article.time) => change.article(&article, splitter)?,
-                    Item::Comment(comment) if is_kept(comment.time) => change.comment(comment)?,
-                    Item::Post(post) if is_kept(Some(post.time)) && change.post(&post)? => new.push(post),
-                    _ => {}
+                    Item::Article(article) if is_old(article.time) && !keeps_articles => left_out.articles += 1,
+                    Item::Comment(comment) if is_old(comment.time) => left_out.comments += 1,
+                    Item::Post(post) if is_old(Some(post.time)) => left_out.posts += 1,
+                    Item::Article(article) => change.article(&article, splitter)?,
+                    Item::Comment(comment) => change.comment(comment)?,
+                    Item::Post(post) => new.extend(change.post(&post)?.then_some(post)),
                 }
             }
             Ok(new)
-        })
+        })?;
+        self.left_out = left_out;
+        Ok(new)
     }
 
     /// Deletes a batch of the items that are older than the retention period. Returns whether there may be more.
     pub fn expire(&mut self) -> Result<bool> {
-        self.change(|change, _, oldest| {
+        let [articles, comments, posts] = self.change(|change, _, oldest| {
             let (database, some) = (change.database, (oldest, BATCH as i64));
             let ids = |sql: &str| database.prepare_cached(sql)?.query_map(some, |row| row.get(0))?.collect::<rusqlite::Result<Vec<i64>>>();
             let (comments, posts) = (ids("SELECT id FROM comments WHERE time < ?1 LIMIT ?2")?, ids("SELECT id FROM posts WHERE time < ?1 LIMIT ?2")?);
@@ -114,8 +134,40 @@ impl Writer {
                 change.execute("DELETE FROM article_words WHERE article = ?1", [id])?;
                 change.execute("DELETE FROM articles WHERE id = ?1", [id])?;
             }
-            Ok([comments, posts, articles].iter().any(|ids| ids.len() == BATCH))
-        })
+            Ok([articles, comments, posts].map(|ids| ids.len()))
+        })?;
+        self.deleted.articles += articles;
+        self.deleted.comments += comments;
+        self.deleted.posts += posts;
+        Ok([articles, comments, posts].contains(&BATCH))
+    }
+
+    /// Says what the retention has removed since the last call. Returns whether there was anything.
+    pub fn report_expired(&mut self, notify: &Notify) -> bool {
+        let counts = [("deleted", take(&mut self.deleted)), ("left out", take(&mut self.left_out))];
+        let counts = counts.into_iter().filter(|(_, counts)| *counts != ItemCounts::default()).collect_vec();
+        for (verb, ItemCounts { articles, comments, posts }) in &counts {
+            notify(format!("--retention {verb} old items: articles {articles}, comments {comments}, posts {posts}"));
+        }
+        !counts.is_empty()
+    }
+
+    /// Warns of the articles that `--as-of latest` passes over.
+    pub fn report_strays(&self, notify: &Notify) -> Result<()> {
+        if self.policy.as_of != AsOf::Latest {
+            return Ok(());
+        }
+        let later = "SELECT count(DISTINCT article), max(w.time), url FROM article_words w CROSS JOIN articles a ON a.id = article
+            WHERE in_title > 0 AND w.time > ?1";
+        let (strays, _, url): (i64, Option<Time>, Option<String>) = self.read(|database| {
+            database.query_row(later, [AsOf::Latest.now_for(database, self.policy.retention)?], |row| row.try_into())
+        })?;
+        if let Some(url) = url {
+            notify(format!(
+                "--as-of latest passes over articles that are dated long after the rest: {strays}, such as {url}"
+            ));
+        }
+        Ok(())
     }
 }
 

@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 
 use crate::support::error::Result;
-use crate::support::listen::serve_http;
+use crate::support::http::serve_http;
 
 pub use site::Site;
 

@@ -19,6 +19,7 @@ use super::site::Site;
 use crate::jobs::trends::store::open_reader;
 use crate::jobs::trends::store::queries::{self, Encoded, Page, seconds};
 use crate::jobs::trends::topics::{AsOf, PERIODS, Topic, splitter};
+use crate::support::http;
 use crate::support::sync::lock;
 use crate::support::time::Time;
 
@@ -163,5 +164,5 @@ async fn events(State(site): Shared, args: Args) -> Sse<impl Stream<Item = Resul
         };
         Some((Ok(event), (posts, topic)))
     });
-    Sse::new(next).keep_alive(KeepAlive::default())
+    Sse::new(next).keep_alive(KeepAlive::new().interval(http::TIMEOUT / 3))
 }
