@@ -14,7 +14,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for files in [1, 3] {
         let report = Report::new((0..files).map(|number| (format!("{number}.json"), results.clone())).collect());
         let _ = (html::render(&report), markdown::render(&report), csv::render(&report), junit::render(&report));
-        let _ = (hdr::interval_log(&report), hdr::distributions(&report), trackers::bencher(&report));
+        let _ = (hdr::interval_log(&report), hdr::distributions(&report), trackers::bencher(&report, 1));
         let _ = [true, false].map(|is_bigger_better| trackers::github_action(&report, is_bigger_better));
     }
 });

@@ -9,7 +9,9 @@ use crate::support::escape::for_terminal;
 
 fn draw(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
-    drawn.load_style(presets::NOTHING).set_header(&table.headings);
+    drawn
+        .load_style(presets::NOTHING)
+        .set_header(table.headings.iter().map(|heading| for_terminal(heading).into_owned()));
     drawn.add_rows(
         table.rows.iter().map(|row| row.iter().map(|cell| for_terminal(cell).into_owned()).collect::<Vec<_>>()),
     );
@@ -32,7 +34,7 @@ pub fn render(results: &Results, with_phases: bool) -> String {
     }
     let titled = |(place, table): (usize, &Table)| match place {
         0 => draw(table),
-        _ => format!("{}\n{}", table.title, draw(table)),
+        _ => format!("{}\n{}", for_terminal(&table.title), draw(table)),
     };
     let mut parts: Vec<_> = tables.iter().enumerate().map(titled).collect();
     if results.gate.is_none() {

@@ -1,5 +1,6 @@
 //! Latencies, as an HdrHistogram of nanoseconds.
 
+use std::io::Read;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -52,14 +53,25 @@ impl Latencies {
     }
 }
 
+/// Inflates a histogram and checks it, because the crate trusts the lengths and the counts that it reads.
+fn inflate(deflated: &[u8]) -> Option<Vec<u8>> {
+    const COOKIE: u32 = 0x1c84_9313;
+    let mut plain = Vec::new();
+    flate2::read::ZlibDecoder::new(deflated.get(8..)?).take(1 << 20).read_to_end(&mut plain).ok()?;
+    let (header, numbers) = plain.split_at_checked(40)?;
+    let [cookie, length, _, digits] = std::array::from_fn(|field| u32::from_be_bytes(header.as_chunks().0[field]));
+    // Numbers of up to 7 bytes are under 2^48, so those of all the buckets cannot overflow their sum.
+    let are_small = !numbers.windows(7).any(|bytes| bytes.iter().all(|byte| byte & 0x80 != 0));
+    (cookie == COOKIE && length as usize == numbers.len() && digits <= 3 && are_small).then_some(plain)
+}
+
 impl Encoded {
     pub fn decode(&self) -> Result<Latencies> {
-        let read = |bytes: Vec<u8>| hdrhistogram::serialization::Deserializer::new().deserialize(&mut &bytes[..]).ok();
-        let mut histogram: Histogram<u64> = BASE64_STANDARD
-            .decode(&self.0)
-            .ok()
-            .and_then(read)
-            .ok_or_else(|| Error::invalid("a histogram is damaged"))?;
+        let read = || {
+            let plain = inflate(&BASE64_STANDARD.decode(&self.0).ok()?)?;
+            hdrhistogram::serialization::Deserializer::new().deserialize(&mut &plain[..]).ok()
+        };
+        let mut histogram: Histogram<u64> = read().ok_or_else(|| Error::invalid("a histogram is damaged"))?;
         histogram.auto(true);
         Ok(Latencies(histogram))
     }
@@ -74,5 +86,27 @@ impl ser::Serialize for Latencies {
 impl<'de> de::Deserialize<'de> for Latencies {
     fn deserialize<D: de::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Encoded::deserialize(from)?.decode().map_err(de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_histogram_with_a_false_length_or_a_huge_number_is_refused() {
+        let mut latencies = Latencies::default();
+        latencies.record(Duration::from_millis(3), 1 << 40);
+        let deflated = BASE64_STANDARD.decode(latencies.encode().0).unwrap();
+        let header = inflate(&deflated).unwrap()[..40].to_vec();
+        let decode = |length: u32, numbers: &[u8]| {
+            let (plain, mut bytes) =
+                ([&header[..4], &length.to_be_bytes(), &header[8..], numbers].concat(), vec![0; 8]);
+            flate2::read::ZlibEncoder::new(&plain[..], Default::default()).read_to_end(&mut bytes).unwrap();
+            Encoded(BASE64_STANDARD.encode(bytes)).decode().map(|latencies| latencies.0.len())
+        };
+        assert_eq!(latencies.encode().decode().unwrap(), latencies);
+        assert_eq!(decode(1, &[6]).unwrap(), 3);
+        assert!(decode(u32::MAX, &[6]).is_err() && decode(9, &[0xff; 9]).is_err());
     }
 }
