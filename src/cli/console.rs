@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::exit::Exit;
 use crate::harness::Progress;
 use crate::support::error::{Context, Result};
 use crate::support::escape::for_terminal;
+use crate::support::interrupt::Watched;
 use crate::support::notice::Notify;
 
 pub fn line(message: &str) -> String {
@@ -19,7 +21,19 @@ pub fn line(message: &str) -> String {
 
 pub fn say(message: &str) {
     // With standard error closed there is nobody to tell.
-    let _ = std::io::stderr().write_all(line(message).as_bytes());
+    let _ = Watched(std::io::stderr()).write_all(line(message).as_bytes());
+}
+
+/// Ends a process that was told to stop while its output is blocked.
+pub fn abandon_output() -> ! {
+    // Standard error may be blocked too, so another thread writes the message.
+    let (said, wait) = crossbeam_channel::bounded::<()>(0);
+    std::thread::spawn(move || {
+        say("stopped while nothing reads the output, so its last rows are not written");
+        drop(said);
+    });
+    let _ = wait.recv_timeout(Duration::from_secs(1));
+    std::process::exit(Exit::Interrupted as i32)
 }
 
 /// This is for bulk output, because `Stdout` would search every block for its last line break, and write it in two parts.

@@ -68,6 +68,7 @@ enum Command {
 
 /// Runs the `wordstorm` command with this process's arguments.
 pub fn main() -> ExitCode {
+    crate::support::interrupt::on_stall(console::abandon_output);
     let finished = match Cli::try_parse() {
         Ok(cli) => match cli.command {
             Command::Run(command) => command.execute(),

@@ -72,7 +72,7 @@ pub struct Run {
     /// After this long a silence on a live input, the events so far are matched
     #[arg(long, value_name = "D", default_value_t = crate::input::DEFAULT_IDLE)]
     idle: Micros,
-    /// Stop at more partial matches than this [default: 1M]
+    /// Stop at more partial matches than this, held or tried [default: 1M]
     #[arg(long, value_name = "N")]
     max_partial: Option<Count>,
     /// The field that holds an event's type [default: type]

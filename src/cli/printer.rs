@@ -4,9 +4,12 @@ use std::io::{self, Seek, Write};
 
 use tempfile::SpooledTempFile;
 
+use super::console;
 use crate::engine::alert::{Alert, AlertWriter};
 use crate::jobs::hotwords::Rows;
 use crate::support::error::{Context, Result};
+use crate::support::interrupt::Watched;
+use crate::support::notice;
 use crate::support::time::Tick;
 
 /// They wait in memory up to this size, and then in a temporary file.
@@ -15,21 +18,28 @@ const SPOOL: &str = "a temporary file for the rows (set TMPDIR, or give --latene
 
 pub struct Outlet {
     name: String,
-    output: Box<dyn Write>,
+    output: Watched<Box<dyn Write>>,
     spool: Option<SpooledTempFile>,
+    has_warned: bool,
 }
 
 impl Outlet {
     /// `name` is the output's, for messages.
     pub fn new(name: String, output: Box<dyn Write>, may_restart: bool) -> Self {
-        Self { name, output, spool: may_restart.then(|| SpooledTempFile::new(SPOOL_IN_MEMORY)) }
+        let spool = may_restart.then(|| SpooledTempFile::new(SPOOL_IN_MEMORY));
+        Self { name, output: Watched(output), spool, has_warned: false }
     }
 
     pub fn write(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        match &mut self.spool {
-            Some(spool) => write(spool).context(SPOOL),
-            None => write(&mut self.output).context(&self.name),
+        let Some(spool) = &mut self.spool else { return write(&mut self.output).context(&self.name) };
+        let bytes = write(spool).and_then(|()| spool.stream_position()).context(SPOOL)?;
+        if !self.has_warned
+            && let Some(notice) = notice::of_temporary_file("the rows so far", bytes)
+        {
+            console::say(&format!("{notice}, or give --lateness to have them written at once"));
+            self.has_warned = true;
         }
+        Ok(())
     }
 
     pub fn discard(&mut self) -> Result<()> {

@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use clap::{Args, Subcommand};
 
 use super::{Exit, console};
+use crate::engine::Meter;
 use crate::harness::Keys;
-use crate::jobs::hotwords::Summary;
-use crate::jobs::topology::{self, Config, Graph, Options, Remote, Sink, TOKEN_VARIABLE, supervise};
+use crate::jobs::hotwords::{Detections, Started, Summary, summarise};
+use crate::jobs::topology::{self, Config, Graph, Options, Remote, Semantics, Sink, TOKEN_VARIABLE, supervise};
 use crate::support::error::{Context, Error, Result};
 use crate::support::time::Micros;
 use crate::support::units::{Size, require, three_digits};
@@ -156,8 +157,12 @@ impl Run {
         interrupt::catch()?;
         let (started, outcome) = (Instant::now(), supervise(&graph, options, &console::notify())?);
         let how = if outcome.is_cut_short { "stopped before the end of the input, with " } else { "" };
+        let lost = match outcome.totals.lost {
+            0 if outcome.recoveries == 0 || graph.semantics != Semantics::AtMostOnce => String::new(),
+            lost => format!("; {lost} tuples lost"),
+        };
         console::say(&format!(
-            "{how}{} tuples written in {} s, {}; recoveries: {}",
+            "{how}{} tuples written in {} s, {}; recoveries: {}{lost}",
             outcome.lines,
             three_digits(started.elapsed().as_secs_f64()),
             graph.semantics,
@@ -175,7 +180,7 @@ pub fn watch(
     state: Option<PathBuf>,
     checkpoint_every: Duration,
 ) -> Result<Option<Summary>> {
-    let (started, record_counts) = (Instant::now(), topology::prepare_hot_words(&mut keys, &console::notify())?);
+    let (started, record_counts) = (Started::now(), topology::prepare_hot_words(&mut keys, &console::notify())?);
     let timeout = TIMEOUT.parse::<Micros>().map_err(Error::invalid)?.duration();
     let options = Options {
         sink: sink(alerts)?,
@@ -189,18 +194,18 @@ pub fn watch(
         faults: Vec::new(),
     };
     let outcome = supervise(&Graph::of_hot_words(keys, processes), options, &console::notify())?;
-    let (words, memory_bytes) = outcome
-        .counters
-        .values()
-        .fold((0, 0), |(words, bytes), replica| (words + replica.words, bytes + replica.memory_bytes));
-    let summary = Summary {
-        format: 1,
-        record_counts,
-        words,
+    if outcome.is_cut_short {
+        return Ok(None);
+    }
+    let (rows, resident_bytes, mut detections) = (outcome.lines, outcome.peak_resident_bytes, Detections::new());
+    outcome.totals.hot_counts.iter().for_each(|(&count, &rows)| detections.note_hot(count, rows));
+    let started = started.with_cpu_elsewhere(outcome.cpu_time());
+    let (counted, memory_bytes) = outcome.into_hot_words();
+    let summary = summarise(counted, record_counts, &detections, &Meter::default(), started);
+    Ok(Some(Summary {
+        rows,
         memory_bytes,
-        rows: outcome.lines,
-        seconds: started.elapsed().as_secs_f64(),
-        ..Summary::default()
-    };
-    Ok((!outcome.is_cut_short).then_some(summary))
+        peak_resident_bytes: summary.peak_resident_bytes + resident_bytes,
+        ..summary
+    }))
 }

@@ -28,7 +28,7 @@ pub use meter::Meter;
 pub use outbox::Outbox;
 pub use outcome::Outcome;
 pub use pipeline::Pipeline;
-pub use profile::{Profile, WorkerTimes};
+pub use profile::{Phase, Profile, Stopwatch, WorkerTimes};
 pub use settings::{Counting, Execution, Query, WatchSettings};
 pub use shard::Shard;
 pub use stop_signal::StopSignal;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use super::sync::lock;
+use super::units::rounded_size;
 
 pub type Notify = Arc<dyn Fn(String) + Send + Sync>;
 
@@ -13,6 +14,14 @@ pub fn once_each(notify: Notify) -> Notify {
         if lock(&told).insert(message.clone()) {
             notify(message);
         }
+    })
+}
+
+/// The notice for a file in the temporary folder, if it is large enough to need one.
+pub fn of_temporary_file(what: &str, bytes: u64) -> Option<String> {
+    (bytes >= 256 << 20).then(|| {
+        let (size, folder) = (rounded_size(bytes), std::env::temp_dir());
+        format!("{what} take about {size} in {}; set TMPDIR for another folder", folder.display())
     })
 }
 

@@ -25,6 +25,7 @@ mod restarts;
 mod rules;
 mod run;
 mod sidecar;
+mod signals;
 mod sketches;
 mod stored;
 mod subprocess;
@@ -33,6 +34,8 @@ mod tokenizers;
 mod topology;
 #[cfg(feature = "topology")]
 mod topology_faults;
+#[cfg(feature = "topology")]
+mod topology_programs;
 mod toy_job;
 #[cfg(feature = "trends")]
 mod trends;

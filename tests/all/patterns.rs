@@ -285,3 +285,30 @@ fn many_matches_stream_out_and_an_explosion_stops() {
             .refused("over 5000 partial matches: filter");
     }
 }
+
+#[test]
+fn failed_tries_count_as_partial_matches() {
+    let scratch = Scratch::new();
+    // An event has 60 tries at most, and nothing is held but the events. Only the tries of several reach the limit.
+    let events = |kind, first| (first..first + 60).map(move |time| format!("{kind},{time},1\n"));
+    let events: String = events("V", 0).chain(events("N", 100).take(1)).chain(events("Q", 200)).collect();
+    scratch.write("in.csv", format!("type,time,value\n{events}"));
+    for pattern in [
+        "SEQ(V a, Q b) WHERE a.value + b.value > 1000",
+        "SEQ(V a, Q b, Q c) WHERE a.value + b.value + c.value > 1000",
+        "SEQ(V a, NOT N n, Q b)",
+    ] {
+        let query = format!("PATTERN {pattern} WITHIN 1h RETURN 1");
+        scratch.write("q", &query);
+        for engine in general_engines() {
+            let line = format!("pattern run q in.csv --threads 1 --engine {engine}");
+            assert_eq!(scratch.run(&line).ok().out, "");
+            scratch.run(&format!("{line} --max-partial 200")).refused("over 200 partial matches");
+        }
+        let workload = |limit| format!("job = 'pattern'\ninput = 'in.csv'\npattern = '{query}'\nmax_partial = {limit}");
+        // An engine's refusal would only be a row of the table, so this is the reference's.
+        scratch.write("w.toml", workload("200")).run("run w.toml").refused("over 200 partial matches");
+        scratch.write("w.toml", workload("[200, 1000000]")).run("run w.toml --repetitions 1 --json r.json");
+        assert_eq!(scratch.results("r.json")[1]["status"], "ok");
+    }
+}

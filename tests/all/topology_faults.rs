@@ -9,7 +9,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use rustix::process::{Pid, Signal, kill_process as kill};
 
-use crate::command::{Scratch, assert_ends, eventually, process_state};
+use crate::command::{Scratch, assert_contains, assert_ends, eventually, number, process_state};
 
 const SEMANTICS: [&str; 3] = ["exactly-once", "at-least-once", "at-most-once"];
 const TUPLES: usize = 3000;
@@ -47,8 +47,7 @@ impl Running {
     }
 
     fn command(&mut self, line: &str) {
-        // Under at-most-once, a crash drops the tuple that waits at `HOLD`, so the run may have ended and the write
-        // may fail. `finish` checks the exit status.
+        // If the run has ended, the write fails. `finish` checks the exit status.
         let _ = writeln!(self.child.stdin.as_mut().unwrap(), "{line}");
     }
 
@@ -132,6 +131,81 @@ fn survive_schedule(seed: u64) {
 #[test]
 fn each_guarantee_holds_under_seeded_faults() {
     (0..std::env::var("SCHEDULES").map_or(6, |count| count.parse().unwrap())).for_each(survive_schedule);
+}
+
+/// Crashes a replica of `TAIL` once `HEAD` has passed on some of its 20 tuples. Returns the output and the messages.
+fn crash_at_most_once(replica: usize, commands: &str, flags: &str) -> (String, String) {
+    let scratch = Scratch::new();
+    scratch.write("in.dat", (1..=20).map(|number| format!("{number}\n")).collect::<String>()).write(
+        "c",
+        format!(
+            "LoggingLevel full
+            HEAD input ops in.dat operator spec DUP
+            TAIL input ops HEAD rep fact 2 routing primary operator spec DUP
+            HOLD input ops in.dat operator spec FILTER 1,=,nothing
+            Freeze HOLD 0
+            {commands}"
+        ),
+    );
+    let mut run = Running::start(&scratch, &format!("topology run c --out out --timeout 1m {flags}"));
+    let messages = run.messages.clone();
+    eventually("tuples flow", || messages.lock().unwrap().contains("tuple HEAD 0, <2>"));
+    run.command(&format!("Freeze HEAD 0\nCrash TAIL {replica}"));
+    eventually("the crash is noticed", || messages.lock().unwrap().contains("is lost"));
+    drop(messages);
+    run.command("Interval HEAD 0");
+    let messages = run.finish();
+    (scratch.read("out"), messages)
+}
+
+#[test]
+fn at_most_once_loses_only_what_the_dead_replica_was_sent() {
+    let from = |first: usize| (first..=20).map(|number| format!("{number}\n")).collect::<String>();
+    for flags in ["--checkpoint-every 1ms", "--checkpoint-every 1h --read-size 8B"] {
+        for commands in ["Freeze TAIL 0", "Interval HEAD 50"] {
+            let (out, messages) = crash_at_most_once(1, commands, flags);
+            assert!(out == from(1) && messages.contains("; 0 tuples lost"), "{out}{messages}");
+        }
+    }
+    let (out, messages) = crash_at_most_once(0, "Interval HEAD 300", "--checkpoint-every 1h");
+    let lost = 20 - out.lines().count();
+    assert!((2..20).contains(&lost) && out == from(lost + 1), "{out}");
+    assert_contains(&messages, &[&format!("; {lost} tuples lost")]);
+}
+
+#[test]
+fn what_a_killed_supervisor_loses_is_counted() {
+    let (scratch, line) = (Scratch::new(), "topology run c --out out --state state --checkpoint-every 1h");
+    scratch.write("in.dat", tuples().map(|tuple| tuple + "\n").collect::<String>());
+    scratch.write("c", "LoggingLevel full\nA input ops in.dat operator spec DUP\nInterval A 100");
+    let mut run = Running::start(&scratch, &format!("{line} --read-size 1B"));
+    eventually("tuples flow", || run.messages.lock().unwrap().contains("tuple A 0"));
+    run.child.kill().and_then(|()| run.child.wait()).unwrap();
+    let (messages, out) = (scratch.pipe(line, "Interval A 0\n").ok().err, scratch.read("out"));
+    let lost = TUPLES - out.lines().count();
+    assert!(lost > 0 && out.lines().eq(tuples().skip(lost)), "{lost}");
+    assert_contains(&messages, &[&format!("; {lost} tuples lost")]);
+}
+
+#[test]
+fn the_summary_of_several_processes_is_that_of_threads() {
+    let scratch = Scratch::new();
+    scratch.write("in.tsv", scratch.run("generate --rate 300 --length 40s --vocabulary 5000").ok().out);
+    let line = "watch in.tsv --threshold 40 --window 5s --read-size 1KiB --summary s.json";
+    let [threads, processes] = ["--threads 2", "--processes 2 --checkpoint-every 1ms"].map(|flags| {
+        scratch.run(&format!("{line} {flags}")).ok();
+        scratch.json("s.json")
+    });
+    for key in ["words", "rows", "detected_hot_keys"] {
+        assert!(number(&threads[key]) > 0.0 && processes[key] == threads[key], "{key}: {processes}");
+    }
+    assert_eq!(processes["estimated_counts"], threads["estimated_counts"]);
+    for key in ["memory_bytes", "engine_bytes", "peak_resident_bytes", "words_held", "shard_imbalance", "serial_share"]
+    {
+        assert!(number(&processes[key]) > 0.0, "{key}: {processes}");
+    }
+    let cpu = [0, 1].map(|worker| number(&processes["workers"][worker]["cpu"]));
+    assert!(cpu[0].min(cpu[1]) > 0.0 && number(&processes["cpu_seconds"]) > cpu[0] + cpu[1], "{processes}");
 }
 
 #[test]

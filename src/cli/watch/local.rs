@@ -15,6 +15,7 @@ use crate::input::{Input, Topic};
 use crate::jobs::hotwords::{Checkpoints, Session, Source, Summary};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
+use crate::support::interrupt::{Watched, watched};
 use crate::support::notice::Notify;
 use crate::support::units::require;
 
@@ -72,7 +73,7 @@ fn checkpoints(
 
 fn open_output(flags: &Watch) -> Result<(String, File)> {
     match &flags.alerts {
-        Some(path) => Ok((path.display().to_string(), File::create(path).context(path.display())?)),
+        Some(path) => Ok((path.display().to_string(), watched(|| File::create(path)).context(path.display())?)),
         None => Ok(("standard output".to_owned(), console::standard_output()?)),
     }
 }
@@ -92,8 +93,8 @@ fn print(flags: &Watch, pipeline: &Pipeline, session: &mut Session, input: &Inpu
     let summary = session.run(pipeline, input, &mut printer, &console::notify())?;
     printer.outlet.finish()?;
     if let Some(path) = spool.filter(|_| !session.is_cut_short) {
-        let (name, mut output) = open_output(flags)?;
-        std::io::copy(&mut File::open(&path).context(path.display())?, &mut output).context(name)?;
+        let (name, output) = open_output(flags)?;
+        std::io::copy(&mut File::open(&path).context(path.display())?, &mut Watched(output)).context(name)?;
     }
     Ok(summary)
 }

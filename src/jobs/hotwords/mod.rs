@@ -13,3 +13,5 @@ pub use watch::prometheus::Exporter;
 pub use watch::schema::schema;
 pub use watch::session::Session;
 pub use watch::summary::Summary;
+#[cfg(feature = "topology")]
+pub use watch::summary::{Detections, Started, summarise};

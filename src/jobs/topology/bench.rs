@@ -13,10 +13,10 @@ use super::{Command, Config, Options, Semantics, Sink, supervise};
 use crate::harness::{Case, Contender, Experiment, Failure, Job, JobKind, Keys, Metric, Metrics, Schema, Sweep, Trial};
 use crate::harness::{Cell, Unit, Workload, standard};
 use crate::support::error::{Context, Error, Result};
-use crate::support::files;
-use crate::support::notice::Notify;
+use crate::support::notice::{self, Notify};
 use crate::support::time::Micros;
 use crate::support::units::{Count, Real, require, within};
+use crate::support::{files, interrupt, machine};
 
 pub const JOB: JobKind = JobKind { name: "topology", schema: Schema::of::<Settings>(), metrics, build };
 
@@ -48,7 +48,7 @@ struct Settings {
     seed: Count,
     semantics: Semantics,
     replicas: Count,
-    /// Also send every tuple that passes the filter to the output, so that each lost one shows.
+    /// Also send every tuple that passes the filter to the output, so that each lost or repeated one shows.
     audit: bool,
     checkpoint_every: Micros,
     timeout: Micros,
@@ -75,9 +75,9 @@ impl Default for Settings {
     }
 }
 
-struct Faults(Sweep<Settings>);
+struct Faults(Sweep<Settings>, Notify);
 
-fn build(workload: &Workload, _: Experiment, _: Notify) -> Result<Box<dyn Job>> {
+fn build(workload: &Workload, _: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
     workload.refuse_lists(&["tweets", "keys", "seed", "audit"])?;
     let grid: Vec<Settings> = workload.expand()?;
     let mut sweep = Sweep::new(workload, &grid[0]);
@@ -91,7 +91,7 @@ fn build(workload: &Workload, _: Experiment, _: Notify) -> Result<Box<dyn Job>> 
         let case = Case { algo, engine, params, is_exact: true, repetitions, ..Case::default() };
         sweep.add(Cell { case, settings, command: None }, |_, _| true, |_| 0);
     }
-    Ok(Box::new(Faults(sweep)))
+    Ok(Box::new(Faults(sweep, notify)))
 }
 
 /// The input, and the lines that it must give.
@@ -112,9 +112,14 @@ impl Job for Faults {
     fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
         let (Settings { tweets, keys, seed, audit, .. }, folder) =
             (&self.0.groups[0][0].settings, tempfile::tempdir().context("a temporary folder")?);
+        // A tuple is about 24 bytes, in the input and again in an audit's output.
+        if let Some(notice) = notice::of_temporary_file("the tuples", tweets.0 * 24 * (1 + u64::from(*audit))) {
+            (self.1)(notice);
+        }
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(seed.0);
         let (mut input, mut lines, mut seen) = (String::new(), String::new(), HashSet::new());
         for number in 0..tweets.0 {
+            interrupt::check()?;
             let (user, score) = (random.random_range(0..keys.0), random.random_range(0..100));
             writeln!(input, "{number}, user{user}, {score}").map_err(Error::invalid)?;
             if score > 9 && *audit {
@@ -169,24 +174,26 @@ impl Contender for Run {
             typed: None,
             faults: self.settings.fault.iter().map(fault).collect::<Result<_>>()?,
         };
-        let started = Instant::now();
+        let (started, cpu) = (Instant::now(), machine::process_cpu_time());
         let outcome = supervise(&graph, options, &(Arc::new(drop) as _))?;
+        let cpu = machine::process_cpu_time() - cpu + outcome.cpu_time();
         let (seconds, given) = (started.elapsed().as_secs_f64(), files::read_text(&output)?);
-        crate::support::interrupt::check()?;
+        interrupt::check()?;
         let mut times: HashMap<_, u64, foldhash::fast::RandomState> =
             self.expected.lines.lines().map(|line| (line, 0)).collect();
         for line in given.lines() {
             *times.get_mut(line).ok_or_else(|| Failure::Wrong(format!("{line:?} should not be in the output")))? += 1;
         }
-        let lost = times.values().filter(|&&times| times == 0).count();
+        let (missing, lost) = (times.values().filter(|&&times| times == 0).count() as u64, outcome.totals.lost);
         let duplicated: u64 = times.values().map(|times| times.saturating_sub(1)).sum();
-        if (lost > 0 && (*semantics != Semantics::AtMostOnce || outcome.recoveries == 0))
-            || (duplicated > 0 && *semantics != Semantics::AtLeastOnce)
-        {
-            return Err(Failure::Wrong(format!("{lost} tuples were lost and {duplicated} duplicated")));
+        // A tuple gives at most two lines: its count, and its audit.
+        if missing > 2 * lost || (duplicated > 0 && *semantics != Semantics::AtLeastOnce) {
+            return Err(Failure::Wrong(format!(
+                "{missing} lines are missing and {duplicated} duplicated, with {lost} tuples reported lost"
+            )));
         }
         let mut trial = Trial::new(self.settings.tweets.0, seconds).with("recoveries", outcome.recoveries as f64);
-        trial.sample.progress = outcome.progress;
+        (trial.sample.progress, trial.sample.cpu_seconds) = (outcome.progress, cpu.as_secs_f64());
         let slowest = outcome.recovery_seconds.iter().copied().reduce(f64::max);
         Ok(trial.with("lost", lost as f64).with("duplicated", duplicated as f64).with("recovery_seconds", slowest))
     }

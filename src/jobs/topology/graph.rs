@@ -97,6 +97,11 @@ impl Graph {
         operators.flat_map(|(index, operator)| (0..operator.replicas).map(move |replica| (index, replica)))
     }
 
+    /// The replicas that run a user's program.
+    pub fn programs(&self) -> impl Iterator<Item = ReplicaId> {
+        self.replicas().filter(|id| matches!(self.operators[id.0].spec, Spec::Custom(_)))
+    }
+
     pub fn name(&self, (operator, replica): ReplicaId) -> String {
         format!("{} {replica}", self.operators[operator].name)
     }

@@ -16,7 +16,7 @@ use crate::support::notice::Notify;
 pub const TOKEN_VARIABLE: &str = "WORDSTORM_TOKEN";
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A worker process. Dropping this kills the worker, and any programs that it has started.
+/// A worker process. Dropping this kills the worker, and its programs then end too.
 pub struct WorkerProcess {
     child: Child,
     pub address: SocketAddr,

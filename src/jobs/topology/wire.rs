@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::graph::ReplicaId;
+use crate::engine::WorkerTimes;
+use crate::engine::count::Stats;
+use crate::support::latency::Latencies;
 
 /// The hidden subcommand that runs a worker.
 pub const WORKER: &str = "worker";
@@ -83,6 +86,8 @@ pub struct Epoch {
     pub blocks: Vec<Block>,
     /// How many tuples each replica may process in this epoch. The rest wait in its state.
     pub quotas: Vec<Vec<u64>>,
+    /// The replicas that drop their quota of tuples, because they may have processed them before a fault.
+    pub dropping: Vec<ReplicaId>,
     /// The number of the checkpoint to take at the end of this epoch, if one is due.
     pub checkpoint: Option<u64>,
     /// No more tuples will come.
@@ -95,7 +100,10 @@ pub enum Instruction {
     Begin(Assignment),
     Run(Epoch),
     /// This checkpoint is complete. The worker replies with [`Report::Committed`].
-    Commit(u64),
+    Commit {
+        checkpoint: u64,
+        is_last: bool,
+    },
 }
 
 /// The statistics that a replica reports after each epoch.
@@ -108,8 +116,22 @@ pub struct Counters {
     pub waiting_bytes: u64,
     /// The replica reads files itself, and has not reached their end.
     pub has_more: bool,
+    /// The replica's program is too slow for the tuples that it was allowed to take, so some still wait.
+    pub is_behind: bool,
+    /// How many tuples the replica's program can take in one epoch.
+    pub pace: u64,
+}
+
+/// What a `HOTWORDS` replica has used. The times are those since its last report.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Usage {
     pub words: u64,
     pub memory_bytes: u64,
+    pub buffer_bytes: u64,
+    pub peaks: Stats,
+    pub shard_loads: Vec<u64>,
+    pub times: WorkerTimes,
+    pub latency: Latencies,
 }
 
 /// What one process did in one epoch.
@@ -121,6 +143,15 @@ pub struct EpochResult {
     pub counters: Vec<(ReplicaId, Counters)>,
     pub snapshots: Vec<(ReplicaId, ByteBuf)>,
     pub snapshot_time: Duration,
+    /// How many tuples were dropped. See [`Epoch::dropping`].
+    pub lost: u64,
+    /// The count in each `hot` row that `HOTWORDS` gave.
+    pub hot_counts: Vec<u64>,
+    /// The process's CPU time since it started, across its restarts.
+    pub cpu_time: Duration,
+    /// This and `usage` are reported only with a checkpoint.
+    pub peak_resident_bytes: u64,
+    pub usage: Vec<(ReplicaId, Usage)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -71,9 +71,15 @@ impl Detections {
     pub fn note(&mut self, rows: &[Alert]) {
         self.rows += rows.len() as u64;
         for count in rows.iter().filter(|row| row.state == State::Hot).map(|row| row.count) {
-            self.counts.record(count.min(1 << 60)).expect("the histogram grows");
-            (self.sum, self.min, self.max) = (self.sum + u128::from(count), self.min.min(count), self.max.max(count));
+            self.note_hot(count, 1);
         }
+    }
+
+    /// Adds to the distribution a number of `hot` rows that have the same count.
+    pub fn note_hot(&mut self, count: u64, rows: u64) {
+        self.counts.record_n(count.min(1 << 60), rows).expect("the histogram grows");
+        self.sum += u128::from(count) * u128::from(rows);
+        (self.min, self.max) = (self.min.min(count), self.max.max(count));
     }
 
     pub fn distribution(&self) -> Option<Distribution> {
@@ -88,11 +94,18 @@ impl Detections {
 pub struct Started {
     wall: Instant,
     cpu: std::time::Duration,
+    cpu_elsewhere: std::time::Duration,
 }
 
 impl Started {
     pub fn now() -> Self {
-        Self { wall: Instant::now(), cpu: machine::process_cpu_time() }
+        Self { wall: Instant::now(), cpu: machine::process_cpu_time(), cpu_elsewhere: Default::default() }
+    }
+
+    /// Adds the CPU time that other processes have spent on the run.
+    #[cfg(feature = "topology")]
+    pub fn with_cpu_elsewhere(self, cpu_elsewhere: std::time::Duration) -> Self {
+        Self { cpu_elsewhere, ..self }
     }
 }
 
@@ -104,7 +117,7 @@ pub fn summarise(
     started: Started,
 ) -> Summary {
     let Outcome { profile, peaks, shard_loads, buffer_bytes } = outcome;
-    let cpu_seconds = (machine::process_cpu_time() - started.cpu).as_secs_f64();
+    let cpu_seconds = (machine::process_cpu_time() - started.cpu + started.cpu_elsewhere).as_secs_f64();
     let parallel: f64 = profile.workers.iter().map(|worker| worker.cpu - worker.sequencing.min(worker.cpu)).sum();
     let (busiest, all) = (shard_loads.iter().max().copied().unwrap_or(0), shard_loads.iter().sum::<u64>());
     Summary {

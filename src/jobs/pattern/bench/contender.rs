@@ -1,9 +1,11 @@
 //! The ways in which the harness runs a pattern, and the right answer that each run is held to.
 
 use std::collections::HashSet;
+use std::fs::File;
 use std::hash::{BuildHasher, Hasher};
+use std::io::{self, Write};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,8 +14,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::reference;
+use super::sensors::Sensors;
 use super::settings::Settings;
-use crate::harness::{Contender, Failure, Load, Offer, Pacer, Runner, Trial, run_measured};
+use crate::harness::{Cell, Contender, Failure, Load, Offer, Pacer, Runner, Trial, run_measured};
 use crate::input::{Input, InputOptions};
 use crate::jobs::pattern::block::{Block, Filters};
 use crate::jobs::pattern::evaluate::Engine;
@@ -23,7 +26,7 @@ use crate::jobs::pattern::output::{Output, render};
 use crate::jobs::pattern::{Query, decode, stream};
 use crate::support::error::{Context, Error, Result, excerpt};
 use crate::support::latency::Latencies;
-use crate::support::notice::Notify;
+use crate::support::notice::{self, Notify};
 use crate::support::time::Micros;
 use crate::support::units::{Count, rounded_count};
 use crate::support::{files, interrupt, machine};
@@ -35,6 +38,9 @@ pub const HELD: &str = "held";
 /// How many events one thread filters at a time.
 const SLICE: u64 = 32_768;
 const MAX_EVENTS: u64 = 200_000_000;
+/// The usual length of a generated line.
+const BYTES_PER_EVENT: u64 = 44;
+const MAX_UNSYNCED: usize = 128 << 20;
 
 pub struct Expected {
     query: Query,
@@ -45,29 +51,64 @@ pub struct Expected {
     folder: tempfile::TempDir,
 }
 
+fn generate(sensors: Sensors, path: &Path, notify: &Notify) -> Result<()> {
+    if sensors.events() > MAX_EVENTS as f64 {
+        return Err(Error::invalid(format!("that is over {MAX_EVENTS} events: lower --length or --sensors")));
+    }
+    if let Some(notice) = notice::of_temporary_file("the events", sensors.events() as u64 * BYTES_PER_EVENT) {
+        notify(notice);
+    }
+    let written = File::create(path).and_then(|file| {
+        let mut file = Interruptible { file, unsynced: 0 };
+        sensors.write(&mut file).and_then(|()| file.file.sync_data())
+    });
+    interrupt::check()?;
+    written.context(path.display())
+}
+
+/// A file that refuses writes after a signal. It is synced as it grows, because one long sync could not be interrupted.
+struct Interruptible {
+    file: File,
+    unsynced: usize,
+}
+
+impl Write for Interruptible {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        interrupt::check().map_err(io::Error::other)?;
+        self.unsynced += bytes.len();
+        if self.unsynced > MAX_UNSYNCED {
+            self.file.sync_data()?;
+            self.unsynced = 0;
+        }
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 impl Expected {
-    pub fn new(settings: &Settings, notify: &Notify) -> Result<Self> {
+    /// The cells have the same stream and the same pattern.
+    pub fn new(cells: &[Cell<Settings>], notify: &Notify) -> Result<Self> {
+        let settings = cells.iter().map(|cell| &cell.settings).max_by_key(|settings| settings.limit().0);
+        let settings = settings.expect("a group has a cell");
         let (query, sensors, folder) =
             (settings.query()?, settings.sensors(), tempfile::tempdir().context("a temporary folder")?);
         files::write_whole(&folder.path().join("query"), query.source.text.as_bytes())?;
         let path = settings.input.clone().unwrap_or_else(|| folder.path().join("events.csv"));
         if settings.input.is_none() {
-            if sensors.length.as_seconds() / 20.0 * sensors.count as f64 > MAX_EVENTS as f64 {
-                return Err(Error::invalid(format!("that is over {MAX_EVENTS} events: lower --length or --sensors")));
-            }
-            std::fs::File::create(&path)
-                .and_then(|mut file| sensors.write(&mut file).and_then(|()| file.sync_data()))
-                .context(path.display())?;
+            generate(sensors, &path, notify)?;
         }
         let input = Input::open(std::slice::from_ref(&path), decode::options(&query, InputOptions::default()))?;
         let is_news = |message: &String| settings.input.is_some() || !message.contains("read as");
-        let buffered = crate::support::notice::NoticeBuffer::default();
+        let buffered = notice::NoticeBuffer::default();
         let events = stream::load(&query, &input, &buffered.notify())?;
         buffered.take().into_iter().filter(is_news).for_each(|message| notify(message));
         if events.times.is_empty() {
             return Err(Error::invalid("there are no events"));
         }
-        let matches = reference::matches(&query, &events)?;
+        let matches = reference::matches_within(&query, &events, settings.limit())?;
         notify(format!("{} events, {} matches", rounded_count(events.times.len() as f64), matches.len()));
         Ok(Self { query, events, matches, path, folder })
     }

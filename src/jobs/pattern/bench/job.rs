@@ -53,7 +53,7 @@ impl Job for Patterns {
 
     fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
         let cells = &self.sweep.groups[group];
-        let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+        let expected = Rc::new(Expected::new(cells, &self.notify)?);
         let contender = |cell: &Cell<Settings>| -> Result<Box<dyn Contender>> {
             let (settings, expected) = (cell.settings.clone(), expected.clone());
             if !settings.measurement.times_processes() {
@@ -69,7 +69,7 @@ impl Job for Patterns {
         let mut comparisons = Vec::new();
         for cells in &self.sweep.groups {
             require(cells[0].case.load.is_none(), "a gate times whole processes, so it takes no load")?;
-            let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+            let expected = Rc::new(Expected::new(cells, &self.notify)?);
             for Cell { case, settings, .. } in cells.iter().filter(|cell| cell.command.is_none()) {
                 let on = |runner| -> Box<dyn Contender> {
                     Box::new(Subprocess { runner, timeout, settings: settings.clone(), expected: expected.clone() })

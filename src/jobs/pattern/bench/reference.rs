@@ -3,10 +3,13 @@
 use std::sync::Arc;
 
 use crate::jobs::pattern::block::Block;
+use crate::jobs::pattern::evaluate::{Limit, Tries};
 use crate::jobs::pattern::event::{Binding, Event, Match, read};
 use crate::jobs::pattern::expression::each_slot;
+use crate::jobs::pattern::matcher::DEFAULT_LIMIT;
 use crate::jobs::pattern::query::{Query, Shape};
 use crate::support::error::{Error, Result};
+use crate::support::interrupt;
 use crate::support::time::Time;
 
 const MAX_PARTIAL: usize = 20_000_000;
@@ -22,11 +25,16 @@ struct Partial<'a> {
 
 struct Search<'a> {
     query: &'a Query,
+    limit: Limit,
     /// For each slot, the events that pass its filters, in time order.
     fitting: Vec<Vec<&'a Arc<Event>>>,
 }
 
 pub fn matches(query: &Query, block: &Block) -> Result<Vec<Match>> {
+    matches_within(query, block, Limit(DEFAULT_LIMIT as usize))
+}
+
+pub fn matches_within(query: &Query, block: &Block, limit: Limit) -> Result<Vec<Match>> {
     let width = query.columns.len();
     let event = |place: usize| {
         let values = &block.values[place * width..][..width];
@@ -38,15 +46,25 @@ pub fn matches(query: &Query, block: &Block) -> Result<Vec<Match>> {
         (slots != 0)
             .then(|| Arc::new(Event { time: block.times[place], id: place as u64, slots, values: values.into() }))
     };
-    let mut events: Vec<_> = (0..block.times.len()).filter_map(event).collect();
+    let mut events: Vec<_> =
+        (0..block.times.len()).take_while(|_| !interrupt::is_requested()).filter_map(event).collect();
+    interrupt::check()?;
     events.sort_by_key(|event| event.time);
     let fitting = (0..query.slots.len())
         .map(|slot| events.iter().filter(|event| event.slots >> slot & 1 == 1).collect())
         .collect();
-    let search = Search { query, fitting };
-    let mut candidates = search.partials(&query.shape)?;
-    candidates.retain(|whole| !search.is_forbidden(whole));
-    let mut found: Vec<_> = candidates.iter().map(|whole| Match::new(&whole.binding)).collect();
+    let search = Search { query, limit, fitting };
+    let (mut found, mut tries, mut end) = (Vec::new(), Tries::new(limit), None);
+    for whole in search.partials(&query.shape)? {
+        let candidate = Match::new(&whole.binding);
+        if end.replace(candidate.end) != Some(candidate.end) {
+            tries.next_event();
+        }
+        if !search.is_forbidden(&whole, &mut tries) {
+            found.push(candidate);
+        }
+        tries.check().and_then(|()| interrupt::check())?;
+    }
     found.sort_by(Match::order);
     Ok(found)
 }
@@ -60,11 +78,12 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn is_forbidden(&self, whole: &Partial<'a>) -> bool {
+    fn is_forbidden(&self, whole: &Partial<'a>, tries: &mut Tries) -> bool {
         whole.gaps.iter().any(|&(slot, after, before)| {
             let (mut binding, events) = (whole.binding.clone(), &self.fitting[slot]);
             let later = &events[events.partition_point(|event| event.time <= after)..];
             later.iter().take_while(|event| event.time < before).any(|event| {
+                tries.add(false);
                 binding[slot] = Some(event);
                 self.holds(&binding)
             })
@@ -87,7 +106,7 @@ impl<'a> Search<'a> {
                     if let Shape::Not(slot) = part {
                         negated.push(*slot);
                     } else {
-                        so_far = self.pairs(&so_far, self.partials(part)?, matches!(shape, Shape::Seq(_)), &negated)?;
+                        so_far = self.pairs(so_far, self.partials(part)?, matches!(shape, Shape::Seq(_)), &negated)?;
                         negated.clear();
                     }
                 }
@@ -98,24 +117,29 @@ impl<'a> Search<'a> {
 
     fn pairs(
         &self,
-        lefts: &[Partial<'a>],
-        mut rights: Vec<Partial<'a>>,
+        mut lefts: Vec<Partial<'a>>,
+        rights: Vec<Partial<'a>>,
         in_sequence: bool,
         negated: &[usize],
     ) -> Result<Vec<Partial<'a>>> {
         let (window, mut pairs, mut binding) = (self.query.window.0, Vec::new(), Vec::new());
-        rights.sort_by_key(|right| right.first);
-        for left in lefts {
-            crate::support::interrupt::check()?;
-            let after = if in_sequence { left.last } else { left.last - window };
-            let later = &rights[rights.partition_point(|right| right.first <= after)..];
-            for right in later.iter().take_while(|right| right.first - left.first < window) {
+        let mut tries = Tries::new(self.limit);
+        lefts.sort_by_key(|left| left.first);
+        for right in &rights {
+            interrupt::check()?;
+            tries.next_event();
+            let before = if in_sequence { right.first } else { right.first + window };
+            let near = &lefts[lefts.partition_point(|left| left.first <= right.last - window)..];
+            for left in near.iter().take_while(|left| left.first < before).filter(|left| left.last < before) {
                 binding.clear();
                 binding.extend(left.binding.iter().zip(&right.binding).map(|(a, b)| a.or(*b)));
                 let (first, last) = (left.first.min(right.first), left.last.max(right.last));
                 let shares_an_event =
                     || left.binding.iter().flatten().any(|a| right.binding.iter().flatten().any(|b| a.id == b.id));
-                if last - first < window && self.holds(&binding) && !shares_an_event() {
+                let is_pair = last - first < window && self.holds(&binding) && !shares_an_event();
+                tries.add(is_pair);
+                tries.check()?;
+                if is_pair {
                     let new_gaps = negated.iter().map(|&slot| (slot, left.last, right.first));
                     let gaps = left.gaps.iter().chain(&right.gaps).copied().chain(new_gaps).collect();
                     pairs.push(Partial { binding: binding.clone(), first, last, gaps });

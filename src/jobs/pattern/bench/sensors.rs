@@ -22,6 +22,11 @@ pub struct Sensors {
 }
 
 impl Sensors {
+    /// Roughly how many events there are: two a minute for the traffic, and one for the air.
+    pub fn events(self) -> f64 {
+        self.length.as_seconds() / 20.0 * self.count as f64
+    }
+
     /// Each site lies in a region of about 300 by 300 km. Values are uniform from 0 to 100.
     pub fn write(self, to: &mut dyn Write) -> io::Result<()> {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);

@@ -32,14 +32,49 @@ pub trait Evaluator: Send {
 pub struct Limit(pub usize);
 
 impl Limit {
+    #[inline]
     pub fn check(self, partial_matches: usize) -> Result<()> {
-        if partial_matches <= self.0 {
-            return Ok(());
-        }
-        Err(Error::invalid(format!(
+        if partial_matches <= self.0 { Ok(()) } else { Err(self.exceeded()) }
+    }
+
+    #[cold]
+    fn exceeded(self) -> Error {
+        Error::invalid(format!(
             "the pattern has over {} partial matches: filter its events, tie them with an equality such as \
-             a.id = b.id, shorten WITHIN, or raise --max-partial",
+             a.id = b.id, shorten WITHIN, or raise --max-partial (max_partial in a workload)",
             self.0
-        )))
+        ))
+    }
+}
+
+/// Counts the partial matches that are tried for an event, whether or not they meet their conditions.
+///
+/// Failed tries are a leaky bucket: each event is forgiven a tenth of the limit, and passes the rest on to the next.
+/// Without that, a search could stay just under the limit for every event, and find nothing for hours.
+#[derive(Clone, Copy)]
+pub struct Tries {
+    limit: Limit,
+    admitted: usize,
+    failed: usize,
+}
+
+impl Tries {
+    pub fn new(limit: Limit) -> Self {
+        Self { limit, admitted: 0, failed: 0 }
+    }
+
+    pub fn next_event(&mut self) {
+        (self.admitted, self.failed) = (0, self.failed.saturating_sub(self.limit.0.div_ceil(10)));
+    }
+
+    #[inline]
+    pub fn add(&mut self, is_admitted: bool) {
+        self.admitted += usize::from(is_admitted);
+        self.failed += usize::from(!is_admitted);
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        self.limit.check(self.admitted + self.failed)
     }
 }

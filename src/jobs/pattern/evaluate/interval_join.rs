@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::store::Stores;
-use super::{Arrival, Evaluator, Limit};
+use super::{Arrival, Evaluator, Limit, Tries};
 use crate::jobs::pattern::event::{Binding, Match};
 use crate::jobs::pattern::expression::{Slots, each_slot};
 use crate::jobs::pattern::plan::{Branch, Probe};
@@ -12,7 +12,7 @@ use crate::support::time::Time;
 
 pub struct IntervalJoin {
     branch: Arc<Branch>,
-    limit: Limit,
+    tries: Tries,
     /// For each slot that can be the last, the order in which the others are looked up.
     orders: Vec<(usize, Vec<(usize, Probe)>)>,
     /// The slots whose events are stored: those that some join order looks up, and the negated ones.
@@ -28,7 +28,8 @@ impl IntervalJoin {
             .collect();
         let steps = || orders.iter().flat_map(|(_, order)| order);
         let stored = steps().fold(!branch.slots, |stored, (slot, _)| stored | 1 << slot);
-        Self { stores: Stores::new(&branch, steps().filter_map(|(_, probe)| *probe)), branch, limit, orders, stored }
+        let stores = Stores::new(&branch, steps().filter_map(|(_, probe)| *probe));
+        Self { branch, tries: Tries::new(limit), orders, stored, stores }
     }
 
     fn extend<'a>(
@@ -36,7 +37,7 @@ impl IntervalJoin {
         order: &[(usize, Probe)],
         bound: Slots,
         binding: &mut Binding<'a>,
-        tried: &mut usize,
+        tries: &mut Tries,
         found: &mut Vec<Match>,
     ) -> Result<()> {
         let Some((&(slot, probe), rest)) = order.split_first() else {
@@ -45,10 +46,10 @@ impl IntervalJoin {
         };
         for event in self.stores.find(slot, probe, self.branch.times(slot, bound, binding), binding) {
             binding[slot] = Some(event);
-            if self.stores.admits(&self.branch, slot, bound, binding) {
-                *tried += 1;
-                self.limit.check(*tried)?;
-                self.extend(rest, bound | 1 << slot, binding, tried, found)?;
+            let is_admitted = self.stores.admits(&self.branch, slot, bound, binding, tries);
+            tries.check()?;
+            if is_admitted {
+                self.extend(rest, bound | 1 << slot, binding, tries, found)?;
             }
         }
         binding[slot] = None;
@@ -58,11 +59,14 @@ impl IntervalJoin {
 
 impl Evaluator for IntervalJoin {
     fn take(&mut self, Arrival { event, slots, is_owner }: Arrival<'_>, found: &mut Vec<Match>) -> Result<()> {
+        let mut tries = self.tries;
         for (last, order) in self.orders.iter().filter(|(last, _)| is_owner && slots >> last & 1 == 1) {
             let mut binding = vec![None; self.branch.width()];
             binding[*last] = Some(event);
-            self.extend(order, 1 << last, &mut binding, &mut 0, found)?;
+            tries.next_event();
+            self.extend(order, 1 << last, &mut binding, &mut tries, found)?;
         }
+        self.tries = tries;
         self.stores.insert(slots & self.stored, event);
         Ok(())
     }

@@ -14,7 +14,7 @@ use super::plan::Branch;
 use crate::support::error::Result;
 use crate::support::units::choice;
 
-pub use evaluator::{Arrival, Evaluator, Limit};
+pub use evaluator::{Arrival, Evaluator, Limit, Tries};
 
 choice! {
     #[derive(Default)]

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use super::store::{ByValue, Stores};
-use super::{Arrival, Evaluator, Limit};
+use super::{Arrival, Evaluator, Limit, Tries};
 use crate::jobs::pattern::Value;
 use crate::jobs::pattern::event::{Event, Match};
 use crate::jobs::pattern::expression::{Slots, each_slot};
@@ -28,6 +28,7 @@ type States = Vec<(Slots, Vec<Arc<Run>>)>;
 pub struct Nfa {
     branch: Arc<Branch>,
     limit: Limit,
+    tries: Tries,
     partitions: ByValue<States>,
     runs: usize,
     negated: Stores,
@@ -37,12 +38,26 @@ pub struct Nfa {
 impl Nfa {
     pub fn new(branch: Arc<Branch>, limit: Limit) -> Self {
         let negated = Stores::new(&branch, []);
-        Self { branch, limit, partitions: ByValue::default(), runs: 0, negated, next_sweep: 0 }
+        Self {
+            branch,
+            limit,
+            tries: Tries::new(limit),
+            partitions: ByValue::default(),
+            runs: 0,
+            negated,
+            next_sweep: 0,
+        }
     }
 
     /// Gives the runs that `event` makes by filling `slot`, each with its state.
-    fn step(&self, key: &Value, slot: usize, Arrival { event, is_owner, .. }: &Arrival<'_>) -> Vec<(Slots, Run)> {
+    fn step(
+        &mut self,
+        key: &Value,
+        slot: usize,
+        Arrival { event, is_owner, .. }: &Arrival<'_>,
+    ) -> Result<Vec<(Slots, Run)>> {
         let (branch, mut next) = (&self.branch, Vec::new());
+        self.tries.next_event();
         if *is_owner && branch.earlier[slot] == 0 {
             next.push((1 << slot, Run { start: event.time, slot, event: Arc::clone(event), before: None }));
         }
@@ -54,14 +69,15 @@ impl Nfa {
                 std::iter::successors(Some(run), |run| run.before.as_ref())
                     .for_each(|run| binding[run.slot] = Some(&run.event));
                 if branch.times(slot, *state, &binding).contains(&event.time)
-                    && self.negated.admits(branch, slot, *state, &mut binding)
+                    && self.negated.admits(branch, slot, *state, &mut binding, &mut self.tries)
                 {
                     let longer = Run { start: run.start, slot, event: Arc::clone(event), before: Some(run.clone()) };
                     next.push((state | 1 << slot, longer));
                 }
+                self.tries.check()?;
             }
         }
-        next
+        Ok(next)
     }
 }
 
@@ -70,7 +86,7 @@ impl Evaluator for Nfa {
         for slot in each_slot(arrival.slots & self.branch.slots) {
             let column = self.branch.partition_column(slot);
             let key = column.map_or(Value::Missing, |column| arrival.event.values[column].clone());
-            for (state, run) in self.step(&key, slot, &arrival) {
+            for (state, run) in self.step(&key, slot, &arrival)? {
                 if state == self.branch.slots {
                     let mut binding = vec![None; self.branch.width()];
                     std::iter::successors(Some(&run), |run| run.before.as_deref())

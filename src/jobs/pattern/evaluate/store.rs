@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::Tries;
 use crate::jobs::pattern::Value;
 use crate::jobs::pattern::event::{Binding, Event, read};
 use crate::jobs::pattern::expression::{Field, Slots, each_slot};
@@ -80,20 +81,31 @@ impl Stores {
             .take_while(move |event| event.time < times.end)
     }
 
-    /// Whether the event just put in `slot` meets the conditions and the negations that it completes.
-    pub fn admits<'a>(&'a self, branch: &Branch, slot: usize, bound: Slots, binding: &mut Binding<'a>) -> bool {
+    /// Whether the event just put in `slot` meets the conditions and the negations that it completes. That is one
+    /// try, and each negated event that is looked at is another.
+    pub fn admits<'a>(
+        &'a self,
+        branch: &Branch,
+        slot: usize,
+        bound: Slots,
+        binding: &mut Binding<'a>,
+        tries: &mut Tries,
+    ) -> bool {
         let mut completed = branch.negations.iter().filter(|negation| negation.needs & !bound == 1 << slot);
-        branch.admits(slot, bound, binding)
+        let is_admitted = branch.admits(slot, bound, binding)
             && completed.all(|negation| {
                 let times = |slots| each_slot(slots).filter_map(|slot| Some(binding[slot]?.time));
                 let gap =
                     times(negation.left).max().map_or(0, |time| time + 1)..times(negation.right).min().unwrap_or(0);
                 let is_clear = !self.find(negation.slot, negation.key, gap, binding).any(|event| {
+                    tries.add(false);
                     binding[negation.slot] = Some(event);
                     negation.conditions.iter().all(|condition| condition.holds(&|field| read(binding, field)))
                 });
                 binding[negation.slot] = None;
                 is_clear
-            })
+            });
+        tries.add(is_admitted);
+        is_admitted
     }
 }

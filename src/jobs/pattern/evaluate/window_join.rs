@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::store::Stores;
-use super::{Arrival, Evaluator, Limit};
+use super::{Arrival, Evaluator, Limit, Tries};
 use crate::jobs::pattern::event::{Event, Match};
 use crate::jobs::pattern::plan::{Branch, Probe};
 use crate::support::error::Result;
@@ -16,6 +16,7 @@ use crate::support::time::Time;
 pub struct WindowJoin {
     branch: Arc<Branch>,
     limit: Limit,
+    tries: Tries,
     first: usize,
     order: Vec<(usize, Probe)>,
     /// The events in slot `first` that this thread owns. Each join starts from them.
@@ -31,24 +32,30 @@ impl WindowJoin {
         let first = branch.slots.ilog2() as usize;
         let order = branch.join_order(first);
         let stores = Stores::new(&branch, order.iter().filter_map(|(_, probe)| *probe));
-        Self { branch, limit, first, order, seeds: Vec::new(), stores, middle: 0 }
+        Self { branch, limit, tries: Tries::new(limit), first, order, seeds: Vec::new(), stores, middle: 0 }
     }
 
-    fn join(&self, found: &mut Vec<Match>) -> Result<()> {
-        let (branch, width, mut bound) = (&self.branch, self.branch.width(), 1 << self.first);
-        let ends_match = branch.earlier[self.first] | bound == branch.slots;
+    fn join(&mut self, found: &mut Vec<Match>) -> Result<()> {
+        let (branch, width, first, mut bound) = (&self.branch, self.branch.width(), self.first, 1 << self.first);
+        let ends_match = branch.earlier[first] | bound == branch.slots;
         let seeds = self.seeds.iter().filter(|seed| !ends_match || seed.time >= self.middle);
         // The partial bindings, flattened into rows of `width` slots.
         let mut rows: Vec<_> =
-            seeds.flat_map(|seed| (0..width).map(move |slot| (slot == self.first).then_some(seed))).collect();
+            seeds.flat_map(|seed| (0..width).map(move |slot| (slot == first).then_some(seed))).collect();
         for &(slot, probe) in &self.order {
-            let mut joined = Vec::new();
+            let (mut joined, mut seed) = (Vec::new(), None);
             for binding in rows.chunks_mut(width) {
+                // The rows that grew from one seed are adjacent, and share that event's tries.
+                let own_seed = binding[first].map(Arc::as_ptr);
+                if std::mem::replace(&mut seed, own_seed) != own_seed {
+                    self.tries.next_event();
+                }
                 for event in self.stores.find(slot, probe, branch.times(slot, bound, binding), binding) {
                     binding[slot] = Some(event);
-                    if self.stores.admits(branch, slot, bound, binding) {
+                    if self.stores.admits(branch, slot, bound, binding, &mut self.tries) {
                         joined.extend_from_slice(binding);
                     }
+                    self.tries.check()?;
                 }
                 self.limit.check(joined.len() / width)?;
             }

@@ -1,101 +1,104 @@
 //! `CUSTOM`: runs the user's program, which answers each line of JSON with one line of JSON.
+//!
+//! Answers do not name their requests, so one too many would shift all later ones, and a tuple's answer would be saved
+//! as the state. A recovery from such a checkpoint would hide the loss, so a surplus ends the run instead.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::process::Command;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::logic::{Collector, Failure, Logic};
+use super::program::{NoLine, Program};
 use crate::jobs::topology::graph::{Graph, ReplicaId};
 use crate::jobs::topology::tuple::{FIELD_SEPARATOR, Tuple};
 use crate::jobs::topology::wire::{KEY_VARIABLE, Report};
 use crate::support::error::excerpt;
 use crate::support::snapshot::{Decoder, Encoder};
-use crate::support::sync::lock;
+use crate::support::units::Size;
 
-const RESPONSE_TIMEOUT: Duration = Duration::from_secs(60);
-const MAX_RESPONSE_BYTES: u64 = 1 << 30;
-
-static PROGRAMS: Mutex<Vec<Child>> = Mutex::new(Vec::new());
-
-/// Called before a restart, so that no program of the old generation runs alongside one of the new.
-pub fn kill_programs() {
-    for mut program in lock(&PROGRAMS).drain(..) {
-        let _ = program.kill().and_then(|()| program.wait());
-    }
-}
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+/// How long a program whose input was closed may take over each line that is left.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+/// How long a further line is awaited before an answer is accepted as the state.
+const SURPLUS_TIMEOUT: Duration = Duration::from_millis(5);
+const MAX_ANSWER: Size = Size(64 << 20);
+const MAX_STATE: Size = Size(1 << 30);
 
 pub struct Custom {
     operator: usize,
     name: String,
-    requests: Sender<String>,
-    responses: Receiver<Vec<u8>>,
-    /// Delivers the last line of the program's standard error, once that has closed.
-    last_error: Receiver<String>,
+    program: Program,
+    unanswered: usize,
 }
 
-fn lines_of(from: impl Read) -> impl Iterator<Item = Vec<u8>> {
-    let mut from = BufReader::new(from);
-    std::iter::from_fn(move || {
-        let mut line = Vec::new();
-        from.by_ref().take(MAX_RESPONSE_BYTES).read_until(b'\n', &mut line).is_ok_and(|len| len > 0).then_some(line)
-    })
+fn is_json(line: &[u8]) -> bool {
+    serde_json::from_slice::<IgnoredAny>(line).is_ok()
 }
 
 impl Custom {
     pub fn start(graph: &Graph, (operator, replica): ReplicaId, spec: &[String; 3]) -> Result<Self, Failure> {
-        let [program, class, method] = spec;
-        let (name, mut command) = (graph.operators[operator].name.clone(), Command::new(program));
+        let [path, class, method] = spec;
+        let (name, mut command) = (graph.operators[operator].name.clone(), Command::new(path));
         command.args([class, method]).current_dir(&graph.folder).env_remove(KEY_VARIABLE);
         command.env("WORDSTORM_OPERATOR", &name).env("WORDSTORM_REPLICA", replica.to_string());
-        let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child =
-            started.map_err(|error| Report::Fatal(format!("{name}: {program} cannot be started: {error}")))?;
-        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let (Some(mut input), Some(output), Some(errors)) = pipes else { unreachable!("all three are piped") };
-        lock(&PROGRAMS).push(child);
-        let (requests, to_write) = unbounded::<String>();
-        let (response_sender, responses) = unbounded();
-        let (last_error_sender, last_error) = unbounded();
-        // Each pipe has its own thread, so that a program that hangs cannot block the worker.
-        std::thread::spawn(move || to_write.iter().try_for_each(|lines| input.write_all(lines.as_bytes())));
-        std::thread::spawn(move || lines_of(output).try_for_each(|line| response_sender.send(line)));
-        std::thread::spawn(move || {
-            let last = lines_of(errors).filter(|line| !line.trim_ascii().is_empty()).last().unwrap_or_default();
-            last_error_sender.send(crate::harness::last_line(&String::from_utf8_lossy(&last)))
-        });
-        Ok(Self { operator, name: format!("{name}'s program {program}"), requests, responses, last_error })
+        let program = Program::start(command)
+            .map_err(|error| Report::Fatal(format!("{name}: {path} cannot be started: {error}")))?;
+        Ok(Self { operator, name: format!("{name}'s program {path}"), program, unanswered: 0 })
     }
 
     fn failure(&self, what: impl std::fmt::Display) -> Failure {
         Report::ProgramFailed(self.operator, format!("{} {what}", self.name)).into()
     }
 
-    fn send(&self, requests: impl IntoIterator<Item = Value>) {
-        // If the program has exited, reading its response reports that.
-        let _ = self.requests.send(requests.into_iter().map(|request| format!("{request}\n")).collect());
+    fn surplus(&self) -> Failure {
+        Report::Fatal(format!(
+            "{} gave more answers than it got requests, so the output and the state cannot be trusted: \
+             answer each line with exactly one",
+            self.name
+        ))
+        .into()
     }
 
-    fn receive<T: serde::de::DeserializeOwned>(&self, expected: &str) -> Result<T, Failure> {
-        match self.responses.recv_timeout(RESPONSE_TIMEOUT) {
-            Ok(line) => serde_json::from_slice(&line)
-                .map_err(|_| self.failure(format_args!("answered {}, not {expected}", excerpt(line.trim_ascii())))),
-            Err(RecvTimeoutError::Timeout) => {
-                Err(self.failure(format_args!("gave no answer for {RESPONSE_TIMEOUT:?}: does it flush each line?")))
+    fn send(&mut self, requests: impl IntoIterator<Item = Value>) -> Result<(), Failure> {
+        self.expect_silence(Duration::ZERO)?;
+        let lines: Vec<_> = requests.into_iter().map(|request| format!("{request}\n")).collect();
+        self.unanswered = lines.len();
+        self.program.write(lines.concat());
+        Ok(())
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self, expected: &str, max: Size) -> Result<T, Failure> {
+        let line = self.program.read_line(ANSWER_TIMEOUT, max.0).map_err(|cause| match cause {
+            NoLine::Timeout => {
+                self.failure(format_args!("gave no answer for {ANSWER_TIMEOUT:?}: does it flush each line?"))
             }
-            Err(_) => Err(self.failure(format_args!(
-                "ended{}",
-                self.last_error.recv_timeout(Duration::from_secs(2)).unwrap_or_default()
-            ))),
-        }
+            NoLine::TooLong => self.failure(format_args!("answered with a line of over {max}")),
+            NoLine::Ended => self.failure(format_args!("ended{}", self.program.last_message())),
+        })?;
+        self.unanswered = self.unanswered.saturating_sub(1);
+        serde_json::from_slice(&line).or_else(|_| {
+            if is_json(&line) {
+                // This may be the answer to an earlier request.
+                self.finish()?;
+            }
+            Err(self.failure(format_args!("answered {}, not {expected}", excerpt(line.trim_ascii()))))
+        })
     }
 
-    fn exchange(&self, request: Value) -> Result<Value, Failure> {
-        self.send([request]);
-        self.receive("a line of JSON")
+    /// Fails if the program writes anything within `timeout`. All requests must have been answered.
+    fn expect_silence(&mut self, timeout: Duration) -> Result<(), Failure> {
+        if !self.program.has_output(timeout) {
+            return Ok(());
+        }
+        self.receive::<IgnoredAny>("a line of JSON", MAX_ANSWER)?;
+        Err(self.surplus())
+    }
+
+    fn exchange(&mut self, request: Value, max: Size) -> Result<Value, Failure> {
+        self.send([request])?;
+        self.receive("a line of JSON", max)
     }
 }
 
@@ -104,9 +107,9 @@ impl Logic for Custom {
         self.send(tuples.iter().map(|tuple| {
             let fields: Vec<_> = tuple.fields().map(String::from_utf8_lossy).collect();
             json!({ "id": format!("{:016x}", tuple.id), "tuple": fields })
-        }));
+        }))?;
         for tuple in tuples {
-            for (index, fields) in (0..).zip(self.receive::<Vec<Vec<Value>>>("a list of tuples")?) {
+            for (index, fields) in (0..).zip(self.receive::<Vec<Vec<Value>>>("a list of tuples", MAX_ANSWER)?) {
                 let bytes = |field: &Value| field.as_str().map_or(field.to_string(), str::to_owned).into_bytes();
                 let fields: Vec<_> = fields.iter().map(bytes).collect();
                 collector.emit(tuple.id, index, &fields.join(&FIELD_SEPARATOR));
@@ -116,15 +119,23 @@ impl Logic for Custom {
     }
 
     fn save(&mut self, checkpoint: u64, to: &mut Encoder) -> Result<(), Failure> {
-        self.exchange(json!({ "prepare": checkpoint })).map(|state| to.put(&state.to_string()))
+        to.put(&self.exchange(json!({ "prepare": checkpoint }), MAX_STATE)?.to_string());
+        self.expect_silence(SURPLUS_TIMEOUT)
     }
 
     fn restore(&mut self, from: Option<&mut Decoder<'_>>) -> Result<(), Failure> {
         let state: Value = serde_json::from_str(from.map_or(Ok("null"), |from| from.take())?).unwrap_or_default();
-        self.exchange(json!({ "restore": state })).map(drop)
+        self.exchange(json!({ "restore": state }), MAX_ANSWER).map(drop)
     }
 
     fn commit(&mut self, checkpoint: u64) -> Result<(), Failure> {
-        self.exchange(json!({ "commit": checkpoint })).map(drop)
+        self.exchange(json!({ "commit": checkpoint }), MAX_ANSWER).map(drop)
+    }
+
+    /// Only the end of its output shows for certain how many answers a program has given.
+    fn finish(&mut self) -> Result<(), Failure> {
+        self.program.close_input();
+        let mut is_answer = || self.program.read_line(DRAIN_TIMEOUT, MAX_ANSWER.0).is_ok_and(|line| is_json(&line));
+        if (0..=self.unanswered).all(|_| is_answer()) { Err(self.surplus()) } else { Ok(()) }
     }
 }

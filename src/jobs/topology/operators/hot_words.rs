@@ -10,10 +10,11 @@ use super::hot_words_setup::Setup;
 use super::logic::{Collector, Failure, Logic, OUTPUT};
 use crate::engine::alert::{Alert, State, keep_top};
 use crate::engine::word::{Batch, Word};
-use crate::engine::{Combiner, Meter, Outbox, Shard};
+use crate::engine::{Combiner, Meter, Outbox, Outcome, Phase, Shard, Stopwatch};
 use crate::input::{Admitted, Feed, Poll, Reader, Sequencer, TimeReader};
 use crate::jobs::topology::tuple::{FIELD_SEPARATOR, Tuple};
-use crate::jobs::topology::wire::{Counters, Epoch};
+use crate::jobs::topology::wire::{Epoch, Usage};
+use crate::support::latency::Latencies;
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::{Tick, unix_seconds};
 
@@ -45,6 +46,8 @@ pub struct HotWords {
     local: Frontier,
     global: Frontier,
     words: u64,
+    stopwatch: Stopwatch,
+    latency: Latencies,
 }
 
 impl HotWords {
@@ -65,6 +68,8 @@ impl HotWords {
             local: Frontier::default(),
             global: Frontier::default(),
             words: 0,
+            stopwatch: Stopwatch::start(),
+            latency: Latencies::default(),
         }
     }
 
@@ -73,9 +78,23 @@ impl HotWords {
         (logic as &mut dyn std::any::Any).downcast_mut()
     }
 
-    pub fn report(&self, counters: &mut Counters) {
-        counters.has_more = self.feed.is_some() && !self.has_ended;
-        (counters.words, counters.memory_bytes) = (self.words, self.meter.peak_bytes());
+    pub fn has_more(&self) -> bool {
+        self.feed.is_some() && !self.has_ended
+    }
+
+    pub fn usage(&mut self) -> Usage {
+        let mut shards = Outcome::default();
+        self.shards.iter().for_each(|shard| shards.add_shard(shard));
+        let batches: usize = self.outbox.batches.iter().map(Batch::allocated_bytes).sum();
+        Usage {
+            words: self.words,
+            memory_bytes: self.meter.peak_bytes(),
+            buffer_bytes: shards.buffer_bytes + (batches + self.combiner.bytes()) as u64,
+            peaks: shards.peaks,
+            shard_loads: shards.shard_loads,
+            times: std::mem::replace(&mut self.stopwatch, Stopwatch::start()).times(),
+            latency: std::mem::take(&mut self.latency),
+        }
     }
 
     fn combine(&mut self, tick: Tick, text: &[u8], spans: &[[u32; 2]], number: u64) {
@@ -84,12 +103,20 @@ impl HotWords {
             self.outbox.switch_to(tick);
         }
         let mut sampler = self.setup.pipeline.settings.sampling().map(|sampling| sampling.for_chunk(number));
+        // A single tuple takes too little time to be worth timing.
+        let is_timed = self.setup.input.is_some();
         self.setup.pipeline.splitter.split(text, spans, |words| {
             self.words += words.count() as u64;
             if let Some(sampler) = &mut sampler {
                 sampler.thin(words);
             }
+            if is_timed {
+                self.stopwatch.lap(Phase::Tokenise);
+            }
             self.combiner.add(words, &mut self.outbox);
+            if is_timed {
+                self.stopwatch.lap(Phase::Combine);
+            }
         });
     }
 
@@ -97,16 +124,22 @@ impl HotWords {
         let (mut reader, mut left) =
             (Reader::new(self.setup.pipeline.splitter.isa()), CHUNKS_PER_REPLICA * self.replicas);
         while left > 0 && !self.has_ended {
-            match reader.next(feed, &self.sequencer, || {})? {
+            let started = self.stopwatch.last_lap();
+            match reader.next(feed, &self.sequencer, || self.stopwatch.lap(Phase::Read))? {
                 Poll::Ready(Admitted { chunk, records, .. }) => {
+                    self.stopwatch.lap(Phase::Sequence);
                     if chunk.number as usize % self.replicas == self.replica {
                         for (tick, text, spans) in records.by_tick() {
                             self.combine(tick, text, spans, chunk.number);
                         }
+                        self.latency.record(self.stopwatch.last_lap() - started, 1);
                     }
                     left -= 1;
                 }
-                Poll::Pending(due) => feed.wait(due),
+                Poll::Pending(due) => {
+                    feed.wait(due);
+                    self.stopwatch.lap(Phase::Wait);
+                }
                 Poll::End => self.has_ended = true,
             }
         }
@@ -119,6 +152,7 @@ impl HotWords {
     /// The first step, which returns the combined counts as one message for each replica. Replicas that read files do
     /// so only if all of them may, so that they stay at the same position.
     pub fn scatter(&mut self, epoch: &Epoch, may_read: bool) -> Result<Vec<Vec<u8>>, Failure> {
+        self.stopwatch.lap(Phase::Wait);
         if let Some(feed) = self.feed.take_if(|_| may_read) {
             self.read(&feed)?;
             self.feed = Some(feed);
@@ -141,11 +175,13 @@ impl HotWords {
             }
             batch.clear();
         }
+        self.stopwatch.lap(Phase::Exchange);
         Ok(messages.into_iter().map(|to| to.0).collect())
     }
 
     /// The second step, which counts this replica's shards and closes ticks. Returns the rows, encoded for replica 0.
     pub fn count(&mut self, messages: &[Vec<u8>], is_drained: bool) -> Result<Vec<u8>, Damaged> {
+        self.stopwatch.lap(Phase::Wait);
         let (mut batch, mut global) = (Batch::default(), self.global);
         for mut from in messages.iter().map(|bytes| Decoder(bytes)) {
             let theirs: Frontier = from.take()?;
@@ -176,11 +212,13 @@ impl HotWords {
         }
         to.number(rows.len() as u64);
         rows.iter().for_each(|row| to.put(&(row.tick, row.word.as_str(), row.state == State::Hot, row.count)));
+        self.stopwatch.lap(Phase::Count);
         Ok(to.0)
     }
 
-    /// The third step, in which replica 0 sorts all the rows and emits them.
-    pub fn gather(&mut self, messages: &[Vec<u8>], collector: &mut dyn Collector) -> Result<(), Damaged> {
+    /// The third step, in which replica 0 sorts all the rows and emits them. Returns the counts in the `hot` ones.
+    pub fn gather(&mut self, messages: &[Vec<u8>], collector: &mut dyn Collector) -> Result<Vec<u64>, Damaged> {
+        self.stopwatch.lap(Phase::Wait);
         let mut rows = Vec::new();
         for bytes in messages {
             Decoder(bytes).each(|from| {
@@ -195,13 +233,19 @@ impl HotWords {
         if let Some(top) = self.setup.pipeline.rule.top {
             keep_top(&mut rows, 0, top);
         }
+        self.emit(&rows, collector)?;
+        self.stopwatch.lap(Phase::Exchange);
+        Ok(rows.iter().filter(|row| row.state == State::Hot).map(|row| row.count).collect())
+    }
+
+    fn emit(&mut self, rows: &[Alert], collector: &mut dyn Collector) -> Result<(), Damaged> {
         if let Some(writer) = &mut self.setup.writer {
-            return writer.write(&rows, collector.lines(OUTPUT)).map_err(|_| Damaged);
+            return writer.write(rows, collector.lines(OUTPUT)).map_err(|_| Damaged);
         }
         for Alert { tick, word, state, count } in rows {
-            let time = unix_seconds(self.setup.timing.window.start_of(tick));
+            let time = unix_seconds(self.setup.timing.window.start_of(*tick));
             let fields = [time, state.to_string(), word.to_string(), count.to_string()].map(String::into_bytes);
-            collector.emit(Word::new(word.as_bytes()).stable_hash(0), tick as u64, &fields.join(&FIELD_SEPARATOR));
+            collector.emit(Word::new(word.as_bytes()).stable_hash(0), *tick as u64, &fields.join(&FIELD_SEPARATOR));
         }
         Ok(())
     }

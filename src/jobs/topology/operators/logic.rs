@@ -50,4 +50,9 @@ pub trait Logic: std::any::Any {
     fn commit(&mut self, _checkpoint: u64) -> Result<(), Failure> {
         Ok(())
     }
+
+    /// Called after the run's last commit.
+    fn finish(&mut self) -> Result<(), Failure> {
+        Ok(())
+    }
 }

@@ -5,14 +5,15 @@ mod hot_words;
 mod hot_words_setup;
 mod logic;
 mod plain;
+mod program;
 
 use super::graph::{Graph, ReplicaId, Spec};
 
-pub use custom::kill_programs;
 pub use hot_words::HotWords;
 use hot_words_setup::Setup;
 pub use hot_words_setup::prepare_hot_words;
 pub use logic::{Collector, Failure, Logic, OUTPUT};
+pub use program::kill_programs;
 
 pub fn instantiate(graph: &Graph, id: ReplicaId) -> Result<Box<dyn Logic>, Failure> {
     Ok(match graph.operators[id.0].spec.clone() {

@@ -119,6 +119,10 @@ impl<'a> Cluster<'a> {
         self.processes.iter().position(|process| process.replicas.contains(&id)).expect("every replica has a host")
     }
 
+    pub fn identity(&self, process: usize) -> (SocketAddr, u32) {
+        (self.processes[process].address, self.processes[process].pid)
+    }
+
     pub fn describe(&self, id: ReplicaId) -> String {
         let Process { pid, address, .. } = &self.processes[self.host_of(id)];
         format!("process {pid} on {address}")
@@ -145,8 +149,12 @@ impl<'a> Cluster<'a> {
     }
 
     /// Starts a new generation on the processes that still answer, except `blamed`. The replicas of lost processes move
-    /// to surviving processes of the same operator, or to new ones.
-    pub fn start_generation(&mut self, blamed: Option<usize>, snapshots: &[(ReplicaId, ByteBuf)]) -> Result<()> {
+    /// to surviving processes of the same operator, or to new ones. Returns those replicas.
+    pub fn start_generation(
+        &mut self,
+        blamed: Option<usize>,
+        snapshots: &[(ReplicaId, ByteBuf)],
+    ) -> Result<Vec<ReplicaId>> {
         self.processes.iter().filter_map(|process| process.connection.as_ref()).for_each(Connection::disconnect);
         let (deadline, mut streams, mut orphans) = (Instant::now() + self.connect_timeout(), Vec::new(), Vec::new());
         for (index, mut process) in std::mem::take(&mut self.processes).into_iter().enumerate() {
@@ -164,7 +172,7 @@ impl<'a> Cluster<'a> {
                 orphans.append(&mut process.replicas);
             }
         }
-        for id in orphans {
+        for &id in &orphans {
             let siblings = self.processes.iter_mut().filter(|process| process.replicas[0].0 == id.0);
             match siblings.min_by_key(|process| process.replicas.len()) {
                 Some(survivor) => {
@@ -190,7 +198,7 @@ impl<'a> Cluster<'a> {
             let assignment = Assignment { generation, graph, process: index, addresses, hosts, snapshots, timeout };
             process.connection.insert(connection).send(Instruction::Begin(assignment));
         }
-        Ok(())
+        Ok(orphans)
     }
 
     /// Starts a process for an operator that has none left, on one of its own hosts if possible, and else on any other.

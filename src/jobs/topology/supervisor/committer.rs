@@ -11,7 +11,12 @@ use super::sources::Offset;
 use crate::jobs::topology::graph::{Graph, ReplicaId, Semantics, Spec};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::{self, Extent};
+use crate::support::interrupt::{Watched, watched};
 use crate::support::snapshot::StateFolder;
+
+/// Under at-most-once semantics, this file of the state folder exists while tuples may have been processed since the
+/// checkpoint. It says how far the input has been dispatched.
+const DISPATCHED: &str = "dealt";
 
 /// Where tuples that have no consumer go.
 pub enum Sink {
@@ -46,6 +51,8 @@ pub struct Committer {
     outputs: Vec<Output>,
     pub snapshots: Vec<(ReplicaId, ByteBuf)>,
     pub lines_written: u64,
+    /// How far the input had been dispatched, if the run that is resumed was killed after its checkpoint.
+    pub dispatched: Option<Vec<Offset>>,
 }
 
 /// The graph's checksum and its input files' extents, which must both match for a run to resume.
@@ -78,7 +85,7 @@ impl Output {
         };
         files::check_not_an_input(&path, &graph.sources().map(|(_, path)| path).collect::<Vec<_>>())?;
         let (name, is_regular) = (path.display().to_string(), !files::is_device(&path));
-        let file = File::options().read(is_regular).append(true).create(true).open(&path).context(&name)?;
+        let file = watched(|| File::options().read(is_regular).append(true).create(true).open(&path)).context(&name)?;
         if is_regular && let Some(len) = len {
             file.set_len(len).context(&name)?;
         }
@@ -90,6 +97,7 @@ impl Committer {
     pub fn open(graph: &Graph, sink: Sink, state: Option<&Path>) -> Result<Self> {
         let (folder, (checksum, inputs)) = (state.map(StateFolder::open).transpose()?, identity(graph)?);
         let (mut header, mut snapshots) = (Header { graph: checksum, inputs, ..Header::default() }, Vec::new());
+        let mut dispatched = None;
         if let Some(folder) = &folder
             && let Some(mut sections) = folder.load()?
         {
@@ -100,9 +108,10 @@ impl Committer {
             }
             header = stored;
             snapshots = header.replicas.iter().copied().zip(sections.drain(1..).map(ByteBuf::from)).collect();
-            let dispatched = std::fs::read(folder.path().join("dealt")).unwrap_or_default();
-            let dispatched = serde_json::from_slice::<Vec<Offset>>(&dispatched).ok();
-            header.offsets = dispatched.filter(|dispatched| *dispatched > header.offsets).unwrap_or(header.offsets);
+            let offsets = std::fs::read(folder.path().join(DISPATCHED)).ok();
+            dispatched = offsets
+                .filter(|_| graph.semantics == Semantics::AtMostOnce)
+                .map(|json| serde_json::from_slice(&json).unwrap_or_default());
         }
         let mut sinks = vec![sink];
         if graph.operators.iter().any(|operator| matches!(operator.spec, Spec::Output)) {
@@ -126,7 +135,8 @@ impl Committer {
             let len = header.outputs.get(index).map(|extent| extent.len).or((index == 0).then_some(0));
             outputs.push(Output::open(sink, len, graph)?);
         }
-        let mut committer = Self { semantics: graph.semantics, folder, header, outputs, snapshots, lines_written: 0 };
+        let mut committer =
+            Self { semantics: graph.semantics, folder, header, outputs, snapshots, lines_written: 0, dispatched };
         committer.store()?;
         Ok(committer)
     }
@@ -154,7 +164,7 @@ impl Committer {
     fn write(&mut self) -> Result<()> {
         self.lines_written += memchr::memchr_iter(b'\n', &self.outputs[0].pending).count() as u64;
         for output in &mut self.outputs {
-            output.file.write_all(&output.pending).context(&output.name)?;
+            Watched(&output.file).write_all(&output.pending).context(&output.name)?;
             output.pending.clear();
         }
         Ok(())
@@ -170,7 +180,7 @@ impl Committer {
         let Some(folder) = self.folder.as_ref().filter(|_| self.semantics == Semantics::AtMostOnce) else {
             return Ok(());
         };
-        let [draft, path] = ["dealt.draft", "dealt"].map(|name| folder.path().join(name));
+        let [draft, path] = ["dealt.draft", DISPATCHED].map(|name| folder.path().join(name));
         std::fs::write(&draft, serde_json::to_vec(offsets).map_err(Error::invalid)?)
             .and_then(|()| std::fs::rename(draft, &path))
             .context(path.display())
@@ -178,7 +188,11 @@ impl Committer {
 
     pub fn commit(&mut self, snapshots: Vec<(ReplicaId, ByteBuf)>, offsets: Vec<Offset>) -> Result<()> {
         (self.snapshots, self.header.offsets, self.header.number) = (snapshots, offsets, self.header.number + 1);
-        self.write().and_then(|()| self.store())
+        self.write().and_then(|()| self.store())?;
+        match self.folder.as_ref().map(|folder| folder.path().join(DISPATCHED)) {
+            Some(path) if path.exists() => std::fs::remove_file(&path).context(path.display()),
+            _ => Ok(()),
+        }
     }
 
     fn store(&mut self) -> Result<()> {

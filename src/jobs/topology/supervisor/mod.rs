@@ -4,6 +4,8 @@ mod cluster;
 mod committer;
 mod connection;
 mod controls;
+mod outcome;
+mod replay;
 mod sources;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -13,8 +15,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::Receiver;
 use rustix::process::Signal;
 
-use super::graph::{Graph, Operator, ReplicaId, Semantics, Spec};
-use super::wire::{Counters, Epoch, EpochResult, Instruction, Report};
+use super::graph::{Graph, Operator, Semantics, Spec};
+use super::wire::{Block, Counters, Epoch, EpochResult, Instruction, Report};
 use super::{Command, Script};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
@@ -22,6 +24,8 @@ use crate::support::notice::Notify;
 use cluster::Cluster;
 use committer::Committer;
 use controls::Controls;
+use outcome::{Outcome, Totals};
+use replay::EpochLog;
 use sources::{Offset, Sources};
 
 pub use cluster::Remote;
@@ -40,6 +44,8 @@ const MAX_PROGRAM_FAILURES: u32 = 3;
 /// A program's failures are forgotten after this long.
 const FAILURE_EXPIRY: Duration = Duration::from_secs(60);
 const MAX_RECOVERIES: u32 = 20;
+/// After a signal, a graph with programs is not waited for once it has made no progress for this long.
+const STOP_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Options {
     pub sink: Sink,
@@ -53,24 +59,6 @@ pub struct Options {
     pub typed: Option<Receiver<String>>,
     /// Faults to inject, each once the given share of the input has been dispatched.
     pub faults: Vec<(f64, Command)>,
-}
-
-#[derive(Default)]
-pub struct Outcome {
-    pub counters: BTreeMap<ReplicaId, Counters>,
-    pub lines: u64,
-    pub recoveries: u64,
-    /// Pairs of the seconds since the start and the lines written by then.
-    pub progress: Vec<[f64; 2]>,
-    /// For each injected fault, the seconds until lines were written again after the recovery.
-    pub recovery_seconds: Vec<f64>,
-    pub is_cut_short: bool,
-}
-
-impl Outcome {
-    fn taken_by(&self, operator: usize) -> u64 {
-        self.counters.range((operator, 0)..(operator + 1, 0)).map(|(_, counters)| counters.taken).sum()
-    }
 }
 
 /// An epoch that has been dispatched, and the results that have arrived for it, by process.
@@ -116,6 +104,7 @@ struct Supervisor<'a> {
     controls: Controls<'a>,
     sources: Sources,
     committer: Committer,
+    log: EpochLog,
     generation: Generation,
     notify: Notify,
     faults: Vec<(f64, Command)>,
@@ -131,7 +120,7 @@ struct Supervisor<'a> {
 }
 
 pub fn supervise(graph: &Graph, options: Options, notify: &Notify) -> Result<Outcome> {
-    let (started, committer) = (Instant::now(), Committer::open(graph, options.sink, options.state.as_deref())?);
+    let (started, mut committer) = (Instant::now(), Committer::open(graph, options.sink, options.state.as_deref())?);
     if committer.checkpoints() > 0 {
         notify(format!("resuming from checkpoint {}", committer.checkpoints()));
     }
@@ -143,6 +132,7 @@ pub fn supervise(graph: &Graph, options: Options, notify: &Notify) -> Result<Out
         cluster,
         controls: Controls::new(graph, options.script, options.typed, notify.clone()),
         sources,
+        log: committer.dispatched.take().map(|offsets| EpochLog::of_killed_run(graph, offsets)).unwrap_or_default(),
         committer,
         generation: Generation::default(),
         notify: notify.clone(),
@@ -172,6 +162,14 @@ impl Supervisor<'_> {
             if let Some(process) = self.cluster.timed_out() {
                 self.recover(Some(process))?;
             }
+            if interrupt::is_requested()
+                && self.last_epoch.elapsed() > STOP_TIMEOUT
+                && self.graph.programs().next().is_some()
+            {
+                (self.notify)("a program does not answer in time, so the run ends at its last checkpoint".to_owned());
+                self.outcome.is_cut_short = true;
+                break;
+            }
         }
         if let Some(failures) = self.failures.values().find(|failures| failures.taken.is_some()) {
             return Err(Error::invalid(&failures.message));
@@ -186,7 +184,8 @@ impl Supervisor<'_> {
                 counters.skipped
             ));
         }
-        Ok(Outcome { lines: self.committer.lines_written, ..self.outcome })
+        self.outcome.lines = self.committer.lines_written;
+        Ok(self.outcome)
     }
 
     fn run_commands(&mut self) {
@@ -229,52 +228,68 @@ impl Supervisor<'_> {
 
     /// Starts an epoch and returns true, unless there is no work and it is too soon for an empty one.
     fn dispatch(&mut self) -> Result<bool> {
-        let waiting: u64 = self.outcome.counters.values().map(|counters| counters.waiting_bytes).sum();
-        let blocks = self.sources.dispatch(|operator| self.controls.is_started(operator) && waiting < MAX_BUFFERED)?;
-        let reads_itself = self
-            .outcome
-            .counters
-            .iter()
-            .any(|(&id, counters)| counters.has_more && self.controls.state(id) == "running");
+        if let Some((epoch, offsets)) = self.log.next() {
+            let blocks = self.sources.dispatch_until(&offsets)?;
+            self.start(epoch, blocks);
+            return Ok(true);
+        }
+        let counters = &self.outcome.counters;
+        let is_behind = counters.values().any(|counters| counters.is_behind);
+        let has_room =
+            !is_behind && counters.values().map(|counters| counters.waiting_bytes).sum::<u64>() < MAX_BUFFERED;
+        let blocks = self.sources.dispatch(|operator| self.controls.is_started(operator) && has_room)?;
+        let reads_itself =
+            counters.iter().any(|(&id, counters)| counters.has_more && self.controls.state(id) == "running");
         let Generation { epochs, is_drained, is_ending, dispatched_bytes, .. } = &mut self.generation;
-        let is_idle = blocks.is_empty() && !reads_itself && !*is_drained;
+        let is_idle = blocks.is_empty() && !reads_itself && !is_behind && !*is_drained;
         if is_idle && (!epochs.is_empty() || self.last_epoch.elapsed() < IDLE_EPOCH) {
             return Ok(false);
         }
-        if !blocks.is_empty() {
+        if !blocks.is_empty() || self.log.is_empty() {
             self.committer.record_dispatched(&self.sources.offsets())?;
         }
-        *dispatched_bytes += blocks.iter().map(|(_, block)| block.bytes.len() as u64).sum::<u64>();
         self.outcome.is_cut_short = interrupt::is_requested();
         *is_ending = *is_drained || self.outcome.is_cut_short;
         let is_due = *is_ending
             || Instant::now() >= self.next_checkpoint
-            || *dispatched_bytes + self.committer.pending_bytes() as u64 > MAX_BUFFERED;
-        let epoch = Epoch {
-            blocks: Vec::new(),
+            || *dispatched_bytes + self.committer.pending_bytes() as u64 > MAX_BUFFERED
+            || self.log.is_full();
+        let mut epoch = Epoch {
             quotas: self.controls.quotas(),
             checkpoint: is_due.then(|| self.committer.checkpoints() + 1),
             is_drained: *is_drained,
+            ..Epoch::default()
         };
+        // A program's pace is part of its quota, so that a replay drops little more than the program had been given.
+        for id in self.graph.programs() {
+            let quota = &mut epoch.quotas[id.0][id.1];
+            *quota = counters.get(&id).map_or(1, |counters| counters.pace).min(*quota);
+        }
+        if self.graph.semantics == Semantics::AtMostOnce {
+            self.log.record(&epoch, self.sources.offsets());
+        }
+        self.start(epoch, blocks);
+        Ok(true)
+    }
+
+    fn start(&mut self, epoch: Epoch, blocks: Vec<(usize, Block)>) {
+        self.generation.dispatched_bytes += blocks.iter().map(|(_, block)| block.bytes.len() as u64).sum::<u64>();
+        self.generation.epochs.push_back(InFlight {
+            results: (0..self.cluster.len()).map(|_| None).collect(),
+            offsets: epoch.checkpoint.map(|_| self.sources.offsets()),
+            is_exhausted: self.sources.are_exhausted(),
+            is_drained: epoch.is_drained,
+        });
         let mut per_process = vec![epoch; self.cluster.len()];
         for (operator, block) in blocks {
             // Blocks are spread over the replicas, so that they share the work of parsing lines.
             let replica = block.first_line as usize % self.graph.operators[operator].replicas;
             per_process[self.cluster.host_of((operator, replica))].blocks.push(block);
         }
-        let results = per_process.iter().map(|_| None).collect();
-        let offsets = is_due.then(|| self.sources.offsets());
-        epochs.push_back(InFlight {
-            results,
-            offsets,
-            is_exhausted: self.sources.are_exhausted(),
-            is_drained: *is_drained,
-        });
         for (process, epoch) in per_process.into_iter().enumerate() {
             self.cluster.send(process, Instruction::Run(epoch));
         }
         self.last_epoch = Instant::now();
-        Ok(true)
     }
 
     fn handle_report(&mut self, process: usize, report: Option<Report>) -> Result<()> {
@@ -307,7 +322,7 @@ impl Supervisor<'_> {
             return Err(Error::invalid(format!("{message} ({count} times)")));
         }
         (self.notify)(message.clone());
-        // Only at-most-once semantics skip the replay, so only then can the input end while a program is failing.
+        // Only at-most-once semantics drop the tuples, so only then can the input end while a program is failing.
         let taken = (self.graph.semantics == Semantics::AtMostOnce).then(|| self.outcome.taken_by(operator));
         self.failures.insert(operator, Failures { count, last: Instant::now(), message, taken });
         Ok(())
@@ -315,10 +330,12 @@ impl Supervisor<'_> {
 
     fn complete(&mut self, InFlight { results, offsets, is_exhausted, is_drained }: InFlight) -> Result<()> {
         let (mut snapshots, mut cost, lines_before) = (Vec::new(), Duration::ZERO, self.committer.lines_written);
-        for result in results.into_iter().flatten() {
+        let resident_bytes = results.iter().flatten().map(|result| result.peak_resident_bytes).sum();
+        self.outcome.peak_resident_bytes = self.outcome.peak_resident_bytes.max(resident_bytes);
+        for (process, mut result) in results.into_iter().flatten().enumerate() {
+            self.outcome.add(self.cluster.identity(process), &mut result);
             result.log.into_iter().for_each(|line| (self.notify)(line));
             self.committer.add(&result.lines)?;
-            self.outcome.counters.extend(result.counters);
             snapshots.extend(result.snapshots);
             cost = cost.max(result.snapshot_time);
         }
@@ -333,8 +350,11 @@ impl Supervisor<'_> {
             let started = Instant::now();
             self.sources.commit(&offsets);
             self.committer.commit(snapshots, offsets)?;
+            self.outcome.commit();
+            self.log = EpochLog::default();
+            let (checkpoint, is_last) = (self.committer.checkpoints(), self.generation.is_ending);
             for process in 0..self.cluster.len() {
-                self.cluster.send(process, Instruction::Commit(self.committer.checkpoints()));
+                self.cluster.send(process, Instruction::Commit { checkpoint, is_last });
             }
             self.generation.pending_commits += self.cluster.len();
             (self.generation.dispatched_bytes, self.recoveries_since_checkpoint) = (0, 0);
@@ -362,15 +382,16 @@ impl Supervisor<'_> {
             )));
         }
         self.committer.discard_pending();
-        match self.graph.semantics {
-            Semantics::AtMostOnce => self.sources.commit(&self.sources.offsets()),
-            _ => self.sources.rewind(),
-        }
+        self.outcome.pending = Totals::default();
+        self.sources.rewind();
         for counters in self.outcome.counters.values_mut() {
-            (counters.waiting_bytes, counters.has_more) = (0, false);
+            (counters.waiting_bytes, counters.has_more, counters.is_behind) = (0, false, false);
         }
         self.generation = Generation::default();
-        self.cluster.start_generation(blamed, &self.committer.snapshots)?;
+        let mut lost = self.cluster.start_generation(blamed, &self.committer.snapshots)?;
+        // Every program was killed, and what it did with a tuple may show outside the graph.
+        lost.extend(self.graph.programs());
+        self.log.rewind(&lost);
         // Take a checkpoint soon, so that output resumes, and so that the graph makes progress even if faults are
         // frequent.
         self.next_checkpoint = Instant::now() + self.checkpoint_every.min(5 * IDLE_EPOCH);

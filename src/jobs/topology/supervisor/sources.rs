@@ -39,6 +39,13 @@ impl Source {
         self.dispatched.checked_sub(1).map_or(self.committed, |last| self.kept[last].1)
     }
 
+    fn next(&mut self, source: usize, block_bytes: u64) -> Result<Option<Block>> {
+        if self.dispatched == self.kept.len() && !self.has_ended {
+            self.read(source, block_bytes)?;
+        }
+        Ok(self.kept.get(self.dispatched).map(|(block, _)| block.clone()).inspect(|_| self.dispatched += 1))
+    }
+
     fn read(&mut self, source: usize, block_bytes: u64) -> Result<()> {
         let (Offset(offset, lines), mut bytes) =
             (self.dispatched_until(), Vec::with_capacity(block_bytes as usize + 1024));
@@ -83,12 +90,20 @@ impl Sources {
     pub fn dispatch(&mut self, wants: impl Fn(usize) -> bool) -> Result<Vec<(usize, Block)>> {
         let mut blocks = Vec::new();
         for (index, source) in self.sources.iter_mut().enumerate().filter(|(_, source)| wants(source.operator)) {
-            if source.dispatched == source.kept.len() && !source.has_ended {
-                source.read(index, self.block_bytes)?;
-            }
-            if let Some((block, _)) = source.kept.get(source.dispatched) {
-                blocks.push((source.operator, block.clone()));
-                source.dispatched += 1;
+            blocks.extend(source.next(index, self.block_bytes)?.map(|block| (source.operator, block)));
+        }
+        Ok(blocks)
+    }
+
+    /// The blocks up to `offsets`, each with its operator.
+    pub fn dispatch_until(&mut self, offsets: &[Offset]) -> Result<Vec<(usize, Block)>> {
+        let mut blocks = Vec::new();
+        for (index, (source, until)) in self.sources.iter_mut().zip(offsets).enumerate() {
+            // A block runs on to the end of its line, so it is asked for one byte less than is left.
+            while let Some(left) = until.0.checked_sub(source.dispatched_until().0 + 1)
+                && let Some(block) = source.next(index, self.block_bytes.min(left))?
+            {
+                blocks.push((source.operator, block));
             }
         }
         Ok(blocks)

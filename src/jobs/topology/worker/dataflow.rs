@@ -84,7 +84,7 @@ pub fn run(
                     }
                     input.advance_to(epoch + 1);
                 }
-                Instruction::Commit(checkpoint) => match host.commit(checkpoint) {
+                Instruction::Commit { checkpoint, is_last } => match host.commit(checkpoint, is_last) {
                     Ok(()) => reporter.send(&Report::Committed),
                     Err(failure) => reporter.fail(&failure),
                 },

@@ -1,73 +1,16 @@
 //! The replicas that one process hosts, and what they do in each stage of an epoch.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::time::Instant;
 
-use serde_bytes::{ByteBuf, Bytes};
-
+use super::replica::Replica;
 use super::router::{Emitter, Packet, Router};
-use crate::jobs::topology::graph::{Graph, ReplicaId, Semantics, Spec};
-use crate::jobs::topology::operators::{Collector, Failure, HotWords, Logic, instantiate};
+use crate::jobs::topology::graph::{Graph, ReplicaId, Spec};
+use crate::jobs::topology::operators::{Failure, HotWords};
 use crate::jobs::topology::tuple::{Tuple, derived_id, read_line};
 use crate::jobs::topology::wire::{Assignment, Block, Counters, Epoch, EpochResult};
 use crate::support::error::Error;
-use crate::support::snapshot::{Decoder, Encoder};
-
-/// How many tuples an operator is given at once.
-const TUPLES_PER_CALL: u64 = 1024;
-
-struct Replica {
-    id: ReplicaId,
-    logic: Box<dyn Logic>,
-    /// Batches that have arrived but are not yet processed, because the replica is frozen, slowed or not started.
-    waiting: VecDeque<Vec<u8>>,
-    counters: Counters,
-}
-
-impl Replica {
-    fn restore(&mut self, snapshot: Option<&[u8]>, semantics: Semantics) -> Result<(), Failure> {
-        let Some(mut from) = snapshot.map(Decoder) else { return self.logic.restore(None) };
-        (self.counters.taken, self.counters.given, self.counters.skipped) = from.take()?;
-        from.each(|from| from.take().map(|batch: &[u8]| self.waiting.push_back(batch.to_vec())))?;
-        if semantics == Semantics::AtMostOnce {
-            // These tuples may have been processed since the snapshot, and must not be processed twice.
-            self.waiting.clear();
-        }
-        self.logic.restore(Some(&mut from))
-    }
-
-    fn save(&mut self, checkpoint: u64) -> Result<ByteBuf, Failure> {
-        let mut to = Encoder::default();
-        to.put(&(self.counters.taken, self.counters.given, self.counters.skipped, self.waiting.len() as u64));
-        self.waiting.iter().for_each(|batch| to.put(Bytes::new(batch)));
-        self.logic.save(checkpoint, &mut to).map(|()| to.0.into())
-    }
-}
-
-/// Passes up to `quota` waiting tuples to `logic`, and returns how many it passed.
-fn process_waiting(
-    waiting: &mut VecDeque<Vec<u8>>,
-    quota: u64,
-    logic: &mut dyn Logic,
-    collector: &mut dyn Collector,
-) -> Result<u64, Failure> {
-    let mut taken = 0;
-    while let Some(batch) = waiting.pop_front_if(|_| taken < quota) {
-        let mut rest = &batch[..];
-        while taken < quota && !rest.is_empty() {
-            let run: Vec<_> = std::iter::from_fn(|| Tuple::take_from(&mut rest))
-                .take(TUPLES_PER_CALL.min(quota - taken) as usize)
-                .collect();
-            crate::support::snapshot::ensure(!run.is_empty())?;
-            taken += run.len() as u64;
-            logic.process(&run, collector)?;
-        }
-        if !rest.is_empty() {
-            waiting.push_front(rest.to_vec());
-        }
-    }
-    Ok(taken)
-}
+use crate::support::machine;
 
 pub struct Host {
     graph: Graph,
@@ -84,11 +27,8 @@ impl Host {
         let graph: Graph = serde_json::from_str(&graph).map_err(Error::invalid)?;
         let mut replicas = Vec::new();
         for id in graph.replicas().filter(|id| hosts[id.0][id.1] == process) {
-            let logic = instantiate(&graph, id)?;
-            let mut replica = Replica { id, logic, waiting: VecDeque::new(), counters: Counters::default() };
-            replica
-                .restore(snapshots.iter().find(|(of, _)| *of == id).map(|(_, bytes)| &bytes[..]), graph.semantics)?;
-            replicas.push(replica);
+            let snapshot = snapshots.iter().find(|(of, _)| *of == id).map(|(_, bytes)| &bytes[..]);
+            replicas.push(Replica::new(&graph, id, snapshot)?);
         }
         let steps =
             |operator: usize| if matches!(graph.operators[operator].spec, Spec::HotWords(_)) { 0..3 } else { 0..1 };
@@ -133,7 +73,7 @@ impl Host {
         let (epoch, result) = self.epochs.get_mut(&number).ok_or(Error::Stopped)?;
         packets.sort_by_key(|packet| packet.sender);
         for replica in self.replicas.iter_mut().filter(|replica| replica.id.0 == operator) {
-            let Replica { id, logic, waiting, counters } = replica;
+            let Replica { id, logic, waiting, counters, pace } = replica;
             let messages: Vec<_> = packets
                 .extract_if(.., |packet| (packet.stage, packet.replica) == (stage, id.1))
                 .map(|packet| packet.bytes.into_vec())
@@ -143,11 +83,25 @@ impl Host {
             let mut emitter = Emitter { operator, router, logs_as, result, counters };
             match (step, HotWords::downcast(logic.as_mut())) {
                 (1, Some(words)) => sent.push((*id, (operator, 0), 2, words.count(&messages, epoch.is_drained)?)),
-                (2, Some(words)) => words.gather(&messages, &mut emitter)?,
-                _ => {
-                    waiting.extend(messages);
-                    emitter.counters.taken +=
-                        process_waiting(waiting, epoch.quotas[operator][id.1], logic.as_mut(), &mut emitter)?;
+                (2, Some(words)) => {
+                    let hot_counts = words.gather(&messages, &mut emitter)?;
+                    emitter.result.hot_counts.extend(hot_counts);
+                }
+                (_, words) => {
+                    // HOTWORDS waits for the rest of a partial input, so that a program's speed makes no tuple late.
+                    let is_partial = messages.iter().any(Vec::is_empty);
+                    let quota = if is_partial && words.is_some() { 0 } else { epoch.quotas[operator][id.1] };
+                    waiting.0.extend(messages.into_iter().filter(|batch| !batch.is_empty()));
+                    if epoch.dropping.contains(id) {
+                        emitter.result.lost += waiting.discard(quota)?;
+                    } else {
+                        emitter.counters.taken +=
+                            waiting.process(quota, pace.as_mut(), logic.as_mut(), &mut emitter)?;
+                    }
+                    emitter.counters.is_behind = pace.is_some() && quota > 0 && !waiting.0.is_empty();
+                    if is_partial || emitter.counters.is_behind {
+                        sent.extend(emitter.router.replicas().map(|to| (*id, to, 0, Vec::new())));
+                    }
                 }
             }
             if let Some(words) = HotWords::downcast(logic.as_mut()).filter(|_| step == 0) {
@@ -157,10 +111,12 @@ impl Host {
             sent.extend(emitter.router.into_batches().map(|(to, batch)| (*id, to, 0, batch)));
             if is_last_step {
                 if let Some(words) = HotWords::downcast(logic.as_mut()) {
-                    words.report(counters);
+                    counters.has_more = words.has_more();
+                    result.usage.extend(epoch.checkpoint.map(|_| (*id, words.usage())));
                 }
-                let waiting_bytes = waiting.iter().map(|batch| batch.len() as u64).sum();
-                result.counters.push((*id, Counters { waiting_bytes, ..*counters }));
+                result
+                    .counters
+                    .push((*id, Counters { waiting_bytes: waiting.bytes(), pace: pace.unwrap_or(0), ..*counters }));
                 let started = Instant::now();
                 if let Some(checkpoint) = epoch.checkpoint {
                     result.snapshots.push((replica.id, replica.save(checkpoint)?));
@@ -173,10 +129,18 @@ impl Host {
     }
 
     pub fn finish(&mut self, number: u64) -> EpochResult {
-        self.epochs.remove(&number).unwrap_or_default().1
+        let (epoch, result) = self.epochs.remove(&number).unwrap_or_default();
+        let peak_resident_bytes = epoch.checkpoint.map_or(0, |_| machine::peak_resident_bytes());
+        EpochResult { cpu_time: machine::process_cpu_time(), peak_resident_bytes, ..result }
     }
 
-    pub fn commit(&mut self, checkpoint: u64) -> Result<(), Failure> {
-        self.replicas.iter_mut().try_for_each(|replica| replica.logic.commit(checkpoint))
+    pub fn commit(&mut self, checkpoint: u64, is_last: bool) -> Result<(), Failure> {
+        for Replica { logic, .. } in &mut self.replicas {
+            logic.commit(checkpoint)?;
+            if is_last {
+                logic.finish()?;
+            }
+        }
+        Ok(())
     }
 }

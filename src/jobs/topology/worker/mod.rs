@@ -6,6 +6,7 @@
 
 mod dataflow;
 mod host;
+mod replica;
 mod reporter;
 mod router;
 

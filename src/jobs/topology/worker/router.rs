@@ -16,6 +16,7 @@ pub struct Packet {
     pub replica: usize,
     /// Packets are processed in the order of their senders, so that a replay gives the same result.
     pub sender: ReplicaId,
+    /// An empty batch says that the sender has yet to pass on some of the input so far.
     pub bytes: ByteBuf,
 }
 
@@ -42,6 +43,10 @@ impl Router {
             let replica = ((u128::from(hash) * batches.len() as u128) >> 64) as usize;
             tuple.append_to(&mut batches[replica]);
         }
+    }
+
+    pub fn replicas(&self) -> impl Iterator<Item = ReplicaId> {
+        self.targets.iter().flat_map(|(operator, _, batches)| (0..batches.len()).map(|replica| (*operator, replica)))
     }
 
     pub fn into_batches(self) -> impl Iterator<Item = (ReplicaId, Vec<u8>)> {

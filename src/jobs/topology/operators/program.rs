@@ -1,0 +1,130 @@
+//! A user's program as a child process: its pipes are bounded, and it dies with the worker.
+
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::support::sync::lock;
+
+const READ_SIZE: usize = 64 << 10;
+/// A program that writes faster than its output is taken blocks after this many reads.
+const READS_AHEAD: usize = 64;
+
+/// Each program, after the guard that leads its process group.
+static PROGRAMS: Mutex<Vec<[Child; 2]>> = Mutex::new(Vec::new());
+
+/// Called before a restart, so that no program of the old generation runs alongside one of the new.
+pub fn kill_programs() {
+    for [mut guard, mut program] in lock(&PROGRAMS).drain(..) {
+        // The group may have ended already, and the program may have left it.
+        let _ = kill_process_group(Pid::from_child(&guard), Signal::KILL);
+        let _ = program.kill().and_then(|()| program.wait()).and_then(|_| guard.wait());
+    }
+}
+
+/// Starts the leader of a new process group, which kills the group when its input closes. Only the worker holds the
+/// other end of that pipe, so a program and its own children end however the worker does, even by SIGKILL.
+fn start_guard() -> io::Result<Child> {
+    let mut guard = Command::new("/bin/sh");
+    guard.args(["-c", "trap '' HUP INT TERM; read line; kill -s KILL 0"]).env_clear().process_group(0);
+    guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+fn forward(mut from: impl Read, to: &Sender<Vec<u8>>) {
+    let mut buffer = vec![0; READ_SIZE];
+    while let Ok(len @ 1..) = from.read(&mut buffer)
+        && to.send(buffer[..len].to_vec()).is_ok()
+    {}
+}
+
+/// The last line that is not blank, or the end of it if it is very long.
+fn last_line_of(from: impl Read) -> Vec<u8> {
+    let mut from = BufReader::new(from);
+    let lines = std::iter::from_fn(|| {
+        let mut line = Vec::new();
+        from.by_ref().take(READ_SIZE as u64).read_until(b'\n', &mut line).is_ok_and(|len| len > 0).then_some(line)
+    });
+    lines.filter(|line| !line.trim_ascii().is_empty()).last().unwrap_or_default()
+}
+
+pub enum NoLine {
+    Timeout,
+    TooLong,
+    Ended,
+}
+
+pub struct Program {
+    input: Option<Sender<String>>,
+    output: Receiver<Vec<u8>>,
+    unread: VecDeque<u8>,
+    /// Delivers the last line of the program's standard error, once that has closed.
+    last_error: Receiver<Vec<u8>>,
+}
+
+impl Program {
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        let guard = start_guard().map_err(|error| io::Error::other(format!("/bin/sh: {error}")))?;
+        command.process_group(Pid::from_child(&guard).as_raw_nonzero().get());
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else { unreachable!("all three are piped") };
+        lock(&PROGRAMS).push([guard, child]);
+        let (input, to_write) = unbounded::<String>();
+        let ((output_sender, output), (last_error_sender, last_error)) = (bounded(READS_AHEAD), bounded(1));
+        // Each pipe has its own thread, so that a program that hangs cannot block the worker.
+        std::thread::spawn(move || to_write.iter().try_for_each(|lines| stdin.write_all(lines.as_bytes())));
+        std::thread::spawn(move || forward(stdout, &output_sender));
+        std::thread::spawn(move || last_error_sender.send(last_line_of(stderr)));
+        Ok(Self { input: Some(input), output, unread: VecDeque::new(), last_error })
+    }
+
+    pub fn write(&self, lines: String) {
+        if let Some(input) = &self.input {
+            // If the program has exited, reading its output reports that.
+            let _ = input.send(lines);
+        }
+    }
+
+    pub fn close_input(&mut self) {
+        self.input = None;
+    }
+
+    /// Whether there is output to read, or some comes within `timeout`.
+    pub fn has_output(&mut self, timeout: Duration) -> bool {
+        if self.unread.is_empty() {
+            self.unread = self.output.recv_timeout(timeout).unwrap_or_default().into();
+        }
+        !self.unread.is_empty()
+    }
+
+    pub fn read_line(&mut self, timeout: Duration, max_bytes: u64) -> Result<Vec<u8>, NoLine> {
+        let (mut line, mut deadline) = (Vec::new(), None);
+        while !line.ends_with(b"\n") {
+            if self.unread.is_empty() {
+                match self.output.recv_deadline(*deadline.get_or_insert_with(|| Instant::now() + timeout)) {
+                    Ok(bytes) => self.unread = bytes.into(),
+                    Err(RecvTimeoutError::Timeout) => return Err(NoLine::Timeout),
+                    Err(RecvTimeoutError::Disconnected) if line.is_empty() => return Err(NoLine::Ended),
+                    Err(RecvTimeoutError::Disconnected) => break,
+                }
+            }
+            self.unread.read_until(b'\n', &mut line).expect("memory can be read");
+            if line.len() as u64 > max_bytes {
+                return Err(NoLine::TooLong);
+            }
+        }
+        Ok(line)
+    }
+
+    /// The last message of a program that has ended, ready to append to our own.
+    pub fn last_message(&self) -> String {
+        let last = self.last_error.recv_timeout(Duration::from_secs(2)).unwrap_or_default();
+        crate::harness::last_line(&String::from_utf8_lossy(&last))
+    }
+}

@@ -1,0 +1,110 @@
+//! One replica: its operator, and the tuples that wait for it.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use serde_bytes::{ByteBuf, Bytes};
+
+use crate::jobs::topology::graph::{Graph, ReplicaId};
+use crate::jobs::topology::operators::{Collector, Failure, Logic, instantiate};
+use crate::jobs::topology::tuple::Tuple;
+use crate::jobs::topology::wire::Counters;
+use crate::support::snapshot::{Decoder, Encoder, ensure};
+
+/// How many tuples an operator is given at once.
+const TUPLES_PER_CALL: u64 = 1024;
+/// A program gets fewer, because its time is checked only between calls.
+const TUPLES_PER_PROGRAM_CALL: u64 = 256;
+/// How long a program works in one epoch. Output, checkpoints and signals all wait for the epoch's end.
+const TIME_SLICE: Duration = Duration::from_millis(100);
+
+/// Batches that have arrived but are not yet processed, because the replica is frozen, slow or not started.
+#[derive(Default)]
+pub struct Queue(pub VecDeque<Vec<u8>>);
+
+impl Queue {
+    pub fn bytes(&self) -> u64 {
+        self.0.iter().map(|batch| batch.len() as u64).sum()
+    }
+
+    /// Passes up to `quota` tuples to `call`, for as long as it returns true. Returns how many it passed.
+    fn take(
+        &mut self,
+        mut quota: u64,
+        per_call: u64,
+        mut call: impl FnMut(&[Tuple<'_>]) -> Result<bool, Failure>,
+    ) -> Result<u64, Failure> {
+        let mut taken = 0;
+        while let Some(batch) = self.0.pop_front_if(|_| taken < quota) {
+            let mut rest = &batch[..];
+            while taken < quota && !rest.is_empty() {
+                let run: Vec<_> = std::iter::from_fn(|| Tuple::take_from(&mut rest))
+                    .take(per_call.min(quota - taken) as usize)
+                    .collect();
+                ensure(!run.is_empty())?;
+                taken += run.len() as u64;
+                if !call(&run)? {
+                    quota = taken;
+                }
+            }
+            if !rest.is_empty() {
+                self.0.push_front(rest.to_vec());
+            }
+        }
+        Ok(taken)
+    }
+
+    pub fn discard(&mut self, quota: u64) -> Result<u64, Failure> {
+        self.take(quota, TUPLES_PER_CALL, |_| Ok(true))
+    }
+
+    /// Passes up to `quota` tuples to `logic`. A program's `pace` limits them too, and is measured anew.
+    pub fn process(
+        &mut self,
+        quota: u64,
+        pace: Option<&mut u64>,
+        logic: &mut dyn Logic,
+        collector: &mut dyn Collector,
+    ) -> Result<u64, Failure> {
+        let Some(pace) = pace else {
+            return self.take(quota, TUPLES_PER_CALL, |run| logic.process(run, collector).map(|()| true));
+        };
+        let started = Instant::now();
+        let taken = self.take(quota.min(*pace), TUPLES_PER_PROGRAM_CALL, |run| {
+            logic.process(run, collector).map(|()| started.elapsed() < TIME_SLICE)
+        })?;
+        if taken > 0 {
+            *pace = ((taken as f64 * TIME_SLICE.div_duration_f64(started.elapsed())) as u64).max(1);
+        }
+        Ok(taken)
+    }
+}
+
+pub struct Replica {
+    pub id: ReplicaId,
+    pub logic: Box<dyn Logic>,
+    pub waiting: Queue,
+    pub counters: Counters,
+    /// If the operator is a program, how many tuples fit in its time slice.
+    pub pace: Option<u64>,
+}
+
+impl Replica {
+    pub fn new(graph: &Graph, id: ReplicaId, snapshot: Option<&[u8]>) -> Result<Self, Failure> {
+        let (mut logic, mut waiting, mut counters) = (instantiate(graph, id)?, Queue::default(), Counters::default());
+        let mut from = snapshot.map(Decoder);
+        if let Some(from) = &mut from {
+            (counters.taken, counters.given, counters.skipped) = from.take()?;
+            from.each(|from| from.take().map(|batch: &[u8]| waiting.0.push_back(batch.to_vec())))?;
+        }
+        logic.restore(from.as_mut())?;
+        Ok(Self { id, logic, waiting, counters, pace: graph.programs().any(|program| program == id).then_some(1) })
+    }
+
+    pub fn save(&mut self, checkpoint: u64) -> Result<ByteBuf, Failure> {
+        let mut to = Encoder::default();
+        to.put(&(self.counters.taken, self.counters.given, self.counters.skipped, self.waiting.0.len() as u64));
+        self.waiting.0.iter().for_each(|batch| to.put(Bytes::new(batch)));
+        self.logic.save(checkpoint, &mut to).map(|()| to.0.into())
+    }
+}
