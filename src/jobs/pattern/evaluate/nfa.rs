@@ -28,7 +28,8 @@ type States = Vec<(Slots, Vec<Arc<Run>>)>;
 pub struct Nfa {
     branch: Arc<Branch>,
     limit: Limit,
-    tries: Tries,
+    /// One for each slot, so that the cheap slots do not pay off the failed tries of a costly one.
+    tries: Vec<Tries>,
     partitions: ByValue<States>,
     runs: usize,
     negated: Stores,
@@ -37,16 +38,8 @@ pub struct Nfa {
 
 impl Nfa {
     pub fn new(branch: Arc<Branch>, limit: Limit) -> Self {
-        let negated = Stores::new(&branch, []);
-        Self {
-            branch,
-            limit,
-            tries: Tries::new(limit),
-            partitions: ByValue::default(),
-            runs: 0,
-            negated,
-            next_sweep: 0,
-        }
+        let (negated, tries) = (Stores::new(&branch, []), vec![Tries::new(limit); branch.width()]);
+        Self { branch, limit, tries, partitions: ByValue::default(), runs: 0, negated, next_sweep: 0 }
     }
 
     /// Gives the runs that `event` makes by filling `slot`, each with its state.
@@ -56,8 +49,8 @@ impl Nfa {
         slot: usize,
         Arrival { event, is_owner, .. }: &Arrival<'_>,
     ) -> Result<Vec<(Slots, Run)>> {
-        let (branch, mut next) = (&self.branch, Vec::new());
-        self.tries.next_event();
+        let (branch, tries, mut next) = (&self.branch, &mut self.tries[slot], Vec::new());
+        tries.next_event();
         if *is_owner && branch.earlier[slot] == 0 {
             next.push((1 << slot, Run { start: event.time, slot, event: Arc::clone(event), before: None }));
         }
@@ -69,12 +62,12 @@ impl Nfa {
                 std::iter::successors(Some(run), |run| run.before.as_ref())
                     .for_each(|run| binding[run.slot] = Some(&run.event));
                 if branch.times(slot, *state, &binding).contains(&event.time)
-                    && self.negated.admits(branch, slot, *state, &mut binding, &mut self.tries)
+                    && self.negated.admits(branch, slot, *state, &mut binding, tries)
                 {
                     let longer = Run { start: run.start, slot, event: Arc::clone(event), before: Some(run.clone()) };
                     next.push((state | 1 << slot, longer));
                 }
-                self.tries.check()?;
+                tries.check()?;
             }
         }
         Ok(next)
