@@ -55,7 +55,7 @@ impl Job for Patterns {
 
     fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
         let cells = &self.sweep.groups[group];
-        let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+        let expected = Rc::new(Expected::new(cells, &self.notify)?);
         if expected.matches.is_empty() {
             (self.notify)(NO_MATCH.to_owned());
         }
@@ -74,7 +74,7 @@ impl Job for Patterns {
         let mut comparisons = Vec::new();
         for cells in &self.sweep.groups {
             require(cells[0].case.load.is_none(), "a gate times whole processes, so it takes no load")?;
-            let expected = Rc::new(Expected::new(&cells[0].settings, &self.notify)?);
+            let expected = Rc::new(Expected::new(cells, &self.notify)?);
             require(!expected.matches.is_empty(), NO_MATCH)?;
             for Cell { case, settings, .. } in cells.iter().filter(|cell| cell.command.is_none()) {
                 let on = |runner| -> Box<dyn Contender> {
