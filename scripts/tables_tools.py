@@ -96,4 +96,14 @@ def gate() -> str:
     return table(["Head", "Pass", "Fail", "Undecided", "Longest"], (row(*case) for case in cases.items()))
 
 
-TABLES = [sketches, distinct, published, sampling, watch, gate]
+def growth() -> str:
+    def row(case: Result) -> list[str]:
+        small, large = (median(run["seconds"] for run in runs) for runs in zip(*case["pairs"], strict=True))
+        sizes = (mib(max(run["resident_bytes"] for run in runs)) for runs in zip(*case["pairs"], strict=True))
+        times = [f"{small:.3f} s", f"{large:.3f} s", f"{large / small:.1f}"]
+        return [case["name"], f"{case['size']:,}", *times, ", ".join(sizes)]
+
+    return table(["Input", "N", "At N", "At 10 N", "Ratio", "Peak memory"], map(row, load("growth")["cases"]))
+
+
+TABLES = [sketches, distinct, published, sampling, watch, gate, growth]

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::wire::{self, KEY_VARIABLE, MAX_HANDSHAKE_BYTES, SpawnRequest, WORKER};
-use crate::support::error::{Context, Result};
+use super::wire::{self, KEY_VARIABLE, MAX_CONNECTIONS, MAX_HANDSHAKE_BYTES, SpawnRequest, WORKER};
+use crate::support::listen::accept_each;
 use crate::support::notice::Notify;
 
 pub const TOKEN_VARIABLE: &str = "WORDSTORM_TOKEN";
@@ -49,12 +49,11 @@ impl Drop for WorkerProcess {
     }
 }
 
-/// Starts workers for supervisors that present the token. Returns only if the listener fails.
-pub fn serve(listener: &TcpListener, token: &str, notify: &Notify) -> Result<()> {
-    std::thread::scope(|scope| {
-        loop {
-            let (stream, from) = listener.accept().context("waiting for a supervisor")?;
-            scope.spawn(move || lease(stream, token, notify).inspect_err(|error| notify(format!("{from}: {error}"))));
+/// Starts workers for supervisors that present the token.
+pub fn serve(listener: &TcpListener, token: &str, notify: &Notify) -> ! {
+    accept_each(listener, MAX_CONNECTIONS, |stream, from| {
+        if let Err(error) = lease(stream, token, notify) {
+            notify(format!("{from}: {error}"));
         }
     })
 }

@@ -18,6 +18,8 @@ pub const WORKER: &str = "worker";
 pub const KEY_VARIABLE: &str = "WORDSTORM_RUN_KEY";
 /// The largest message that a peer may send before it has authenticated.
 pub const MAX_HANDSHAKE_BYTES: u64 = 4096;
+/// A node has a connection for each of its workers, and a worker counts only those that have yet to show the key.
+pub const MAX_CONNECTIONS: usize = 512;
 
 pub fn send(to: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut frame = vec![0; 8];

@@ -17,8 +17,11 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, unbounded};
 
-use super::wire::{self, Assignment, Handshake, Instruction, KEY_VARIABLE, MAX_HANDSHAKE_BYTES, Report};
+use super::wire::{
+    self, Assignment, Handshake, Instruction, KEY_VARIABLE, MAX_CONNECTIONS, MAX_HANDSHAKE_BYTES, Report,
+};
 use crate::support::error::{Context, Error, Result};
+use crate::support::listen::accept_each;
 use reporter::{Reporter, restart};
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(50);
@@ -33,17 +36,14 @@ type Incoming = (Option<(u64, usize)>, TcpStream);
 fn accept(listener: TcpListener, key: String) -> Receiver<Incoming> {
     let (sender, connections) = unbounded();
     std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let (sender, key) = (sender.clone(), key.clone());
-            std::thread::spawn(move || {
-                if stream.set_read_timeout(Some(SILENCE_TIMEOUT)).is_ok()
-                    && let Ok(handshake) = wire::receive::<Handshake>(&mut stream, MAX_HANDSHAKE_BYTES)
-                    && wire::is_same_secret(&handshake.key, &key)
-                {
-                    let _ = sender.send((handshake.peer, stream));
-                }
-            });
-        }
+        accept_each(&listener, MAX_CONNECTIONS, |mut stream, _| {
+            if stream.set_read_timeout(Some(SILENCE_TIMEOUT)).is_ok()
+                && let Ok(handshake) = wire::receive::<Handshake>(&mut stream, MAX_HANDSHAKE_BYTES)
+                && wire::is_same_secret(&handshake.key, &key)
+            {
+                let _ = sender.send((handshake.peer, stream));
+            }
+        })
     });
     connections
 }
