@@ -20,6 +20,9 @@ use crate::support::machine::{MAX_THREADS, default_threads};
 use crate::support::time::{self, END_OF_TIME, Micros};
 use crate::support::units::{Count, Rate, require, within};
 
+/// The keys of a workload that shape the load by the wall clock.
+const LOAD_KEYS: [&str; 3] = ["load", "arrivals", "stage"];
+
 /// Write a seeded stream of tweets, each a line of Unix seconds, a tab and text
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm generate --live | wordstorm watch --threshold 5000")]
@@ -76,6 +79,13 @@ impl Generate {
         )?;
         let reads_a_file = workload.keys.contains_key("input");
         require(!reads_a_file, format_args!("{} reads a file, so there is nothing to generate", self.workload))?;
+        let ignored: Vec<_> = LOAD_KEYS.into_iter().filter(|&key| workload.keys.contains_key(key)).collect();
+        if !ignored.is_empty() {
+            let (name, keys) = (&self.workload, ignored.join(", "));
+            console::say(&format!(
+                "{name}: generate writes at an even --rate, and ignores what only run offers: {keys}"
+            ));
+        }
         let mut workload = workload.narrowed(schema::<Settings>());
         if self.live {
             workload.keys.retain(|key, _| key != "tweets" && key != "length");
@@ -89,30 +99,34 @@ impl Generate {
         let is_tsv = reading.format.is_none_or(|format| format == Format::Tsv);
         require(is_tsv || !settings.corpus.is_empty(), "--format is that of the --corpus files: the output is tsv")?;
 
-        let (mut shape, mut tweets) = (settings.shape(tick.unwrap_or(Query::default().tick)), settings.tweets());
-        let mut pace = None;
-        if self.live {
-            let now = time::now();
-            shape.start = now - now % shape.resolution.0;
-            pace = Some(Pace { rate: shape.rate, started: None, written: 0 });
-            if settings.tweets.is_none() && settings.length.is_none() {
-                tweets = shape.rate.count_before(END_OF_TIME - now).min(1 << 60);
-            }
-        }
-        let generator = generator(&settings.corpus, &reading, shape, &console::notify())?;
+        let shape = settings.shape(tick.unwrap_or(Query::default().tick));
+        let (rate, mut tweets) = (shape.rate, settings.tweets());
+        let mut generator = generator(&settings.corpus, &reading, shape, &console::notify())?;
         let (name, mut output): (_, Box<dyn Write + Send>) = match &self.to {
-            None => ("standard output", Box::new(console::standard_output()?)),
+            None => {
+                self.kafka.warn_if_given();
+                ("standard output", Box::new(console::standard_output()?))
+            }
             Some(url) => {
                 let not_a_topic = || Error::invalid("--to takes kafka://HOST:PORT/TOPIC: for a file, use >");
                 let topic = self.kafka.topic(url)?.ok_or_else(not_a_topic)?;
                 (url.as_str(), kafka::publish(&topic)?)
             }
         };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().map_err(Error::invalid)?;
+        let mut pace = None;
+        if self.live {
+            let now = time::now();
+            generator.start_at(now);
+            pace = Some(Pace { rate, started: Instant::now(), written: 0 });
+            if settings.tweets.is_none() && settings.length.is_none() {
+                tweets = rate.count_before(END_OF_TIME - now).min(1 << 60);
+            }
+        }
         let mut write = |block: &[u8]| match &mut pace {
             Some(pace) => pace.write(block, &mut output),
             None => output.write_all(block),
         };
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads as usize).build().map_err(Error::invalid)?;
         pool.install(|| generator.generate(tweets, |block| write(block).context(name)))?;
         output.flush().context(name)?;
         Ok(Exit::Done)
@@ -122,13 +136,13 @@ impl Generate {
 /// Writes each tweet when it is due.
 struct Pace {
     rate: Rate,
-    started: Option<Instant>,
+    started: Instant,
     written: u64,
 }
 
 impl Pace {
     fn write(&mut self, mut lines: &[u8], output: &mut dyn Write) -> std::io::Result<()> {
-        let started = *self.started.get_or_insert_with(Instant::now);
+        let started = self.started;
         while !lines.is_empty() {
             let next_due = Duration::from_micros(self.rate.time_of(self.written) as u64);
             if let Some(early) = next_due.checked_sub(started.elapsed()) {

@@ -48,7 +48,18 @@ impl KafkaFlags {
         let topics = inputs.iter().map(|input| self.topic(&input.to_string_lossy())).collect::<Result<Vec<_>>>()?;
         match topics.into_iter().flatten().next() {
             Some(_) if inputs.len() > 1 => Err(Error::invalid("a topic never ends, so it must be the only input")),
+            None => {
+                self.warn_if_given();
+                Ok(None)
+            }
             topic => Ok(topic),
+        }
+    }
+
+    /// For a command that turns out to have no topic.
+    pub fn warn_if_given(&self) {
+        if !self.settings.is_empty() || self.kafka_config.is_some() {
+            super::console::say("--kafka and --kafka-config are ignored, because no kafka:// topic is named");
         }
     }
 }

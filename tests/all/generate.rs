@@ -1,8 +1,9 @@
 //! The generator, through the command line.
 
 use std::collections::HashMap;
+use std::io::Write;
 
-use crate::command::Scratch;
+use crate::command::{Scratch, assert_contains};
 
 fn counts<'a>(stream: &'a str, second: u64) -> HashMap<&'a str, usize> {
     let texts = stream.lines().filter_map(|line: &'a str| line.strip_prefix(&format!("{}\t", 1_700_000_000 + second)));
@@ -56,4 +57,23 @@ fn a_live_stream_starts_now_and_is_never_early() {
     assert!(before.elapsed().unwrap().as_millis() >= 300);
     assert!(stream[..10].parse::<u64>().unwrap() >= before.duration_since(std::time::UNIX_EPOCH).unwrap().as_secs());
     assert_eq!(stream.lines().count(), 31);
+}
+
+#[test]
+fn a_live_stream_is_stamped_from_the_end_of_its_set_up() {
+    let scratch = Scratch::new();
+    let mut child = scratch.write("w.toml", "tick = '1ms'").spawn("generate w.toml --live --tweets 1 --corpus -");
+    // This is more than a pipe holds, so the write returns only once the set-up has begun.
+    child.stdin.as_mut().unwrap().write_all("word\n".repeat(400_000).as_bytes()).unwrap();
+    let during = jiff::Timestamp::now().as_millisecond();
+    let stream = String::from_utf8(child.wait_with_output().unwrap().stdout).unwrap();
+    let stamp: f64 = stream.split_once('\t').unwrap().0.parse().unwrap();
+    assert!((stamp * 1000.0).round() as i64 >= during, "{stream} is before {during}");
+}
+
+#[test]
+fn what_generate_ignores_is_said() {
+    let messages = |line: &str| Scratch::new().run(&format!("generate {line} --tweets 1 --vocabulary 10")).ok().err;
+    assert_contains(&messages("breaking-news --kafka a=b"), &["ignores", "load, arrivals, stage", "--kafka"]);
+    assert_eq!(messages("default"), "");
 }

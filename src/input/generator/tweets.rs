@@ -107,6 +107,11 @@ impl Generator {
         Self { shape, source }
     }
 
+    /// A live stream sets its start only now, because building a large vocabulary takes seconds.
+    pub fn start_at(&mut self, start: Time) {
+        self.shape.start = start;
+    }
+
     fn block_len(&self) -> u64 {
         (BLOCK_WORDS / (self.shape.words_per_tweet as u64 + self.shape.fresh as u64 + 4)).max(1)
     }
@@ -126,8 +131,10 @@ impl Generator {
     }
 
     fn time_step(&self, tweet: u64) -> TimeStep<'_> {
-        let Shape { rate, resolution, .. } = self.shape;
-        let since_start = rate.time_of(tweet) / resolution.0 * resolution.0;
+        let Shape { rate, start, resolution, .. } = self.shape;
+        // A live stream starts within a step, so its first step is short.
+        let phase = start % resolution.0;
+        let since_start = (phase + rate.time_of(tweet)) / resolution.0 * resolution.0;
         let mut bursts = Vec::new();
         let mut total_share = 0.0;
         for burst in self.shape.bursts.iter().filter(|burst| burst.is_on(since_start)) {
@@ -135,8 +142,8 @@ impl Generator {
             bursts.push((total_share, burst.word.as_str()));
         }
         TimeStep {
-            end: rate.count_before(since_start + resolution.0),
-            prefix: unix_seconds(self.shape.start + since_start) + "\t",
+            end: rate.count_before(since_start + resolution.0 - phase),
+            prefix: unix_seconds(start - phase + since_start) + "\t",
             shift: (self.shape.drift * since_start as f64 / SECOND as f64) as usize % self.shape.vocabulary as usize,
             bursts,
         }
