@@ -67,21 +67,20 @@ pub fn read_in_order<T: Send>(
         Ok(())
     };
     let collect = move || {
-        let (mut early, mut next, mut first_open, mut last_heard) = (BTreeMap::new(), 0, 0, Instant::now());
+        let (mut early, mut next, mut first_open) = (BTreeMap::new(), 0, 0);
         loop {
             match results.recv_timeout(POLL_INTERVAL) {
                 Ok((number, result)) => _ = early.insert(number, result),
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
                 Err(RecvTimeoutError::Timeout) => {
-                    if sequencer.timing().idle.is_some_and(|idle| last_heard.elapsed() >= idle.duration()) {
-                        let (admitted, end) = sequencer.close_all();
+                    if let Some((admitted, end)) = sequencer.close_if_idle() {
                         first_open = if admitted == next { end } else { first_open };
                     }
                     take(Delivery { value: None, first_open, has_more: false })?;
                 }
             }
             while let Some((Decoded { value, rejected }, origin, open)) = early.remove(&next) {
-                (next, first_open, last_heard) = (next + 1, open, Instant::now());
+                (next, first_open) = (next + 1, open);
                 for (line, reason) in rejected {
                     sequencer.reject(&origin, line, &reason);
                 }

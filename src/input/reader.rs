@@ -73,6 +73,7 @@ impl Reader {
         let times = origin.has_times.then_some(&mut parsers.times);
         let records = &mut self.records;
         records.reset();
+        records.message_times.clone_from(&chunk.message_times);
 
         let repaired;
         let input = match simdutf8::basic::from_utf8(chunk.bytes()) {

@@ -112,7 +112,11 @@ impl Extent {
     }
 
     pub fn starts(self, path: &Path) -> bool {
-        self.len == 0 || File::open(path).and_then(|file| Self::of(&file, self.len)).is_ok_and(|found| found == self)
+        self.len == 0 || File::open(path).is_ok_and(|file| self.starts_file(&file))
+    }
+
+    pub fn starts_file(self, file: &File) -> bool {
+        Self::of(file, self.len).is_ok_and(|found| found == self)
     }
 }
 

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
+use wordstorm::unstable::{Chunk, Feed, Input, InputOptions, Poll, Result};
+
 use crate::command::{Scratch, assert_contains};
 
 const FLAGS: &str = "--threshold 2 --window 10s --output tsv --summary summary.json";
@@ -172,4 +174,87 @@ fn numbers_that_look_like_days_or_dates_get_a_warning() {
     };
     assert_eq!(["45366.5", "20150224", "201502241935", "20150224193559"].map(warns), [true; 4]);
     assert_eq!(["1710504000", "1710504000000", "5"].map(warns), [false; 3]);
+}
+
+#[test]
+fn an_ambiguous_date_is_only_malformed_where_times_are_spelled_otherwise() {
+    let scratch = Scratch::new();
+    let padding = "x".repeat(80);
+    for read_size in [1, 4096] {
+        let line = |input: &str| format!("watch {input} {FLAGS} --read-size {read_size}");
+        for (first, odd) in [("1700000000", "1.2.3"), ("2023-11-14", "01/02/2024"), ("13/02/2024", "1.2.3")] {
+            let table = format!("time,text\n{first},a\n{odd},b\n{first},{padding}\n");
+            let finished = scratch.pipe(&line("--format csv"), table).ok();
+            assert_contains(&finished.err, &["standard input:3: skipped a malformed record", "--time-format"]);
+            assert_eq!(scratch.record_counts(), [3, 2, 0, 1]);
+        }
+        scratch.pipe(&line(""), "1700000000\ta\n1.2.3\tb\n").ok();
+        let table = format!("time,text\n13/02/2024,a\n1707800000,b\n01/03/2024,{padding}\n");
+        scratch.pipe(&line("--format csv"), table).refused(":4: the time \"01/03/2024\"");
+        scratch.write("a.tsv", NATIVE).write("b.csv", "time,text\n01/02/24,a\n1700000000,b\n");
+        scratch.run(&line("a.tsv b.csv")).refused("b.csv:2: the time \"01/02/24\"");
+    }
+}
+
+#[test]
+fn records_that_a_pause_made_late_are_counted_aloud_with_the_flag_to_raise() {
+    let scratch = Scratch::new();
+    let mut command = scratch.command(&format!("watch {FLAGS} --tick 100ms --idle 50ms --lateness 0"));
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"10\ta\n10\ta\n").unwrap();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    child.stdin.as_mut().unwrap().write_all(b"10.01\tb\n10.02\tb\n3\tc\n").unwrap();
+    let messages = String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap();
+    let about = |line| messages.lines().find(|message| message.contains(line)).unwrap_or_default();
+    assert_contains(about("input:3: left out a late record"), &["--idle from 50ms", "--lateness"]);
+    assert_contains(about("input:5: left out a late record"), &["counted): raise --lateness"]);
+    assert_contains(&messages, &["2 records were late only because a pause outlasted --idle"]);
+}
+
+/// Takes up to `chunks` chunks, and returns how many bytes they held.
+fn take(feed: &Feed, chunks: usize) -> Result<usize> {
+    let (mut chunk, mut sizes) = (Chunk::default(), Vec::new());
+    while sizes.len() < chunks {
+        match feed.poll(&mut chunk)? {
+            Poll::Ready(()) => sizes.push(chunk.bytes().len()),
+            Poll::Pending(due) => feed.wait(due),
+            Poll::End => break,
+        }
+    }
+    Ok(sizes.iter().sum())
+}
+
+#[test]
+fn a_file_is_read_as_it_was_opened_or_its_change_is_named() {
+    for (name, header, row) in [("a.tsv", "", "1\tword\n"), ("a.csv", "time,text\n", "1,word\n")] {
+        let (scratch, rows) = (Scratch::new(), row.repeat(50_000));
+        let content = format!("{header}{rows}");
+        let begin = || {
+            let options = InputOptions { read_size: 1024, ..InputOptions::default() };
+            let input = Input::open(&[scratch.write(name, &content).path(name)], options).unwrap();
+            let feed = input.feed().unwrap();
+            (take(&feed, 1).unwrap(), feed, input)
+        };
+        let fails =
+            |feed: &Feed, cause| assert_contains(&take(feed, usize::MAX).unwrap_err().to_string(), &[name, cause]);
+
+        let (first, feed, input) = begin();
+        std::fs::rename(scratch.write("new", &content).path("new"), scratch.path(name)).unwrap();
+        assert_eq!(first + take(&feed, usize::MAX).unwrap(), rows.len());
+        fails(&input.feed().unwrap(), "was replaced");
+
+        let file = || std::fs::File::options().write(true).open(scratch.path(name)).unwrap();
+        let (_, feed, _) = begin();
+        file().set_len(200_000).unwrap();
+        fails(&feed, "was truncated");
+
+        let (_, feed, input) = begin();
+        file().write_all(content.replace("word", "else").as_bytes()).unwrap();
+        fails(&feed, "was overwritten");
+        fails(&input.feed().unwrap(), "was overwritten");
+
+        let (_, feed, input) = begin();
+        file().write_all(format!("{content}{row}").as_bytes()).unwrap();
+        assert!(take(&feed, usize::MAX).is_ok() && take(&input.feed().unwrap(), usize::MAX).unwrap() >= rows.len());
+    }
 }

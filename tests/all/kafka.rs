@@ -1,12 +1,13 @@
 //! Topics, on librdkafka's mock cluster and on the real broker that `scripts/with-broker` starts.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rdkafka::ClientConfig;
 use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
+use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 
-use crate::command::{Scratch, eventually, signal};
+use crate::command::{Scratch, assert_contains, eventually, signal};
 use crate::restarts::kill_repeatedly;
 
 const QUERY: &str = "--threshold 12 --window 5s --output tsv";
@@ -23,6 +24,15 @@ fn send<'a>(brokers: &str, topic: &str, messages: impl IntoIterator<Item = (i32,
         ClientConfig::new().set("bootstrap.servers", brokers).set("batch.num.messages", "1").create().unwrap();
     for (partition, value) in messages {
         producer.send(BaseRecord::<(), _>::to(topic).partition(partition).payload(value)).unwrap();
+    }
+    producer.flush(Duration::from_secs(120)).unwrap();
+}
+
+/// Sends messages that have these timestamps, in seconds, to partition 0 of `tweets`.
+fn send_stamped(brokers: &str, messages: &[(i64, &str)]) {
+    let producer: BaseProducer = ClientConfig::new().set("bootstrap.servers", brokers).create().unwrap();
+    for &(second, value) in messages {
+        producer.send(BaseRecord::<(), _>::to("tweets").partition(0).timestamp(second * 1000).payload(value)).unwrap();
     }
     producer.flush(Duration::from_secs(120)).unwrap();
 }
@@ -86,6 +96,91 @@ fn a_run_resumes_in_the_middle_of_a_batch() {
     scratch.run(&format!("{generate} --to {url}")).ok();
     let expected = scratch.pipe(&format!("watch {QUERY}"), scratch.run(generate).out).ok().out;
     kill_repeatedly(&scratch, &format!("watch {url} {QUERY} --until-end"), &expected, 8);
+}
+
+#[test]
+fn no_tick_closes_by_the_clock_while_the_broker_is_away() {
+    let (cluster, scratch, started) = (mock(1), Scratch::new(), Instant::now());
+    let brokers = cluster.bootstrap_servers();
+    send(&brokers, "tweets", [(0, "10\ta a")]);
+    let flags = "--threshold 2 --tick 100ms --window 1h --lateness 0 --idle 100ms --alerts rows --summary summary.json";
+    let mut command =
+        scratch.command(&format!("watch kafka://{brokers}/tweets {flags} --kafka reconnect.backoff.max.ms=200"));
+    let mut child = command.stderr(std::fs::File::create(scratch.path("messages")).unwrap()).spawn().unwrap();
+    eventually("the clock closes the first tick", || scratch.size("rows") > 0);
+    cluster.broker_down(1).unwrap();
+    let during = format!("{:.3}\tduring during", 10.2 + started.elapsed().as_secs_f64());
+    eventually("the outage is reported", || scratch.read("messages").contains("(waiting for it)"));
+    // The mock takes no messages while it is down, so it confirms no end until it has the one from the outage.
+    cluster.request_errors(RDKafkaApiKey::ListOffsets, &[RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN; 1000]);
+    cluster.broker_up(1).unwrap();
+    send(&brokers, "tweets", [(0, during.as_str())]);
+    cluster.clear_request_errors(RDKafkaApiKey::ListOffsets);
+    eventually("the message is read", || {
+        scratch.read("rows").contains("during") || scratch.read("messages").contains("late")
+    });
+    signal("TERM", child.id());
+    assert_eq!((child.wait().unwrap().code(), scratch.record_counts()), (Some(0), [2, 2, 0, 0]));
+    assert_contains(&scratch.read("messages"), &["answers again"]);
+}
+
+#[test]
+fn a_message_with_no_time_field_has_its_timestamp() {
+    for (value, flags) in [("disk", ""), (r#"{"text":"disk"}"#, ""), ("sda=disk", "--regex =(?<text>.*)")] {
+        let cluster = mock(1);
+        send_stamped(&cluster.bootstrap_servers(), &[(100, value), (200, ""), (3600, value), (3601, value)]);
+        let line =
+            format!("watch kafka://{}/tweets --threshold 2 --output tsv --until-end", cluster.bootstrap_servers());
+        assert_eq!(Scratch::new().run(&format!("{line} {flags}")).ok().out, "3601\thot\tdisk\t2\n");
+    }
+}
+
+#[test]
+fn state_from_another_topic_of_the_same_name_is_refused() {
+    let (scratch, first) = (Scratch::new(), mock(2));
+    let watch = |cluster: &MockCluster<'_, _>, messages: &[(i64, &str)]| {
+        send_stamped(&cluster.bootstrap_servers(), messages);
+        scratch.run(&format!("watch kafka://{}/tweets {QUERY} --until-end --state state", cluster.bootstrap_servers()))
+    };
+    let old = [(1, "old"), (2, "old"), (3, "old")];
+    watch(&first, &old).ok();
+    let saved = std::fs::read(scratch.path("state/checkpoint")).unwrap();
+    watch(&mock(2), &[(1, "new"), (2, "new"), (3, "new"), (4, "new")]).refused("partition 0 holds other messages");
+    watch(&mock(2), &old[..1]).refused("partition 0 holds other messages");
+    watch(&mock(1), &old).refused("it has no partition 1");
+    watch(&mock(2), &old).refused("it is in the cluster");
+    assert!(std::fs::read(scratch.path("state/checkpoint")).unwrap() == saved);
+    assert_contains(&watch(&first, &[(20, "more")]).ok().err, &["4 records read: 4 counted"]);
+}
+
+#[test]
+fn a_run_resumes_after_retention_has_passed_a_commit_marker() {
+    let (cluster, scratch, timeout) = (mock(1), Scratch::new(), Duration::from_secs(120));
+    let brokers = cluster.bootstrap_servers();
+    let producer = |key: &str, value: &str| -> BaseProducer {
+        ClientConfig::new().set("bootstrap.servers", &brokers).set(key, value).create().unwrap()
+    };
+    let publish = |producer: &BaseProducer, value: &str| {
+        producer.send(BaseRecord::<(), _>::to("tweets").payload(value)).unwrap();
+        producer.flush(timeout).unwrap();
+    };
+    let line = format!("watch kafka://{brokers}/tweets --threshold 2 --until-end --state state --summary summary.json");
+    let transactional = producer("transactional.id", "test");
+    transactional.init_transactions(timeout).and_then(|()| transactional.begin_transaction()).unwrap();
+    publish(&transactional, "10\ta");
+    transactional.commit_transaction(timeout).unwrap();
+    scratch.run(&line).ok();
+
+    // The mock retains 5 MiB. It is filled until it has dropped the first message and its marker, and no more.
+    let plain = producer("message.max.bytes", "9000000");
+    let offsets = || plain.client().fetch_watermarks("tweets", 0, timeout).unwrap();
+    publish(&plain, &format!("100\tb{}", " ".repeat((5 << 20) - 400)));
+    while offsets().0 < 2 {
+        publish(&plain, "100\tb");
+    }
+    assert_eq!(offsets().0, 2);
+    scratch.run(&line).ok();
+    assert_eq!(scratch.record_counts()[1], offsets().1 as u64 - 1);
 }
 
 #[test]

@@ -170,14 +170,17 @@ fn by_pattern(pattern: &str, text: &str, zone: Option<&TimeZone>) -> Option<Time
     })
 }
 
+/// The parts of a date that is three numbers and does not start with a whole year.
+pub fn numeric_date(text: &str) -> Option<[u32; 3]> {
+    let mut parts = text.split([' ', ',']).next()?.split(['/', '.', '-']).map(|part| part.parse::<u32>().ok());
+    match [parts.next(), parts.next(), parts.next(), parts.next()] {
+        [Some(Some(first @ ..100)), Some(Some(second @ ..100)), Some(Some(year)), None] => Some([first, second, year]),
+        _ => None,
+    }
+}
+
 /// Whether the date is three numbers whose day and month could be swapped, or whose year is short.
 fn is_ambiguous(text: &str) -> bool {
-    let mut parts =
-        text.split([' ', ',']).next().unwrap_or_default().split(['/', '.', '-']).map(|part| part.parse::<u32>().ok());
-    match [parts.next(), parts.next(), parts.next(), parts.next()] {
-        [Some(Some(first @ ..100)), Some(Some(second @ ..100)), Some(Some(year)), None] => {
-            year < 100 || (first <= 12 && second <= 12 && first != second)
-        }
-        _ => false,
-    }
+    numeric_date(text)
+        .is_some_and(|[first, second, year]| year < 100 || (first <= 12 && second <= 12 && first != second))
 }

@@ -25,7 +25,9 @@ pub struct Origin {
     /// The title and header lines before the first record.
     pub skipped_lines: u64,
     pub calendar: Calendar,
+    /// Whether times are read from a field of the records.
     pub has_times: bool,
+    has_message_times: bool,
     pub text_role: &'static str,
     /// A notice of the format and fields that were detected. `None` if there was nothing to choose.
     pub description: Option<String>,
@@ -51,16 +53,27 @@ impl Origin {
         };
         let has_times = time.is_some() && !options.ignore_times;
         let is_obvious = has_times && matches!(layout, Layout::Native);
+        let has_message_times = options.has_message_times && !options.ignore_times;
+        let fallback = if has_message_times { "its message's timestamp" } else { "its arrival" };
         let time = match time {
             _ if options.ignore_times => "--rate".to_owned(),
             Some(field) => field,
-            None if matches!(layout, Layout::Text | Layout::Log(_)) => "its arrival".to_owned(),
-            None => "its arrival (to use a field, name it with --time-field)".to_owned(),
+            None if matches!(layout, Layout::Text | Layout::Log(_)) => fallback.to_owned(),
+            None => format!("{fallback} (to use a field, name it with --time-field)"),
         };
         let source = if options.fields.is_empty() { format!("the text from {text},") } else { "with".to_owned() };
         let description = (!is_obvious).then(|| format!("read as {kind}, {source} the time from {time}"));
         let (calendar, text_role) = (options.calendar.clone(), options.text_role);
-        Self { name: name.to_owned(), layout, skipped_lines, calendar, has_times, text_role, description }
+        Self {
+            name: name.to_owned(),
+            layout,
+            skipped_lines,
+            calendar,
+            has_times,
+            has_message_times,
+            text_role,
+            description,
+        }
     }
 
     /// The origin and the offset of its first record, or `None` if more than `head` is needed to tell.
@@ -100,8 +113,9 @@ impl Origin {
         Ok(Some((origin, start)))
     }
 
+    /// Whether records have their own times, from a field or from their messages.
     pub fn has_times(&self) -> bool {
-        self.has_times
+        self.has_times || self.has_message_times
     }
 
     pub fn is_table(&self) -> bool {

@@ -53,7 +53,7 @@ impl<'a> Kernel for LineEnds<'_, 'a> {
 pub fn parse_text(mut start: usize, ends: &[u32], records: &mut Records) {
     for &end in ends {
         if !records.text[start..end as usize].trim_ascii().is_empty() {
-            records.push_span(0, [start as u32, end]);
+            records.push_span(records.message_time(), [start as u32, end]);
         }
         records.lines += 1;
         start = end as usize + 1;

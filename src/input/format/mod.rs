@@ -13,5 +13,6 @@ pub mod logs;
 pub mod options;
 pub mod plain_rows;
 pub mod records;
+pub mod spelling;
 pub mod table;
 pub mod timestamp;

@@ -39,6 +39,8 @@ pub struct InputOptions {
     pub encoding: Option<&'static encoding_rs::Encoding>,
     /// Records are stamped by their place in the input, so their own times do not matter.
     pub ignore_times: bool,
+    /// The source gives each record a time, which is used if the record has no time field.
+    pub has_message_times: bool,
     pub read_size: usize,
 }
 
@@ -54,6 +56,7 @@ impl Default for InputOptions {
             regex: None,
             encoding: None,
             ignore_times: false,
+            has_message_times: false,
             read_size: 64 << 10,
         }
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::dates::TimeError;
+use super::spelling::Spellings;
 use super::timestamp::TimeReader;
 use crate::support::error::excerpt;
 use crate::support::time::{Tick, Time};
@@ -56,6 +57,9 @@ pub struct Records {
     pub errors: Vec<(u64, String)>,
     /// An error that ends the run, because skipping the record would hide a misreading of the rest.
     pub fatal_error: Option<(u64, String)>,
+    pub spellings: Spellings,
+    /// For a topic, the timestamp of each line's message.
+    pub message_times: Vec<Time>,
     pub first_bad_utf8: Option<u64>,
     pub textless: u64,
     /// Events with neither text nor time. They are counted as read, and have no other effect.
@@ -127,6 +131,7 @@ impl Records {
         self.groups.clear();
         self.cells.clear();
         self.row_lines.clear();
+        self.spellings = Spellings::default();
         (self.lines, self.malformed, self.textless, self.empty_events) = (0, 0, 0, 0);
         (self.fatal_error, self.first_bad_utf8, self.fields) = (None, None, 0);
     }
@@ -161,14 +166,30 @@ impl Records {
         self.fatal_error.get_or_insert((self.lines, reason));
     }
 
-    /// Parses the time in `field`, or records the error and returns `None`. Without `times` it returns 0, and the
-    /// sequencer stamps the record later.
+    /// The time of a record that has no time field. Outside a topic it is 0, and the sequencer stamps the record later.
+    #[inline]
+    pub fn message_time(&self) -> Time {
+        self.message_times.get(self.lines as usize).copied().unwrap_or(0)
+    }
+
+    /// Parses the time in `field`, or records the error and returns `None`. Without `times` the field is ignored.
     pub fn read_time(&mut self, times: Option<&mut TimeReader>, field: &[u8]) -> Option<Time> {
-        match times.map_or(Ok(0), |times| times.read(field)) {
-            Ok(time) => return Some(time),
-            Err(error @ TimeError::Ambiguous) => self.fail(format!("the time {} {error}", excerpt(field))),
+        let Some(times) = times else { return Some(self.message_time()) };
+        match times.read(field) {
+            Ok(time) => {
+                if self.runs.is_empty() {
+                    self.spellings.note_first(field);
+                }
+                return Some(time);
+            }
             Err(_) if field.trim_ascii().is_empty() => self.skip(|| "it has no time".to_owned()),
-            Err(error) => self.skip(|| format!("the time {} {error}", excerpt(field))),
+            Err(error) => {
+                let reason = || format!("the time {} {error}", excerpt(field));
+                if error == TimeError::Ambiguous {
+                    self.spellings.note_ambiguous(field, self.lines, reason);
+                }
+                self.skip(reason);
+            }
         }
         None
     }

@@ -80,7 +80,8 @@ pub fn parse(
     rows.reset();
     loop {
         skip_line_breaks(&mut input, records);
-        if let (Some(isa), Some(times)) = (isa, times.as_deref_mut()) {
+        // The first record takes the full parser, which notes how its time is spelled.
+        if let (Some(isa), Some(times), false) = (isa, times.as_deref_mut(), records.runs.is_empty()) {
             let start = whole.len() - input.len();
             input = &whole[isa.run(PlainRows { input: whole, start, columns, times, starts: &mut starts, records })..];
             skip_line_breaks(&mut input, records);

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::lateness::LateRecords;
 use crate::input::format::records::ERRORS_SHOWN;
-use crate::input::{Origin, RecordCounts, Records};
+use crate::input::{Origin, RecordCounts, Records, Timing};
 use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
-use crate::support::time::{Micros, SECOND, Time};
+use crate::support::time::{SECOND, Time};
 
 /// Ranges of Unix times that were probably meant as something else, each with advice for the user.
 const SUSPICIOUS_TIMES: [(Range<Time>, &str); 4] = [
@@ -25,11 +26,20 @@ pub struct Diagnostics {
     first_error: Option<Error>,
     warned_of_utf8: bool,
     text_role: &'static str,
+    late_by_idle: u64,
 }
 
 impl Diagnostics {
     pub fn new(notify: Notify) -> Self {
-        Self { notify, log_every: None, description: None, first_error: None, warned_of_utf8: false, text_role: "text" }
+        Self {
+            notify,
+            log_every: None,
+            description: None,
+            first_error: None,
+            warned_of_utf8: false,
+            text_role: "text",
+            late_by_idle: 0,
+        }
     }
 
     /// Reports a chunk's problems, and fails if one is fatal. `before` holds the counts without this chunk.
@@ -88,10 +98,21 @@ impl Diagnostics {
         }
     }
 
-    pub fn on_late(&self, origin: &Origin, line: u64, allowed: Micros) {
-        let warning =
-            format!("left out a late record (any more are only counted): raise --lateness from {allowed} to keep them");
-        (self.notify)(Error::at_line(&origin.name, line, warning).to_string());
+    /// Warns once of each cause. `earlier` is the number of late records before this chunk.
+    pub fn on_late(&mut self, origin: &Origin, lines_before: u64, late: &LateRecords, earlier: u64, timing: &Timing) {
+        let allowed = timing.lateness.allowed();
+        let warn = |line: u64, advice: String| {
+            let warning = format!("left out a late record (any more are only counted): {advice}");
+            (self.notify)(Error::at_line(&origin.name, lines_before + 1 + line, warning).to_string());
+        };
+        if let (Some(line), true) = (late.by_disorder.first_line, earlier == self.late_by_idle) {
+            warn(line, format!("raise --lateness from {allowed} to keep them"));
+        }
+        if let (Some(line), Some(idle), 0) = (late.by_idle.first_line, timing.idle, self.late_by_idle) {
+            let remedy = format!("raise --idle from {idle} or --lateness from {allowed}, or unbuffer the writer");
+            warn(line, format!("its tick closed while the input paused: {remedy}"));
+        }
+        self.late_by_idle += late.by_idle.count;
     }
 
     pub fn on_count(&self, read_before: u64, RecordCounts { read, late, malformed, shed, .. }: RecordCounts) {
@@ -109,6 +130,9 @@ impl Diagnostics {
         if record_counts.read > 0 && record_counts.malformed == record_counts.read {
             let first = self.first_error.take().map_or(String::new(), |error| format!("; the first is {error}"));
             return Err(Error::invalid(format!("every record is malformed{first}")));
+        }
+        if self.late_by_idle > 0 {
+            (self.notify)(format!("{} records were late only because a pause outlasted --idle", self.late_by_idle));
         }
         if textless > 0 {
             (self.notify)(format!("{textless} of {} events have no {} field", record_counts.read, self.text_role));

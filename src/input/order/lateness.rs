@@ -5,12 +5,31 @@ use crate::input::{Lateness, Records, Timing};
 use crate::support::error::{Error, Result};
 use crate::support::time::Window;
 
-/// Admits the records that are on time, and adds the number of the others to `late`. Returns the line, within the
-/// chunk, of the first late record.
-pub fn admit(timing: &Timing, watermark: &mut Watermark, late: &mut u64, records: &mut Records) -> Result<Option<u64>> {
-    let (window, mut first_late) = (timing.window, None);
+/// Some late records of a chunk: how many, and the line of the first within the chunk.
+#[derive(Clone, Copy, Default)]
+pub struct Late {
+    pub count: u64,
+    pub first_line: Option<u64>,
+}
+
+/// A chunk's late records, by cause.
+#[derive(Default)]
+pub struct LateRecords {
+    pub by_disorder: Late,
+    /// These would have been on time if their input had not been taken for idle.
+    pub by_idle: Late,
+}
+
+/// Admits the records that are on time, and returns the others. `has_idled` says whether a silence has closed ticks.
+pub fn admit(
+    timing: &Timing,
+    watermark: &mut Watermark,
+    has_idled: bool,
+    records: &mut Records,
+) -> Result<LateRecords> {
+    let (window, mut late) = (timing.window, LateRecords::default());
     if window == Window::INSTANTS && admit_sorted(watermark, records) {
-        return Ok(None);
+        return Ok(late);
     }
     let (mut tick, mut tick_times) = (0, 0..0);
     for index in 0..records.runs.len() {
@@ -24,10 +43,12 @@ pub fn admit(timing: &Timing, watermark: &mut Watermark, late: &mut u64, records
             continue;
         }
         let Lateness::Allow(_) = timing.lateness else { return Err(Error::Disordered) };
-        first_late.get_or_insert(run.line);
-        *late += members.len() as u64;
+        let is_by_idle = has_idled && !watermark.records_have_passed(run.time);
+        let Late { count, first_line } = if is_by_idle { &mut late.by_idle } else { &mut late.by_disorder };
+        first_line.get_or_insert(run.line);
+        *count += members.len() as u64;
     }
-    Ok(first_late)
+    Ok(late)
 }
 
 /// A fast path for one-microsecond ticks. If the chunk's times rise and the first is not late, no record is late, and

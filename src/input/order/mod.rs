@@ -5,5 +5,6 @@ pub mod lateness;
 pub mod partitions;
 pub mod record_counts;
 pub mod sequencer;
+pub mod silence;
 pub mod timing;
 pub mod watermark;

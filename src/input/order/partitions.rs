@@ -1,19 +1,21 @@
-//! A watermark for each partition of a topic. The slowest partition that is not silent decides which ticks close.
+//! A watermark for each partition of a topic. The slowest partition that is not idle decides which ticks close.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::watermark::Watermark;
+use crate::input::source::position::Activity;
 use crate::support::time::Time;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Partition {
     watermark: Watermark,
     #[serde(skip)]
-    is_silent: bool,
+    activity: Activity,
     #[serde(skip)]
     is_ahead: Arc<AtomicBool>,
 }
@@ -23,10 +25,10 @@ pub struct Partitions(BTreeMap<i32, Partition>);
 
 impl Partitions {
     /// Records a partition's state. Its watermark is raised to `overall`, since a closed tick is closed for all.
-    pub fn update(&mut self, id: i32, is_silent: bool, is_ahead: &Arc<AtomicBool>, overall: &Watermark) {
+    pub fn update(&mut self, id: i32, activity: &Activity, is_ahead: &Arc<AtomicBool>, overall: &Watermark) {
         let mut watermark = self.0.remove(&id).map_or_else(|| overall.clone(), |known| known.watermark);
         watermark.raise_to(overall.closed_until());
-        self.0.insert(id, Partition { watermark, is_silent, is_ahead: is_ahead.clone() });
+        self.0.insert(id, Partition { watermark, activity: activity.clone(), is_ahead: is_ahead.clone() });
     }
 
     pub fn watermark(&mut self, id: i32) -> Option<&mut Watermark> {
@@ -35,7 +37,11 @@ impl Partitions {
 
     /// Raises `overall` to the slowest active partition, and pauses those that are more than `lead` ahead of it.
     pub fn align(&self, overall: &mut Watermark, lead: Time) {
-        let active = self.0.values().filter(|partition| !partition.is_silent);
+        if self.0.is_empty() {
+            return;
+        }
+        let now = Instant::now();
+        let active = self.0.values().filter(|partition| partition.activity.idle_until(now).is_none());
         if let Some(slowest) = active.map(|partition| partition.watermark.closed_until()).min() {
             overall.raise_to(slowest);
         }
@@ -44,8 +50,9 @@ impl Partitions {
         }
     }
 
-    pub fn are_silent(&self) -> bool {
-        self.0.values().all(|partition| partition.is_silent)
+    /// Until when all partitions are known to have been idle. For an input that has none, that is `now`.
+    pub fn idle_until(&self, now: Instant) -> Option<Instant> {
+        self.0.values().try_fold(now, |until, partition| Some(until.min(partition.activity.idle_until(now)?)))
     }
 
     pub fn by_records(&self) -> Option<Time> {

@@ -7,16 +7,22 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 
 use super::diagnostics::Diagnostics;
-use super::lateness;
+use super::lateness::{self, LateRecords};
 use super::partitions::Partitions;
 use super::record_counts::RecordCounts;
+use super::silence::{LOOK_EVERY, Silence};
 use super::watermark::Watermark;
+use crate::input::format::spelling::Spelling;
+use crate::input::source::position::Activity;
 use crate::input::{Chunk, Origin, Place, Position, Records, Stamps, Timing};
 use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
 use crate::support::sync::lock;
 use crate::support::time::{self, END_OF_TIME, Micros, Tick, Time};
 use crate::support::units::Rate;
+
+/// A topic's silence grows only with its broker's confirmations, so it is pointless to look more often than this.
+const CONFIRMATION_WAIT: Duration = Duration::from_millis(50);
 
 /// The state that a run needs to resume between two chunks.
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,13 +38,17 @@ pub struct Progress {
     by_arrival: Option<bool>,
     first_tick: Option<Tick>,
     last_tick: Option<Tick>,
+    #[serde(default)]
+    spelling: Option<Spelling>,
 }
 
 struct State {
     progress: Progress,
     is_stopped: bool,
     origin: Option<Arc<Origin>>,
-    last_arrival: Instant,
+    silence: Silence,
+    /// Whether the input, or one of its partitions, has ever been taken for idle.
+    has_idled: bool,
     diagnostics: Diagnostics,
 }
 
@@ -64,9 +74,10 @@ impl Sequencer {
             by_arrival: None,
             first_tick: None,
             last_tick: None,
+            spelling: None,
         };
-        let diagnostics = Diagnostics::new(notify);
-        let state = State { progress, is_stopped: false, origin: None, last_arrival: Instant::now(), diagnostics };
+        let (diagnostics, silence) = (Diagnostics::new(notify), Silence::default());
+        let state = State { progress, is_stopped: false, origin: None, silence, has_idled: false, diagnostics };
         Self {
             timing,
             state: Mutex::new(state),
@@ -81,7 +92,9 @@ impl Sequencer {
         lock(&self.state).progress.clone()
     }
 
-    pub fn resume(&self, progress: Progress) {
+    pub fn resume(&self, mut progress: Progress) {
+        // An earlier release stamped messages on arrival if they had no time field.
+        progress.by_arrival.take_if(|by_arrival| *by_arrival && !progress.position.partitions.is_empty());
         self.publish(&progress);
         lock(&self.state).progress = progress;
     }
@@ -125,12 +138,33 @@ impl Sequencer {
         progress.watermark.first_open().max(progress.last_tick.map_or(0, |last| last + 1))
     }
 
-    /// Closes every tick that has had a record. Returns how many chunks had been admitted, and the first open tick.
-    pub fn close_all(&self) -> (u64, Tick) {
-        let progress = &mut lock(&self.state).progress;
+    /// Closes every tick that has had a record.
+    pub fn close_all(&self) {
+        self.close_to_last(&mut lock(&self.state).progress);
+    }
+
+    fn close_to_last(&self, progress: &mut Progress) {
         progress.watermark.raise_to(self.timing.window.start_of(progress.last_tick.map_or(0, |last| last + 1)));
         self.publish(progress);
-        (progress.position.chunk, progress.watermark.first_open())
+    }
+
+    /// Closes all ticks if a live input is idle, and then returns the number of chunks and the first open tick.
+    pub fn close_if_idle(&self) -> Option<(u64, Tick)> {
+        let (idle, state) = (self.timing.idle?.duration(), &mut *lock(&self.state));
+        self.silence(state, Instant::now()).filter(|&(silence, _)| silence >= idle)?;
+        state.has_idled = true;
+        self.close_to_last(&mut state.progress);
+        Some((state.progress.position.chunk, state.progress.watermark.first_open()))
+    }
+
+    /// How long an input that is empty `now` is known to have been silent, and until when. It is `None` while any
+    /// partition is active.
+    fn silence(&self, State { progress, silence, .. }: &mut State, now: Instant) -> Option<(Duration, Instant)> {
+        // An idle partition's lease may have been renewed since the last chunk.
+        progress.partitions.align(&mut progress.watermark, self.timing.window.length().0);
+        self.publish(progress);
+        let (since, until) = (silence.observe(now), progress.partitions.idle_until(now)?);
+        Some((until.saturating_duration_since(since), until))
     }
 
     pub fn record_counts(&self) -> RecordCounts {
@@ -156,16 +190,21 @@ impl Sequencer {
 
     /// Lets the clock move the watermark of a silent live input. Returns when to call again.
     pub fn follow_clock(&self) -> Option<Instant> {
-        let idle = self.timing.idle?.duration();
-        let State { progress, last_arrival, .. } = &mut *lock(&self.state);
-        let watermark = match (progress.by_arrival?, last_arrival.elapsed()) {
-            (true, _) => time::now(),
-            (false, _) if !progress.partitions.are_silent() => return None,
-            (false, silence) if silence < idle => return Some(*last_arrival + idle),
-            (false, silence) => {
-                progress.watermark.by_records().or(progress.partitions.by_records())? + silence.as_micros() as Time
+        let (idle, state) = (self.timing.idle?.duration(), &mut *lock(&self.state));
+        let (now, mut least_wait) = (Instant::now(), Duration::ZERO);
+        let watermark = if state.progress.by_arrival? {
+            time::now()
+        } else {
+            let Some((silence, until)) = self.silence(state, now) else { return Some(now + LOOK_EVERY) };
+            least_wait = CONFIRMATION_WAIT.min(now - until);
+            if silence < idle {
+                return Some(now + (idle - silence).clamp(least_wait, LOOK_EVERY));
             }
+            state.has_idled = true;
+            let Progress { watermark, partitions, .. } = &state.progress;
+            watermark.by_records().or(partitions.by_records())? + silence.as_micros() as Time
         };
+        let progress = &mut state.progress;
         progress.watermark.raise_to(watermark);
         progress.partitions.align(&mut progress.watermark, self.timing.window.length().0);
         self.publish(progress);
@@ -173,7 +212,8 @@ impl Sequencer {
         if progress.watermark.first_open() > progress.last_tick? + self.timing.window.ticks {
             return None;
         }
-        Some(Instant::now() + Duration::from_micros((progress.watermark.next_close() - watermark) as u64))
+        let until_close = Duration::from_micros((progress.watermark.next_close() - watermark) as u64);
+        Some(now + until_close.clamp(least_wait, LOOK_EVERY))
     }
 
     pub fn admit(&self, chunk: &Chunk, records: &mut Records) -> Result<()> {
@@ -188,7 +228,8 @@ impl Sequencer {
         let (Some(origin), false) = (&chunk.origin, state.is_stopped) else { return Err(Error::Stopped) };
 
         state.enter(chunk, origin, records.lines);
-        let State { progress, diagnostics, last_arrival, .. } = &mut *state;
+        let State { progress, diagnostics, silence, has_idled, .. } = &mut *state;
+        records.fatal_error = records.fatal_error.take().or(records.spellings.settle(&mut progress.spelling));
         diagnostics.on_chunk(origin, chunk.shed_before, records, progress.record_counts, progress.lines_before)?;
         progress.record_counts.shed += chunk.shed_before;
         progress.record_counts.malformed += records.malformed;
@@ -196,13 +237,10 @@ impl Sequencer {
             records.admit(self.timing.window.tick_of(time), 0..records.spans.len());
             progress.watermark.raise_to(complete_until);
         } else if !records.spans.is_empty() {
-            *last_arrival = Instant::now();
-            let had_late = progress.record_counts.late > 0;
-            if let Some(line) = self.assign_ticks(progress, chunk, origin, records)?
-                && !had_late
-            {
-                diagnostics.on_late(origin, progress.lines_before + 1 + line, self.timing.lateness.allowed());
-            }
+            *silence = Silence::default();
+            let late = self.assign_ticks(progress, chunk, origin, *has_idled, records)?;
+            diagnostics.on_late(origin, progress.lines_before, &late, progress.record_counts.late, &self.timing);
+            progress.record_counts.late += late.by_disorder.count + late.by_idle.count;
         }
         progress.partitions.align(&mut progress.watermark, self.timing.window.length().0);
         let ticks = || records.groups.iter().map(|(tick, _)| *tick);
@@ -223,32 +261,33 @@ impl Sequencer {
         Ok(())
     }
 
-    /// Assigns each record to a tick. Returns the line, within the chunk, of the first late record.
+    /// Assigns each record to a tick, and returns those that are late.
     fn assign_ticks(
         &self,
         progress: &mut Progress,
         chunk: &Chunk,
         origin: &Origin,
+        has_idled: bool,
         records: &mut Records,
-    ) -> Result<Option<u64>> {
+    ) -> Result<LateRecords> {
         if let Stamps::Rate(rate) = self.timing.stamps {
-            return self.stamp(progress, rate, records).map(|()| None);
+            return self.stamp(progress, rate, records).map(|()| LateRecords::default());
         }
-        if *progress.by_arrival.get_or_insert(!origin.has_times) == origin.has_times {
+        if *progress.by_arrival.get_or_insert(!origin.has_times()) == origin.has_times() {
             let message = format!("{}: inputs with times and inputs without cannot be mixed", origin.name);
             return Err(Error::invalid(message));
         }
-        if origin.has_times {
+        if origin.has_times() {
             let watermark = match chunk.place {
                 Place::Partition { id, .. } if let Some(own) = progress.partitions.watermark(id) => own,
                 _ => &mut progress.watermark,
             };
-            return lateness::admit(&self.timing, watermark, &mut progress.record_counts.late, records);
+            return lateness::admit(&self.timing, watermark, has_idled, records);
         }
         // If the system clock steps back, records stay in the open tick.
         progress.watermark.raise_to(time::now());
         records.admit(progress.watermark.first_open(), 0..records.spans.len());
-        Ok(None)
+        Ok(LateRecords::default())
     }
 
     fn stamp(&self, progress: &mut Progress, rate: Rate, records: &mut Records) -> Result<()> {
@@ -273,18 +312,19 @@ impl Sequencer {
 }
 
 impl State {
-    /// Updates the line number and the partition's state for the chunk that is about to be admitted.
+    /// Updates the line number, the spelling of times and the partition's state for the next chunk.
     fn enter(&mut self, chunk: &Chunk, origin: &Arc<Origin>, lines: u64) {
         let progress = &mut self.progress;
         let is_same = self.origin.replace(origin.clone()).is_some_and(|before| Arc::ptr_eq(&before, origin));
         match &chunk.place {
-            Place::Partition { id, next_offset, is_silent, is_ahead } => {
-                progress.partitions.update(*id, *is_silent, is_ahead, &progress.watermark);
-                progress.lines_before = (next_offset.unwrap_or(0) as u64).saturating_sub(lines);
+            Place::Partition { id, last_message, activity, is_ahead, .. } => {
+                self.has_idled |= matches!(activity, Activity::Idle(_));
+                progress.partitions.update(*id, activity, is_ahead, &progress.watermark);
+                progress.lines_before = last_message.map_or(0, |last| last.offset as u64 + 1).saturating_sub(lines);
             }
             Place::File(file, _) if progress.position.file.is_some_and(|(before, _)| before == *file) => {}
             Place::Unknown if is_same => {}
-            _ => progress.lines_before = origin.skipped_lines,
+            _ => (progress.lines_before, progress.spelling) = (origin.skipped_lines, None),
         }
         progress.lines_before += chunk.shed_before;
     }

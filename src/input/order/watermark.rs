@@ -54,6 +54,12 @@ impl Watermark {
         Some(self.reached.or(self.previous)? - self.lateness.0)
     }
 
+    /// Whether the records alone would have closed the tick of `time`.
+    pub fn records_have_passed(&self, time: Time) -> bool {
+        let end = self.window.start_of(self.window.tick_of(time) + 1);
+        self.reached.is_some_and(|reached| reached - self.lateness.0 >= end)
+    }
+
     pub fn raise_to(&mut self, watermark: Time) {
         if watermark >= self.next_close {
             self.first_open = self.window.tick_of(watermark);

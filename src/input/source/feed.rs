@@ -20,6 +20,8 @@ pub struct Chunk {
     pub buffer: Vec<u8>,
     pub range: Range<usize>,
     pub place: Place,
+    /// For a topic, the timestamp of each line's message.
+    pub message_times: Vec<Time>,
     /// The line count of a record that followed `range` and was dropped for being too large.
     pub oversized_lines: u64,
     /// How many lines just before this chunk were dropped because counting had fallen behind.

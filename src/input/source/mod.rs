@@ -3,6 +3,7 @@
 pub mod feed;
 #[cfg(feature = "kafka")]
 pub mod kafka;
+pub mod named;
 pub mod open;
 pub mod position;
 pub mod ranges;

@@ -1,17 +1,18 @@
 //! Opens the named inputs, and picks the way to read them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use super::named::NamedInput;
 use super::ranges::{Part, Ranges, Store};
 use super::sequential::{self, Opened};
 use crate::input::{Feed, InputOptions, Origin, Position, Tee};
-use crate::support::error::{Context, Error, Result};
+use crate::support::error::{Error, Result};
 
 enum Sources {
     /// Uncompressed files of lines. They can be read at any offset, so all workers read at once.
     Seekable(Vec<Part>),
-    Streams(Vec<PathBuf>),
+    Streams(Vec<NamedInput>),
     /// A feed that is already running, and so allows only one pass.
     Started(Mutex<Option<Feed>>),
     #[cfg(feature = "kafka")]
@@ -29,29 +30,32 @@ pub struct Input {
 impl Input {
     /// An empty list, or the path `-`, means standard input. Regular files are checked here, before any work starts.
     pub fn open(paths: &[PathBuf], options: InputOptions) -> Result<Self> {
-        let paths = or_standard_input(paths);
+        let inputs = NamedInput::all(paths)?;
         let (mut parts, mut live, mut has_times) = (Vec::new(), false, true);
-        for path in &paths {
-            match regular_size(path)? {
+        for input in &inputs {
+            match input.size() {
                 None => live = true,
                 Some(len) => {
-                    let opened = Opened::new(path, &options, false)?;
+                    let opened = Opened::new(input, &options, false)?;
                     has_times &= opened.origin.has_times;
                     if opened.is_seekable() {
                         let start = opened.records_start as u64;
-                        parts.push(Part { origin: opened.origin, store: Store::File(path.clone()), bytes: start..len });
+                        parts.push(Part {
+                            origin: opened.origin,
+                            store: Store::File(input.clone()),
+                            bytes: start..len,
+                        });
                     }
                 }
             }
         }
-        let sources = if parts.len() == paths.len() { Sources::Seekable(parts) } else { Sources::Streams(paths) };
+        let sources = if parts.len() == inputs.len() { Sources::Seekable(parts) } else { Sources::Streams(inputs) };
         Ok(Self { sources, options, live, has_times })
     }
 
     /// Starts copying the inputs to `tee`. They count as live, since they are read only once.
     pub fn teed(paths: &[PathBuf], options: InputOptions, tee: Arc<Tee>) -> Result<Self> {
-        paths.iter().try_for_each(|path| regular_size(path).map(drop))?;
-        Ok(Self::started(sequential::spawn_teed(or_standard_input(paths), options.clone(), tee)?, options))
+        Ok(Self::started(sequential::spawn_teed(NamedInput::all(paths)?, options.clone(), tee)?, options))
     }
 
     pub fn from_reader(raw: Box<dyn std::io::Read + Send>, options: InputOptions) -> Result<Self> {
@@ -64,6 +68,7 @@ impl Input {
 
     #[cfg(feature = "kafka")]
     pub fn subscribed(topic: super::kafka::Subscription, options: InputOptions) -> Self {
+        let options = InputOptions { has_message_times: true, ..options };
         Self { sources: Sources::Topic(topic), options, live: true, has_times: true }
     }
 
@@ -98,25 +103,10 @@ impl Input {
             Sources::Seekable(parts) => {
                 Ok(Feed::Pulled(Arc::new(Ranges::new(parts.clone(), self.options.read_size, from))))
             }
-            Sources::Streams(paths) => sequential::spawn(paths.clone(), self.options.clone(), self.live, from),
+            Sources::Streams(inputs) => sequential::spawn(inputs.clone(), self.options.clone(), self.live, from),
             #[cfg(feature = "kafka")]
             Sources::Topic(topic) => topic.spawn(self.options.clone(), from),
             Sources::Started(feed) => crate::support::sync::lock(feed).take().ok_or(Error::Stopped),
         }
     }
-}
-
-fn or_standard_input(paths: &[PathBuf]) -> Vec<PathBuf> {
-    if paths.is_empty() { vec![PathBuf::from("-")] } else { paths.to_vec() }
-}
-
-fn regular_size(path: &Path) -> Result<Option<u64>> {
-    if path == Path::new("-") {
-        return Ok(None);
-    }
-    let metadata = path.metadata().context(path.display())?;
-    if metadata.is_dir() {
-        return Err(Error::invalid(format!("{} is a directory: name the files in it", path.display())));
-    }
-    Ok(metadata.is_file().then_some(metadata.len()))
 }

@@ -1,10 +1,46 @@
 //! How far an input has been read.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+
+use crate::support::sync::lock;
+
+/// How long a broker's answer is relied on.
+pub const LEASE: Duration = Duration::from_secs(3);
+
+/// Whether a partition may still bring records for the open ticks.
+#[derive(Clone, Default)]
+pub enum Activity {
+    #[default]
+    Active,
+    /// It has been at its end for the idle time. The reader renews the instant whenever the broker confirms that end.
+    /// Each idle spell has its own instant, so a confirmation never overtakes records that are still queued.
+    Idle(Arc<Mutex<Instant>>),
+    /// The run reads no more of it.
+    Ended,
+}
+
+impl Activity {
+    /// Until when the partition is known to have been idle. `None` if it is active, or its lease has run out.
+    pub fn idle_until(&self, now: Instant) -> Option<Instant> {
+        match self {
+            Self::Active => None,
+            Self::Idle(confirmed) => Some(*lock(confirmed)).filter(|&confirmed| now < confirmed + LEASE),
+            Self::Ended => Some(now),
+        }
+    }
+}
+
+/// A message by which a restart knows its partition again. Offsets alone cannot tell a topic from its namesake.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Landmark {
+    pub offset: i64,
+    pub checksum: u32,
+}
 
 /// Where a chunk ends.
 #[derive(Clone, Default)]
@@ -17,8 +53,9 @@ pub enum Place {
     Partition {
         id: i32,
         next_offset: Option<i64>,
-        /// The partition has been read to its end, and has had no new message for the idle time.
-        is_silent: bool,
+        cluster: Option<String>,
+        last_message: Option<Landmark>,
+        activity: Activity,
         /// Set by the sequencer while reading more of this partition would only fill memory.
         is_ahead: Arc<AtomicBool>,
     },
@@ -31,6 +68,11 @@ pub struct Position {
     pub chunk: u64,
     pub file: Option<(usize, u64)>,
     pub partitions: BTreeMap<i32, i64>,
+    /// The id of the Kafka cluster.
+    #[serde(default)]
+    pub cluster: Option<String>,
+    #[serde(default)]
+    pub last_messages: BTreeMap<i32, Landmark>,
 }
 
 impl Position {
@@ -39,7 +81,11 @@ impl Position {
         match *place {
             Place::Unknown => {}
             Place::File(file, offset) => self.file = Some((file, offset)),
-            Place::Partition { id, next_offset, .. } => self.partitions.extend(next_offset.map(|offset| (id, offset))),
+            Place::Partition { id, next_offset, ref cluster, last_message, .. } => {
+                self.partitions.extend(next_offset.map(|offset| (id, offset)));
+                self.last_messages.extend(last_message.map(|message| (id, message)));
+                self.cluster.clone_from(cluster);
+            }
         }
     }
 }

@@ -5,9 +5,9 @@
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use super::named::NamedInput;
 use crate::input::{Chunk, MAX_RECORD, Origin, Place, Poll, Position, Pull};
 use crate::support::error::{Context, Result};
 
@@ -16,7 +16,7 @@ const READ_AHEAD: usize = 1024;
 
 #[derive(Clone)]
 pub enum Store {
-    File(PathBuf),
+    File(NamedInput),
     Memory(Arc<Vec<u8>>),
 }
 
@@ -72,7 +72,7 @@ impl Ranges {
         let handle = match (cursor.handle.take(), &part.store) {
             (Some(handle), _) => handle,
             (None, Store::Memory(bytes)) => Handle::Memory(bytes.clone()),
-            (None, Store::File(path)) => Handle::File(File::open(path).context(path.display())?.into()),
+            (None, Store::File(input)) => Handle::File(input.open().context(&part.origin.name)?.into()),
         };
         let start = cursor.offset.max(part.bytes.start);
         let end = part.bytes.end.min(start + self.read_size as u64);
@@ -92,7 +92,12 @@ impl Pull for Ranges {
     fn pull(&self, chunk: &mut Chunk) -> Result<Poll> {
         let Some((part, handle, claimed)) = self.claim(chunk)? else { return Ok(Poll::End) };
         chunk.origin = Some(part.origin.clone());
-        read_lines(&handle, claimed, &part.bytes, chunk).context(&part.origin.name)?;
+        let is_last = claimed.end >= part.bytes.end;
+        let read = read_lines(&handle, claimed, &part.bytes, chunk);
+        if let (true, Store::File(input), Handle::File(file)) = (is_last || read.is_err(), &part.store, &handle) {
+            input.check(file).context(&part.origin.name)?;
+        }
+        read.context(&part.origin.name)?;
         Ok(Poll::Ready(()))
     }
 }

@@ -1,20 +1,8 @@
-//! Byte-level access to an input: opening it, decompressing and transcoding it, and reading from it.
+//! Byte-level access to an input: decompressing and transcoding it, and reading from it.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use encoding_rs::Encoding;
-
-use crate::support::error::{Context, Result};
-
-/// Opens a file, or standard input for `-`. Returns the name to use in messages, and the reader.
-pub fn open_raw(path: &Path) -> Result<(String, Box<dyn Read>)> {
-    if path == Path::new("-") {
-        return Ok(("standard input".to_owned(), Box::new(io::stdin())));
-    }
-    Ok((path.display().to_string(), Box::new(File::open(path).context(path.display())?)))
-}
 
 /// Decompresses the input and transcodes it to UTF-8. The flag is true if neither was needed.
 pub fn decoded(

@@ -1,13 +1,12 @@
 //! Reads inputs that must be read in order: pipes, compressed or transcoded files, and tables with quoting.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 
-use super::raw::{decoded, open_raw, read_some};
+use super::named::NamedInput;
+use super::raw::{decoded, read_some};
 use crate::input::format::boundary::Boundaries;
 use crate::input::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Place, Position, Tee};
 use crate::support::error::{Context, Error, Result};
@@ -31,9 +30,8 @@ pub struct Opened {
 }
 
 impl Opened {
-    pub fn new(path: &Path, options: &InputOptions, live: bool) -> Result<Self> {
-        let (name, raw) = open_raw(path)?;
-        Self::from_raw(name, raw, options, live, true)
+    pub fn new(input: &NamedInput, options: &InputOptions, live: bool) -> Result<Self> {
+        Self::from_raw(input.name(), input.read_from(0).context(input.name())?, options, live, true)
     }
 
     fn from_raw(
@@ -58,13 +56,11 @@ impl Opened {
     }
 
     /// Skips the records before `offset`, and returns where the next one starts.
-    fn skip_to(&mut self, offset: u64, path: &Path) -> io::Result<u64> {
+    fn skip_to(&mut self, offset: u64, input: &NamedInput) -> io::Result<u64> {
         let (offset, in_head) = (offset.max(self.records_start as u64), self.head.len() as u64);
         self.records_start = offset.min(in_head) as usize;
         if offset > in_head && self.is_plain {
-            let mut file = File::open(path)?;
-            file.seek(SeekFrom::Start(offset))?;
-            self.rest = Box::new(file);
+            self.rest = input.read_from(offset)?;
         } else if offset > in_head {
             io::copy(&mut self.rest.by_ref().take(offset - in_head), &mut io::sink())?;
         }
@@ -84,13 +80,13 @@ fn start(queue: usize, read_size: usize, number: u64, read_all: impl FnOnce(Chun
     Ok(Feed::Pushed { chunks, spare })
 }
 
-pub fn spawn(paths: Vec<PathBuf>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
+pub fn spawn(inputs: Vec<NamedInput>, options: InputOptions, live: bool, from: &Position) -> Result<Feed> {
     let (first, mut offset) = from.file.unwrap_or_default();
     start(QUEUED_CHUNKS, options.read_size, from.chunk, move |mut chunker| {
         chunker.forward_errors(|chunker| {
-            paths.iter().enumerate().skip(first).try_for_each(|(file, path)| {
-                let mut opened = Opened::new(path, &options, live)?;
-                let start = opened.skip_to(std::mem::take(&mut offset), path).context(path.display())?;
+            inputs.iter().enumerate().skip(first).try_for_each(|(file, input)| {
+                let mut opened = Opened::new(input, &options, live)?;
+                let start = opened.skip_to(std::mem::take(&mut offset), input).context(input.name())?;
                 chunker.read_until = (!live).then_some((file, start));
                 chunker.split(opened)
             })
@@ -106,7 +102,7 @@ pub fn spawn_on(raw: Box<dyn Read + Send>, options: InputOptions) -> Result<Feed
 }
 
 /// Like `spawn`, but every byte also goes to `tee`, and chunks that find the queue full are shed.
-pub fn spawn_teed(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
+pub fn spawn_teed(inputs: Vec<NamedInput>, options: InputOptions, tee: Arc<Tee>) -> Result<Feed> {
     start((TEE_QUEUE_BYTES / options.read_size).clamp(1, 1 << 16), options.read_size, 0, move |mut chunker| {
         let (sender, mut origin) = (chunker.sender.clone(), None);
         chunker.shed = Some(0);
@@ -116,7 +112,7 @@ pub fn spawn_teed(paths: Vec<PathBuf>, options: InputOptions, tee: Arc<Tee>) -> 
             panic_to_error(|| chunker.split(opened))
         };
         // Another thread sends the error, because the queue may be full and the copy must not block.
-        tee.copy(&paths, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)).is_ok())));
+        tee.copy(&inputs, detect, |error| drop(std::thread::spawn(move || sender.send(Err(error)).is_ok())));
         if let (Some(shed_before), Some(origin)) = (chunker.shed.take(), origin) {
             let _ = chunker.send(Chunk { shed_before, ..Chunk::default() }, &origin);
         }

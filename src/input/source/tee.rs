@@ -3,13 +3,13 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Mutex;
 
 use crossbeam_channel::{Receiver, Sender, TryRecvError, bounded};
 
-use super::raw::{open_raw, read_some};
+use super::named::NamedInput;
+use super::raw::read_some;
 use crate::support::error::{Context, Error, Result};
 use crate::support::sync::lock;
 
@@ -43,7 +43,7 @@ impl Tee {
     /// error goes to `on_failure` at once, and it is not called again.
     pub fn copy(
         &self,
-        paths: &[PathBuf],
+        inputs: &[NamedInput],
         mut detect: impl FnMut(String, Box<dyn Read>) -> Result<()>,
         on_failure: impl FnOnce(Error),
     ) {
@@ -51,8 +51,9 @@ impl Tee {
         let output = Rc::new(output);
         let mut on_failure = Some(on_failure);
         let mut rest = vec![0; 128 << 10];
-        let copy_one = |path: &PathBuf| {
-            let (name, input) = open_raw(path)?;
+        let copy_one = |input: &NamedInput| {
+            let name = input.name();
+            let input = input.read_from(0).context(&name)?;
             let mut reader = TeeReader(Rc::new(RefCell::new(TeeState { input, output: output.clone(), error: None })));
             let detected = if on_failure.is_some() { detect(name.clone(), Box::new(reader.clone())) } else { Ok(()) };
             if let Err(error) = detected {
@@ -64,7 +65,7 @@ impl Tee {
             while reader.read(&mut rest).is_ok_and(|got| got > 0) {}
             reader.check(&name)
         };
-        *lock(&self.error) = paths.iter().try_for_each(copy_one).err();
+        *lock(&self.error) = inputs.iter().try_for_each(copy_one).err();
     }
 }
 

@@ -1,28 +1,29 @@
 //! Reads all partitions of a topic. It joins no group and commits nothing: checkpoints hold the offsets.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Sender, bounded};
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::Consumer;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Offset, TopicPartitionList};
 
+use super::monitor::{Status, monitor};
 use super::partition::Partition;
-use super::{LastError, TIMEOUT};
+use super::{KafkaConsumer, TIMEOUT, resume};
+use crate::input::source::position::{Activity, LEASE};
 use crate::input::source::sequential::QUEUED_CHUNKS;
 use crate::input::{Chunk, Feed, InputOptions, MAX_RECORD, Origin, Position, Topic};
 use crate::support::error::{Context, Error, Result};
 use crate::support::notice::Notify;
 use crate::support::sync::{lock, panic_to_error};
 
-const NEW_PARTITIONS_EVERY: Duration = Duration::from_secs(30);
 const WARN_EVERY: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Subscription {
     pub topic: Topic,
-    /// A partition that has been at its end for this long no longer holds back the others.
+    /// A partition whose end has not moved for this long holds nothing back, while the broker confirms that end.
     pub idle: Duration,
     /// End when every partition has been read to its end once.
     pub until_end: bool,
@@ -50,10 +51,11 @@ struct Reader {
     position: Position,
     chunks: Sender<Result<Chunk>>,
     partitions: Vec<Partition>,
-    consumer: Arc<BaseConsumer<LastError>>,
+    consumer: KafkaConsumer,
     /// The lines from which the format was detected. All partitions share that format.
     head: Option<Vec<u8>>,
     warned_at: Option<Instant>,
+    is_broker_away: bool,
 }
 
 impl Reader {
@@ -63,59 +65,98 @@ impl Reader {
         position: Position,
         chunks: Sender<Result<Chunk>>,
     ) -> Result<Self> {
-        let defaults = [
-            ("group.id", "wordstorm"),
-            ("fetch.queue.backoff.ms", "10"),
-            ("queued.max.messages.kbytes", "8192"),
-            ("fetch.wait.max.ms", "100"),
-        ];
-        let fixed = [("enable.auto.commit", "false"), ("enable.partition.eof", "true"), ("auto.offset.reset", "error")];
-        let consumer = subscription.topic.config(&defaults, &fixed).create_with_context(LastError::default());
-        let consumer = Arc::new(consumer.map_err(|error| subscription.topic.error(error))?);
-        let partitions = Vec::new();
-        Ok(Self { subscription, options, position, chunks, partitions, consumer, head: None, warned_at: None })
+        let (consumer, partitions) = (subscription.topic.consumer()?, Vec::new());
+        Ok(Self {
+            subscription,
+            options,
+            position,
+            chunks,
+            partitions,
+            consumer,
+            head: None,
+            warned_at: None,
+            is_broker_away: false,
+        })
     }
 
     fn read_all(mut self) -> Result<()> {
-        if let Err(error) = self.add_partitions(true) {
+        let Subscription { topic, notify, .. } = &self.subscription;
+        let ids = topic.partitions(self.consumer.client()).map_err(|error| {
             while self.consumer.poll(Duration::from_millis(10)).is_some() {}
-            let cause = lock(&self.consumer.context().0).take();
-            return Err(Error::invalid(cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))));
-        }
-        let mut checked_at = Instant::now();
-        while !(self.subscription.until_end && self.partitions.iter().all(|partition| partition.is_silent)) {
-            self.poll_client()?;
-            let mut has_news = false;
-            for place in 0..self.partitions.len() {
-                has_news |= self.advance(place)?;
+            let cause = lock(&self.consumer.context().last_error).take();
+            Error::invalid(cause.map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")))
+        })?;
+        // The cluster's id came with the partitions, so there is nothing to wait for.
+        let (cluster, client) = (self.consumer.client().fetch_cluster_id(Duration::ZERO), topic.consumer()?);
+        resume::check(topic, &client, &self.position, (cluster.as_deref(), &ids), notify)?;
+        self.position.cluster = cluster;
+        self.follow(ids, client)
+    }
+
+    /// Reads the partitions in `ids` and any that are added, while a monitor uses `client`.
+    fn follow(&mut self, ids: Vec<i32>, client: KafkaConsumer) -> Result<()> {
+        self.add_partitions(&ids, true)?;
+        let (topic, status, reader) =
+            (self.subscription.topic.clone(), &Mutex::new(Status::new(ids)), std::thread::current());
+        std::thread::scope(|scope| {
+            let (_running, running) = bounded(0);
+            let monitor = scope.spawn(move || monitor(&topic, &client, status, &reader, &running));
+            // The monitor ends early only by a panic, which the scope passes on.
+            while !self.partitions.iter().all(Partition::has_ended) && !monitor.is_finished() {
+                self.poll_client()?;
+                let mut has_news = false;
+                if self.take_status(status)? {
+                    for place in 0..self.partitions.len() {
+                        has_news |= self.advance(place)?;
+                    }
+                }
+                if !has_news {
+                    // A new message wakes this thread. The release of a paused partition does not, so it is polled for.
+                    let is_held = self.partitions.iter().any(Partition::is_ahead);
+                    std::thread::park_timeout(Duration::from_millis(if is_held { 5 } else { 100 }));
+                }
             }
-            if !has_news {
-                // A new message wakes this thread, but the release of a paused partition does not, so poll faster then.
-                let is_held = self.partitions.iter().any(Partition::is_ahead);
-                std::thread::park_timeout(Duration::from_millis(if is_held { 5 } else { 100 }));
-            }
-            if checked_at.elapsed() > NEW_PARTITIONS_EVERY {
-                // An unreachable broker has already caused a warning, and the next check tries again.
-                let _ = self.add_partitions(false);
-                checked_at = Instant::now();
+            Ok::<_, Error>(())
+        })?;
+        (0..self.partitions.len()).try_for_each(|place| self.send_lines(place, true))
+    }
+
+    /// Acts on the monitor's answers, and returns whether to read on. After an outage reading waits for a fresh list of
+    /// partitions, because the old ones' backlog would close the ticks of one that was added meanwhile.
+    fn take_status(&mut self, status: &Mutex<Status>) -> Result<bool> {
+        let (Subscription { topic, idle, until_end, notify }, status) = (&self.subscription, lock(status));
+        let is_away = status.ends_answered_at.elapsed() > LEASE;
+        let mut turned_idle = Vec::new();
+        for (place, partition) in self.partitions.iter_mut().enumerate().filter(|_| !until_end) {
+            if status.ends.get(&partition.id).is_some_and(|&end| partition.confirm(end, status.ends_asked_at, *idle)) {
+                turned_idle.push(place);
             }
         }
-        for place in 0..self.partitions.len() {
-            self.send_lines(place, true)?;
+        let added = (status.partitions.len() > self.partitions.len()).then(|| status.partitions.clone());
+        let (is_listed, error) = (status.listed_at.elapsed() < LEASE, status.error.clone());
+        // Printing and sending may block, which must not hold up the monitor.
+        drop(status);
+        if std::mem::replace(&mut self.is_broker_away, is_away) != is_away {
+            let fault = error.unwrap_or_else(|| format!("{topic}: a broker does not answer"));
+            notify(if is_away { format!("{fault} (waiting for it)") } else { format!("{topic} answers again") });
         }
-        Ok(())
+        if let Some(ids) = added {
+            self.add_partitions(&ids, false)?;
+        }
+        turned_idle.into_iter().try_for_each(|place| self.send_lines(place, false))?;
+        Ok(is_listed)
     }
 
     /// Assigns new partitions. Each is announced to the sequencer by an empty chunk before any record is read, so that
     /// no record is late merely because its partition was read second.
-    fn add_partitions(&mut self, is_start: bool) -> Result<()> {
+    fn add_partitions(&mut self, ids: &[i32], is_start: bool) -> Result<()> {
         let topic = &self.subscription.topic.clone();
         let latest = |(key, value): &(String, String)| {
             key == "auto.offset.reset" && ["latest", "largest", "end"].contains(&value.as_str())
         };
         let skips_history = is_start && self.position.chunk == 0 && topic.settings.iter().any(latest);
         let (mut offsets, known) = (TopicPartitionList::new(), self.partitions.len());
-        for id in topic.partitions(self.consumer.client())? {
+        for &id in ids {
             if self.partitions.iter().any(|partition| partition.id == id) {
                 continue;
             }
@@ -167,17 +208,17 @@ impl Reader {
         Ok(())
     }
 
-    /// Reads from one partition. Returns whether it had messages or an error, or has just fallen silent.
+    /// Reads from one partition. Returns whether its offset moved, it had an error, or it has just ended.
     fn advance(&mut self, place: usize) -> Result<bool> {
-        let (Subscription { idle, until_end, .. }, partition) = (&self.subscription, &mut self.partitions[place]);
-        if partition.is_ahead() || (*until_end && partition.is_silent) {
+        let partition = &mut self.partitions[place];
+        if partition.is_ahead() || partition.has_ended() {
             return Ok(false);
         }
-        let read = partition.read(self.options.read_size);
-        let falls_silent =
-            !partition.is_silent && partition.at_end_since.is_some_and(|since| *until_end || since.elapsed() >= *idle);
-        partition.is_silent |= falls_silent;
-        let has_news = falls_silent || !matches!(read, Ok(false));
+        let read = partition.read(self.options.read_size, self.consumer.context());
+        if self.subscription.until_end && partition.at_end_since.is_some() {
+            partition.activity = Activity::Ended;
+        }
+        let has_news = partition.has_ended() || !matches!(read, Ok(false));
         if has_news {
             self.send_lines(place, false)?;
         }
@@ -214,8 +255,25 @@ impl Reader {
         }
         let unknown = || Arc::new(Origin::native(&self.name(place), &InputOptions::default()));
         let origin = self.partitions[place].origin.clone().unwrap_or_else(unknown);
-        let chunk = Chunk { number: self.position.chunk, ..self.partitions[place].take_chunk(origin) };
+        let chunk = self.partitions[place].take_chunk(origin, self.position.cluster.clone());
+        let chunk = Chunk { number: self.position.chunk, ..chunk };
         self.position.chunk += 1;
         self.chunks.send(Ok(chunk)).map_err(|_| Error::Stopped)
     }
+}
+
+/// The mock cluster cannot add a partition, so the reader starts with a list that lacks one.
+#[test]
+fn a_new_partition_is_soon_announced() {
+    let cluster = rdkafka::mocking::MockCluster::new(1).unwrap();
+    cluster.create_topic("t", 2, 1).unwrap();
+    let topic = Topic { brokers: cluster.bootstrap_servers(), name: "t".to_owned(), settings: Vec::new() };
+    let (client, (sender, chunks)) = (topic.consumer().unwrap(), bounded(0));
+    let subscription = Subscription { topic, idle: Duration::ZERO, until_end: false, notify: Arc::new(drop) };
+    let mut reader = Reader::new(subscription, InputOptions::default(), Position::default(), sender).unwrap();
+    let reader = std::thread::spawn(move || reader.follow(vec![0], client));
+    let next_place = || chunks.recv_timeout(Duration::from_secs(20)).unwrap().unwrap().place;
+    while !matches!(next_place(), crate::input::Place::Partition { id: 1, activity: Activity::Active, .. }) {}
+    drop(chunks);
+    assert!(matches!(reader.join().unwrap(), Err(Error::Stopped)));
 }

@@ -1,14 +1,16 @@
 //! Kafka topics, through librdkafka.
 
 mod consumer;
+mod monitor;
 mod partition;
 mod producer;
+mod resume;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rdkafka::client::Client;
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::KafkaError;
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -22,19 +24,28 @@ pub use producer::Publisher;
 /// How long a broker may take to answer a metadata or offset request.
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Keeps the client's last error message, which explains more than the timeout that follows it.
-#[derive(Clone, Default)]
-struct LastError(Arc<Mutex<Option<String>>>);
+/// Keeps what the client says only in the text of its errors.
+#[derive(Default)]
+struct Details {
+    /// The last error message, which explains more than the timeout that follows it.
+    last_error: Mutex<Option<String>>,
+    /// The offset of the end of a partition that a poll has just reported.
+    end_offset: Mutex<Option<i64>>,
+}
 
-impl ClientContext for LastError {
+impl ClientContext for Details {
     fn error(&self, _: KafkaError, reason: &str) {
-        if !reason.contains("brokers are down") && !reason.contains("reached end of partition") {
-            *lock(&self.0) = Some(reason.to_owned());
+        if let Some((_, rest)) = reason.split_once("reached end of partition at offset ") {
+            *lock(&self.end_offset) = rest.split(' ').next().and_then(|offset| offset.parse().ok());
+        } else if !reason.contains("brokers are down") {
+            *lock(&self.last_error) = Some(reason.to_owned());
         }
     }
 }
 
-impl ConsumerContext for LastError {}
+impl ConsumerContext for Details {}
+
+type KafkaConsumer = Arc<BaseConsumer<Details>>;
 
 impl Topic {
     /// The user's settings override `defaults`, and `fixed` overrides both.
@@ -43,6 +54,18 @@ impl Topic {
         let from_user = self.settings.iter().map(|(key, value)| (key.as_str(), value.as_str()));
         let all = brokers.into_iter().chain(defaults.iter().copied()).chain(from_user).chain(fixed.iter().copied());
         all.map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
+    }
+
+    fn consumer(&self) -> Result<KafkaConsumer, Error> {
+        let defaults = [
+            ("group.id", "wordstorm"),
+            ("fetch.queue.backoff.ms", "10"),
+            ("queued.max.messages.kbytes", "8192"),
+            ("fetch.wait.max.ms", "100"),
+        ];
+        let fixed = [("enable.auto.commit", "false"), ("enable.partition.eof", "true"), ("auto.offset.reset", "error")];
+        let consumer = self.config(&defaults, &fixed).create_with_context(Details::default());
+        consumer.map(Arc::new).map_err(|error| self.error(error))
     }
 
     fn error(&self, error: KafkaError) -> Error {

@@ -1,0 +1,86 @@
+//! An input as the user named it. A regular file is opened again for each pass, and must then be the same file.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::support::error::{Context, Error, Result};
+use crate::support::files::Extent;
+
+#[derive(Clone)]
+pub struct NamedInput {
+    path: PathBuf,
+    /// A regular file's inode and content when the run began. Holding each file open would run out of descriptors.
+    identity: Option<(u64, Extent)>,
+}
+
+impl NamedInput {
+    /// An empty list, or the path `-`, means standard input.
+    pub fn all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        if paths.is_empty() {
+            return Ok(vec![Self { path: "-".into(), identity: None }]);
+        }
+        paths.iter().map(|path| Ok(Self { path: path.clone(), identity: identify(path)? })).collect()
+    }
+
+    pub fn name(&self) -> String {
+        if self.path == Path::new("-") { "standard input".to_owned() } else { self.path.display().to_string() }
+    }
+
+    /// `None` unless this is a regular file.
+    pub fn size(&self) -> Option<u64> {
+        self.identity.map(|(_, extent)| extent.len)
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        let file = File::open(&self.path)?;
+        if self.identity.is_some_and(|(inode, _)| file.metadata().is_ok_and(|now| now.ino() != inode)) {
+            return Err(io::Error::other("the file was replaced during the run: run again, or on a copy"));
+        }
+        self.check(&file).map(|()| file)
+    }
+
+    /// Fails if the file has changed other than by growing.
+    pub fn check(&self, file: &File) -> io::Result<()> {
+        let Some((_, extent)) = self.identity.filter(|(_, extent)| !extent.starts_file(file)) else { return Ok(()) };
+        let change = if file.metadata()?.len() < extent.len { "truncated" } else { "overwritten" };
+        Err(io::Error::other(format!("the file was {change} during the run: run again, or on a copy")))
+    }
+
+    /// Reads from `offset` on, which must be 0 unless this is a regular file.
+    pub fn read_from(&self, offset: u64) -> io::Result<Box<dyn Read>> {
+        if self.path == Path::new("-") {
+            return Ok(Box::new(io::stdin()));
+        }
+        let mut file = self.open()?;
+        if offset > 0 {
+            file.seek(SeekFrom::Start(offset))?;
+        }
+        Ok(Box::new(CheckedAtEnd(file, self.clone())))
+    }
+}
+
+fn identify(path: &Path) -> Result<Option<(u64, Extent)>> {
+    if path == Path::new("-") {
+        return Ok(None);
+    }
+    let metadata = path.metadata().context(path.display())?;
+    if metadata.is_dir() {
+        return Err(Error::invalid(format!("{} is a directory: name the files in it", path.display())));
+    }
+    let identity = |file: File| Ok((file.metadata()?.ino(), Extent::of_whole(&file)?));
+    metadata.is_file().then(|| File::open(path).and_then(identity).context(path.display())).transpose()
+}
+
+/// Without the check, a truncated file would seem to have been read to its end.
+struct CheckedAtEnd(File, NamedInput);
+
+impl Read for CheckedAtEnd {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer)? {
+            0 => self.1.check(&self.0).map(|()| 0),
+            got => Ok(got),
+        }
+    }
+}
