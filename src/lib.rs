@@ -24,10 +24,10 @@ pub use cli::main;
 /// Internals for this package's own tests, benches and fuzzers. They may change in any release.
 #[doc(hidden)]
 pub mod unstable {
-    pub use crate::engine::alert::{Alert, Alerting, Emit, Rule, State};
-    pub use crate::engine::count::{ALGORITHMS, Algorithm, Counter, Sizing, Slack, Spec, Stats};
+    pub use crate::engine::alert::{Alert, Alerting, Emit, Gaps, Rule, State};
+    pub use crate::engine::count::{ALGORITHMS, Algorithm, Change, Counter, Sizing, Slack, Spec, Stats};
     pub use crate::engine::text::{Splitter, Tokenizer};
-    pub use crate::engine::word::{Batch, TickCounts, Word};
+    pub use crate::engine::word::{Batch, Text, TickCounts, Word};
     pub use crate::engine::{Engine, Meter, Pipeline, Shard, WatchSettings, Work};
     pub use crate::harness::*;
     pub use crate::input::{

@@ -39,6 +39,7 @@ impl<'a> Intake<'a> {
         stopwatch.lap(Phase::Sequence);
         let mut sampler = work.sampling.map(|sampling| sampling.for_chunk(chunk.number));
         for (tick, text, spans) in records.by_tick() {
+            work.gaps.note_event(tick);
             splitter.split(text, spans, |words| {
                 profile.words += words.count() as u64;
                 if let Some(sampler) = &mut sampler {

@@ -1,6 +1,7 @@
 //! Statistics over all shards, which other threads may read during a run.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::count::Stats;
 
@@ -11,6 +12,9 @@ pub struct Meter {
     words: AtomicU64,
     overflows: AtomicU64,
     error_bound: AtomicU64,
+    is_crowded: AtomicBool,
+    /// Why deferred counts could not be moved to disk.
+    pub spill_error: OnceLock<std::io::Error>,
 }
 
 impl Meter {
@@ -30,9 +34,13 @@ impl Meter {
         self.overflows.load(Ordering::Relaxed)
     }
 
-    /// The largest error bound that any shard has reported so far.
+    /// The largest error bound that any shard has reported so far, unless it is a loose one.
     pub fn error_bound(&self) -> u64 {
         self.error_bound.load(Ordering::Relaxed)
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.is_crowded.load(Ordering::Relaxed)
     }
 
     pub(super) fn update(&self, before: Stats, after: Stats) {
@@ -46,7 +54,10 @@ impl Meter {
         }
         if (after.overflows, after.error_bound) != (before.overflows, before.error_bound) {
             self.overflows.fetch_add(after.overflows - before.overflows, Ordering::Relaxed);
-            self.error_bound.fetch_max(after.error_bound, Ordering::Relaxed);
+            self.error_bound.fetch_max(if after.is_bound_loose { 0 } else { after.error_bound }, Ordering::Relaxed);
+        }
+        if after.is_crowded && !before.is_crowded {
+            self.is_crowded.store(true, Ordering::Relaxed);
         }
     }
 }

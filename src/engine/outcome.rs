@@ -18,7 +18,7 @@ impl Outcome {
     pub fn add_shard(&mut self, shard: &Shard) {
         self.peaks = self.peaks.join(shard.usage.peaks);
         self.shard_loads.push(shard.usage.load);
-        self.buffer_bytes += shard.usage.peak_deferred_bytes as u64;
+        self.buffer_bytes += shard.deferred.peak_bytes as u64;
     }
 
     /// Adds a later epoch of the same run.

@@ -4,18 +4,17 @@ use std::sync::Arc;
 
 use super::Shard;
 use super::alert::{AlertWriter, Output, Rule};
-use super::count::Spec;
-use super::settings::WatchSettings;
+use super::count::{Sizing, Spec};
+use super::settings::{Counting, WatchSettings};
+use super::shard::MAX_OPEN_TICKS;
 use super::text::{Splitter, StopWords};
 use super::word::Word;
 use crate::input::Input;
 use crate::support::error::{Error, Result};
+use crate::support::machine;
 use crate::support::simd::Isa;
 use crate::support::time::{Micros, Window};
-use crate::support::units::require;
-
-/// Beyond this many, a sketch's open ticks would take memory from its window, so they wait outside it.
-const MAX_OPEN_TICKS: i64 = 16;
+use crate::support::units::{Size, require, rounded_size};
 
 pub struct Pipeline {
     pub settings: WatchSettings,
@@ -24,6 +23,7 @@ pub struct Pipeline {
     pub splitter: Splitter,
     /// The record counts are logged after every this many records.
     pub log_every: Option<u64>,
+    pub max_memory: Option<Size>,
 }
 
 impl Pipeline {
@@ -36,7 +36,7 @@ impl Pipeline {
         let stop_words = query.stop_list()?.map(|list| Arc::new(StopWords::new(&list, query.tokenizer)));
         let rule = Rule::new(*alerting, threshold, window, settings.sampling())?;
         let splitter = Splitter::new(query.tokenizer, Isa::choose(execution.isa)?, stop_words);
-        Ok(Self { settings, window, rule, splitter, log_every: None })
+        Ok(Self { settings, window, rule, splitter, log_every: None, max_memory: None })
     }
 
     /// Whether a run over `input` first assumes time order, and so may have to take its rows back and start again.
@@ -49,14 +49,33 @@ impl Pipeline {
         self.shards(self.settings.query.lateness.unwrap_or(Micros::ZERO)).map(drop)
     }
 
+    /// The most memory that a sketch may take. One that is sized beyond it is refused before anything is allocated.
+    fn max_sketch_bytes(&self) -> Result<u64> {
+        let Counting { algo, .. } = self.settings.counting;
+        if algo.is_exact() {
+            return Ok(u64::MAX);
+        }
+        let asked = self.max_memory.map(|size| (size.0, "--max-memory"));
+        let Some((limit, name)) = asked.into_iter().chain(machine::memory_limit()).min() else { return Ok(u64::MAX) };
+        match self.settings.counting.sizing() {
+            Sizing::Memory(bytes) if bytes >= limit => Err(Error::invalid(format!(
+                "{algo} would take {}, and {name} is {}: lower --memory",
+                Size(bytes),
+                rounded_size(limit)
+            ))),
+            _ => Ok(limit),
+        }
+    }
+
     pub fn shards(&self, lateness: Micros) -> Result<Vec<Shard>> {
         let Self { settings: WatchSettings { counting, seed, .. }, rule, window, .. } = self;
-        let open_ticks = (1 + (lateness.0 + window.tick.0 - 1) / window.tick.0).min(MAX_OPEN_TICKS);
+        let open_ticks = 1 + (lateness.0 + window.tick.0 - 1) / window.tick.0;
         let spec = Spec {
             window_ticks: rule.window_ticks + rule.baseline_ticks,
-            open_ticks,
+            open_ticks: open_ticks.min(MAX_OPEN_TICKS),
             floor: rule.floor,
             sizing: counting.sizing(),
+            max_bytes: self.max_sketch_bytes()?,
             confidence: counting.confidence.0,
             seed: seed.0,
         };

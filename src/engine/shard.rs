@@ -1,25 +1,33 @@
 //! One shard: a counter and the alert rule that is applied to it as its ticks close.
 
-use std::collections::BTreeMap;
-
 use super::Meter;
 use super::alert::{Alert, Evaluator, Rule};
 use super::count::{Counter, Stats, earliest};
+use super::deferred::Deferred;
 use super::word::{Batch, TickCounts, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 use crate::support::time::Tick;
 
 /// The most ticks to close in one step when every tick repeats every hot word. It bounds the rows in flight.
 const REPEATED_TICKS_PER_STEP: i64 = 64;
+/// Beyond this many, a sketch's open ticks would take memory from its window, so they are deferred.
+pub(super) const MAX_OPEN_TICKS: i64 = 16;
+/// An exact counter takes the ticks of a fast stream this far ahead, so that closing them in batches costs no copy.
+const READ_AHEAD_TICKS: i64 = 64;
+/// A tick with fewer entries costs a counter more for the tick than for its words, so it is not given to it early.
+const MIN_READ_AHEAD_ENTRIES: usize = 32;
+/// An exact counter's deferred ticks are often nearly empty, so this many share a batch.
+const EXACT_SPAN: i64 = 16;
 
 pub struct Shard {
     counter: Box<dyn Counter>,
-    evaluator: Evaluator,
+    pub(super) evaluator: Evaluator,
     closed: Tick,
-    /// How many open ticks the counter accepts, if its memory is fixed.
-    max_open_ticks: Option<i64>,
-    /// Counts for ticks beyond that limit wait here. They come from a stray future record, or a file in reverse order.
-    deferred: BTreeMap<Tick, Batch>,
+    /// The counter gets a tick's counts once the tick is at most this far past `closed`.
+    open_ticks: i64,
+    /// Whether the counter's memory is fixed, so that it can take no tick earlier than that.
+    is_fixed: bool,
+    pub(super) deferred: Deferred,
     pub(super) usage: Usage,
 }
 
@@ -30,35 +38,36 @@ pub(super) struct Usage {
     pub peaks: Stats,
     /// How many entries were added.
     pub load: u64,
-    deferred_bytes: usize,
-    pub peak_deferred_bytes: usize,
 }
 
 impl Shard {
+    /// `open_ticks` is one, plus the ticks that the allowed lateness keeps open.
     pub fn new(counter: Box<dyn Counter>, open_ticks: i64, rule: Rule) -> Self {
-        let max_open_ticks = counter.limits_open_ticks().then_some(open_ticks);
-        let evaluator = Evaluator::new(rule);
-        Self { counter, evaluator, closed: -1, max_open_ticks, deferred: BTreeMap::new(), usage: Usage::default() }
+        let (is_fixed, evaluator) = (counter.limits_open_ticks(), Evaluator::new(rule));
+        // With little lateness only what was read ahead is deferred, which is bounded and not worth the disk.
+        let (open_ticks, deferred) = match is_fixed {
+            true => (open_ticks.min(MAX_OPEN_TICKS), Deferred::new(1, open_ticks > MAX_OPEN_TICKS)),
+            false => (open_ticks, Deferred::new(EXACT_SPAN, false)),
+        };
+        Self { counter, evaluator, closed: -1, open_ticks, is_fixed, deferred, usage: Usage::default() }
     }
 
     pub fn add(&mut self, batch: &Batch, meter: &Meter) {
         for (tick, tick_counts) in batch.by_tick() {
             self.usage.load += tick_counts.entries() as u64;
-            self.add_tick(tick, tick_counts);
+            self.add_tick(tick, tick_counts, meter);
         }
         self.measure(meter);
     }
 
-    fn add_tick(&mut self, tick: Tick, tick_counts: TickCounts<'_>) {
-        if self.max_open_ticks.is_none_or(|limit| tick - self.closed <= limit) {
-            return self.counter.add(tick, tick_counts);
+    fn add_tick(&mut self, tick: Tick, tick_counts: TickCounts<'_>, meter: &Meter) {
+        let may_come_early = !self.is_fixed && tick_counts.entries() >= MIN_READ_AHEAD_ENTRIES;
+        let limit = self.open_ticks + if may_come_early { READ_AHEAD_TICKS } else { 0 };
+        if self.deferred.start_of_span(tick) - self.closed <= limit {
+            self.counter.add(tick, tick_counts);
+        } else {
+            self.deferred.push(tick, tick_counts, meter);
         }
-        let deferred = self.deferred.entry(tick).or_default();
-        self.usage.deferred_bytes -= deferred.allocated_bytes();
-        tick_counts.for_each(|word, count| deferred.push(word, count));
-        deferred.seal(tick);
-        self.usage.deferred_bytes += deferred.allocated_bytes();
-        self.usage.peak_deferred_bytes = self.usage.peak_deferred_bytes.max(self.usage.deferred_bytes);
     }
 
     fn measure(&mut self, meter: &Meter) {
@@ -69,8 +78,7 @@ impl Shard {
 
     /// The first open tick that could produce a row. Earlier ticks are skipped.
     fn next_event(&self) -> Option<Tick> {
-        let first_deferred = self.deferred.keys().next().copied();
-        earliest([self.evaluator.next_wake(self.closed), self.counter.next_change(), first_deferred])
+        earliest([self.evaluator.next_wake(self.closed), self.counter.next_change(), self.deferred.first()])
     }
 
     /// The largest `end` that one call of `close_before` should be given.
@@ -95,43 +103,44 @@ impl Shard {
         to.put(&self.closed);
         self.evaluator.save(to);
         self.counter.save(to);
-        to.number(self.deferred.values().flat_map(Batch::by_tick).count() as u64);
-        for (tick, tick_counts) in self.deferred.values().flat_map(Batch::by_tick) {
-            to.put(&(tick, tick_counts.entries() as u64));
-            tick_counts.for_each(|word, count| to.put(&(word.to_text().as_str(), count)));
-        }
+        let (mut groups, mut deferred) = (0, Encoder::default());
+        self.deferred.for_each(|tick, tick_counts| {
+            groups += 1;
+            deferred.put(&(tick, tick_counts.entries() as u64));
+            tick_counts.for_each(|word, count| deferred.put(&(word.to_text().as_str(), count)));
+        });
+        to.number(groups);
+        to.0.append(&mut deferred.0);
     }
 
     pub fn restore(&mut self, from: &mut Decoder<'_>, meter: &Meter) -> Result<(), Damaged> {
         self.closed = from.tick()?;
         self.evaluator.restore(from)?;
         self.counter.restore(from)?;
-        let mut deferred = Batch::default();
+        self.measure(meter);
         from.each(|from| {
-            let tick = from.tick()?;
-            ensure(self.max_open_ticks.is_some_and(|limit| tick - self.closed > limit))?;
+            let (tick, mut deferred) = (from.tick()?, Batch::default());
+            ensure(tick - self.closed > self.open_ticks)?;
             from.each(|from| {
                 deferred.push(Word::restore(from)?, from.take::<u32>()?.into());
                 Ok(())
             })?;
             deferred.seal(tick);
+            self.add(&deferred, meter);
             Ok(())
-        })?;
-        self.add(&deferred, meter);
-        Ok(())
+        })
     }
 
-    /// Closes the uneventful ticks before `first_open`, and gives the counter the deferred ticks that it now has room
-    /// for.
+    /// Passes over the uneventful ticks before `first_open`, and gives the counter the deferred ticks that are now due.
     fn skip_to(&mut self, first_open: Tick) {
-        let Some(limit) = self.max_open_ticks else { return };
         if first_open - 1 > self.closed {
             self.closed = first_open - 1;
-            self.counter.close(self.closed);
+            if self.is_fixed {
+                self.counter.close(self.closed);
+            }
         }
-        while let Some(first) = self.deferred.first_entry().filter(|first| first.key() - self.closed <= limit) {
-            self.usage.deferred_bytes -= first.get().allocated_bytes();
-            first.remove().by_tick().for_each(|(tick, tick_counts)| self.counter.add(tick, tick_counts));
+        while let Some(batch) = self.deferred.take_through(self.closed + self.open_ticks) {
+            batch.by_tick().for_each(|(tick, tick_counts)| self.counter.add(tick, tick_counts));
         }
     }
 }

@@ -268,10 +268,10 @@ impl<'a> Worker<'a> {
     /// Closes a few more shards, if any are due. Returns whether the final report has been sent.
     fn close_some(&mut self) -> Result<bool> {
         let Some(mut step) = self.step.take().or_else(|| self.next_step()) else { return Ok(false) };
-        let (&Work { is_live, sequencer, meter, .. }, started) = (self.owner.work, self.intake.stopwatch.last_lap());
+        let (work @ &Work { is_live, .. }, started) = (self.owner.work, self.intake.stopwatch.last_lap());
         let part = if is_live { 1 } else { self.owner.shards.len().div_ceil(PARTS_PER_STEP) };
         for shard in self.owner.shards.iter_mut().skip(step.next_shard).take(part) {
-            shard.close_before(step.report.first_open, sequencer.first_tick(), &mut step.report.rows, meter);
+            work.close_before(step.report.first_open, shard, &mut step.report.rows);
         }
         step.next_shard += part;
         if step.next_shard < self.owner.shards.len() {

@@ -2,11 +2,9 @@
 //!
 //! It works in rounds. When a round closes a tick, the map is emptied into the counters, in parallel.
 
-use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use dashmap::DashMap;
-use dashmap::mapref::multiple::RefMulti;
 use foldhash::fast::FixedState;
 use rayon::ThreadPool;
 use rayon::prelude::*;
@@ -24,12 +22,21 @@ use crate::support::time::Tick;
 
 const CHUNKS_PER_ROUND: usize = 8;
 /// The map is emptied at this size even if no tick closes, so that it stays bounded.
-const MAX_ENTRIES: usize = 1 << 21;
+const MAX_ENTRIES: usize = 1 << 18;
 
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Key {
     Short(Tick, Packed),
     Long(Tick, Text),
+}
+
+impl Key {
+    fn parts(&self) -> (Tick, Word<'_>) {
+        match self {
+            Self::Short(tick, packed) => (*tick, Word::Short(*packed)),
+            Self::Long(tick, text) => (*tick, Word::Long(text.as_bytes())),
+        }
+    }
 }
 
 type Counts = DashMap<Key, u64, FixedState>;
@@ -105,22 +112,28 @@ fn run_round(intake: &mut Intake<'_>, counts: &Counts) -> Result<Poll> {
 
 fn drain_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
     let shard_count = shards.len();
-    let partition = |mut outboxes: BTreeMap<Tick, Outbox>, entry: RefMulti<'_, Key, u64>| {
-        let (tick, word) = match entry.key() {
-            Key::Short(tick, packed) => (*tick, Word::Short(*packed)),
-            Key::Long(tick, text) => (*tick, Word::Long(text.as_bytes())),
-        };
-        outboxes.entry(tick).or_insert_with(|| Outbox::new(shard_count)).push(word, *entry.value());
-        outboxes
+    // One outbox takes all of a task's ticks. In a shuffled file, one for each tick would be nearly empty.
+    let partition = |mut entries: Vec<(Key, u64)>| {
+        entries.sort_by_key(|(key, _)| key.parts().0);
+        let mut outbox = Outbox::new(shard_count);
+        for (key, count) in &entries {
+            let (tick, word) = key.parts();
+            outbox.switch_to(tick);
+            outbox.push(word, *count);
+        }
+        let last = outbox.tick();
+        outbox.batches.iter_mut().for_each(|batch| batch.seal(last));
+        outbox
     };
-    let mut sorted: Vec<(Tick, Outbox)> = counts.par_iter().fold(Default::default, partition).flatten_iter().collect();
+    let entries = counts.par_iter().map(|entry| (entry.key().clone(), *entry.value()));
+    let push = |mut entries: Vec<_>, entry| {
+        entries.push(entry);
+        entries
+    };
+    let outboxes: Vec<Outbox> = entries.fold(Vec::new, push).map(partition).collect();
     counts.clear();
-    sorted.sort_by_key(|(tick, _)| *tick);
-    for (tick, outbox) in &mut sorted {
-        outbox.batches.iter_mut().for_each(|batch| batch.seal(*tick));
-    }
     shards.par_iter_mut().enumerate().for_each(|(index, shard)| {
-        let batches = sorted.iter().map(|(_, outbox)| &outbox.batches[index]);
+        let batches = outboxes.iter().map(|outbox| &outbox.batches[index]);
         batches.filter(|batch| batch.used_bytes() > 0).for_each(|batch| shard.add(batch, work.meter));
     });
 }
@@ -128,7 +141,7 @@ fn drain_into(counts: &Counts, shards: &mut [Shard], work: &Work<'_>) {
 fn close_before(end: Tick, shards: &mut [Shard], work: &Work<'_>) -> Vec<Alert> {
     let close = |shard: &mut Shard| {
         let mut rows = Vec::new();
-        shard.close_before(end, work.sequencer.first_tick(), &mut rows, work.meter);
+        work.close_before(end, shard, &mut rows);
         rows
     };
     let mut rows: Vec<_> = shards.par_iter_mut().flat_map_iter(close).collect();

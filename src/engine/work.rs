@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use super::Meter;
-use super::alert::Alert;
+use super::alert::{Alert, Gaps};
 use super::stop_signal::{POLL_INTERVAL, StopSignal};
 use super::text::{Sampling, Splitter};
+use super::{Meter, Shard};
 use crate::input::{Feed, Sequencer};
 use crate::support::error::Result;
 use crate::support::time::Tick;
@@ -18,6 +18,7 @@ pub struct Work<'a> {
     pub sampling: Option<Sampling>,
     pub threads: usize,
     pub meter: &'a Meter,
+    pub gaps: &'a Gaps,
     /// How many ticks may be ready to close before a worker starts closing them. Closing several ticks together loads a
     /// shard's memory into the cache only once.
     pub closing_delay: i64,
@@ -32,6 +33,12 @@ impl Work<'_> {
     /// The tick after the last one to close, once reading has finished.
     pub(super) fn end(&self) -> Tick {
         if self.stop_signal.is_some() { self.sequencer.first_open() } else { self.sequencer.end() }
+    }
+
+    /// Closes a shard's ticks before `end`, and appends their rows.
+    pub(super) fn close_before(&self, end: Tick, shard: &mut Shard, rows: &mut Vec<Alert>) {
+        shard.evaluator.allow_for(self.gaps);
+        shard.close_before(end, self.sequencer.first_tick(), rows, self.meter);
     }
 
     /// When to poll an empty feed again. Only one thread needs to poll the stop signal, because it wakes the others.

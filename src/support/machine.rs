@@ -1,15 +1,18 @@
 //! Facts about this machine and this process.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use rustix::process::{Resource, getrlimit};
 use rustix::time::{ClockId, clock_gettime};
 use serde::{Deserialize, Serialize};
-use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
+use sysinfo::{CpuRefreshKind, MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, RefreshKind, System};
 
 use super::simd::Isa;
 use super::units::Count;
 
 pub const MAX_THREADS: usize = 1024;
+const ALWAYS_ALLOWED_THREADS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
@@ -49,14 +52,39 @@ pub fn default_threads() -> Count {
     Count(cores().min(MAX_THREADS) as u64)
 }
 
-pub fn resident_bytes() -> u64 {
-    let (Ok(pid), Ok(mut system)) = (sysinfo::get_current_pid(), System::new()) else { return 0 };
+/// How many threads to start when `asked` are wanted. Threads far beyond the cores add no speed, and each takes memory.
+pub fn useful_threads(asked: usize) -> usize {
+    if asked <= ALWAYS_ALLOWED_THREADS { asked } else { asked.min(ALWAYS_ALLOWED_THREADS.max(4 * cores())) }
+}
+
+fn of_this_process<T>(fact: impl FnOnce(&Process) -> Option<T>) -> Option<T> {
+    let (pid, mut system) = (sysinfo::get_current_pid().ok()?, System::new().ok()?);
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[pid]),
         false,
         ProcessRefreshKind::nothing().with_memory(),
     );
-    system.process(pid).map_or(0, sysinfo::Process::memory)
+    fact(system.process(pid)?)
+}
+
+pub fn resident_bytes() -> u64 {
+    of_this_process(|process| Some(process.memory())).unwrap_or(0)
+}
+
+/// The most memory that this process can have, and the name of what sets that limit.
+pub fn memory_limit() -> Option<(u64, &'static str)> {
+    static LIMIT: LazyLock<Option<(u64, &str)>> = LazyLock::new(|| {
+        let wanted = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
+        let installed = System::new_with_specifics(wanted).ok().map(|system| system.total_memory());
+        let limits = [
+            (installed, "this machine's memory"),
+            (of_this_process(Process::cgroup_limits).map(|limits| limits.total_memory), "the cgroup's limit"),
+            (getrlimit(Resource::As).current, "the limit on address space"),
+        ];
+        let known = limits.into_iter().filter_map(|(bytes, name)| Some((bytes.filter(|&bytes| bytes > 0)?, name)));
+        known.min_by_key(|(bytes, _)| *bytes)
+    });
+    *LIMIT
 }
 
 /// Only Linux keeps a peak for the process alone. Elsewhere this is the present size.

@@ -24,7 +24,8 @@ fn capped(algorithm: &str, count: u64) -> u64 {
 }
 
 pub fn spec(window_ticks: i64, floor: u64) -> Spec {
-    Spec { window_ticks, open_ticks: 3, floor, sizing: Sizing::Memory(1 << 20), confidence: 0.95, seed: 5 }
+    let (sizing, max_bytes) = (Sizing::Memory(1 << 20), u64::MAX);
+    Spec { window_ticks, open_ticks: 3, floor, sizing, max_bytes, confidence: 0.95, seed: 5 }
 }
 
 pub fn counter(name: &str, spec: &Spec) -> Box<dyn Counter> {
@@ -79,7 +80,9 @@ pub fn play(
             add(counter.as_mut(), closed + 1 + ahead, [(name(word), count)]);
             added.entry(name(word)).or_default().push((closed + 1 + ahead, count));
         }
-        let changes = added.values().flatten().flat_map(|&(tick, _)| [tick, tick + spec.window_ticks]);
+        // A sliding sketch forgets a count later than the window does, and has a test of its own for that.
+        let lifetime = if algorithm == "sliding-sketch" { 0 } else { spec.window_ticks };
+        let changes = added.values().flatten().flat_map(|&(tick, _)| [tick, tick + lifetime]);
         if let Some(change) = changes.filter(|&tick| tick > closed).min() {
             assert!(
                 counter.next_change().is_some_and(|next| closed < next && next <= change),

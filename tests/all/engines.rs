@@ -95,6 +95,7 @@ fn run_long_stream(
         splitter: &Splitter::new(Tokenizer::Classic, Isa::best(), None),
         threads,
         meter: &Meter::default(),
+        gaps: &Gaps::default(),
         closing_delay: 0,
         sampling: None,
         is_live: false,

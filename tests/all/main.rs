@@ -9,6 +9,7 @@ mod counters;
 mod engines;
 mod gate;
 mod generate;
+mod growth;
 mod imports;
 mod inputs;
 #[cfg(feature = "kafka")]

@@ -1,5 +1,6 @@
 //! `watch --state`: kills, signals, a full disk, and state that must be refused.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::time::Duration;
 
@@ -152,4 +153,36 @@ fn a_full_disk_is_an_error_that_keeps_the_last_checkpoint() {
     assert!(checkpoint(&scratch) == good);
     scratch.run(&line).ok();
     assert!(!expected.is_empty() && scratch.read("rows.tsv") == expected);
+}
+
+#[test]
+fn time_that_was_never_watched_is_no_baseline() {
+    let line = "watch --state state --window 10s --spike 3 --baseline 60s --threshold 5 --output tsv";
+    let steady =
+        |times: std::ops::Range<i64>| times.step_by(2).map(|time| format!("{time}\tthe\n")).collect::<String>();
+    let storm = |time: i64| format!("{time}\tstorm storm storm storm storm\n");
+    let scratch = Scratch::new();
+    assert_eq!(scratch.pipe(line, steady(0..80)).ok().out, "");
+    assert_eq!(scratch.pipe(line, "").ok().out, "");
+    let resumed = scratch.pipe(line, steady(1200..1210)).ok();
+    assert!(resumed.out.is_empty() && resumed.err.contains("--spike has no baseline until"), "{resumed:?}");
+    // The gap is remembered across a further restart, and spikes come again once it has left the baseline.
+    assert_eq!(scratch.pipe(line, steady(1210..1280) + &storm(1280)).ok().out, "1280\thot\tstorm\t5\n");
+
+    let scratch = Scratch::new();
+    scratch.pipe(line, steady(0..80)).ok();
+    assert_eq!(scratch.pipe(line, steady(84..100) + &storm(100)).ok().out, "100\thot\tstorm\t5\n", "a quick restart");
+}
+
+/// A checkpoint changes the order of a sketch's adds, and so its rows, but never what it guarantees.
+#[test]
+fn a_sketch_keeps_its_guarantee_across_checkpoints() {
+    let (scratch, _) = with_tweets("20s");
+    let hot = |flags: &str| -> BTreeSet<String> {
+        let line = format!("watch in.tsv --threshold 30 --window 5s --emit ticks --output tsv --threads 1 {flags}");
+        scratch.run(&line).ok().out.lines().map(|row| row.rsplit_once('\t').unwrap().0.to_owned()).collect()
+    };
+    let saving = |algo| format!("--algo {algo} --state {algo} --memory 128KiB --checkpoint-every 1ms --read-size 4KiB");
+    let (exact, never_low, never_high) = (hot(""), hot(&saving("sliding-sketch")), hot(&saving("heavykeeper")));
+    assert!(!never_high.is_empty() && never_high.is_subset(&exact) && exact.is_subset(&never_low));
 }

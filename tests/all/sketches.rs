@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use rand::{RngExt, SeedableRng};
 use wordstorm::unstable::{ALGORITHMS, Batch, Sizing, Slack, Spec, Word};
 
+use crate::command::{Scratch, number};
 use crate::counters::{add, counter, has_probabilistic_bound, heavy, name, play, rounds, sketches, spec, windows};
 
 proptest! {
@@ -30,6 +31,25 @@ proptest! {
                     assert!(listed.get(&word).map_or(count.min(estimate) < floor, |&given| given == estimate), "{algorithm}: {word}");
                 }
             });
+        }
+    }
+
+    #[test]
+    fn a_sliding_sketch_changes_only_when_it_says_so(rounds in rounds(8), window in windows()) {
+        let mut sketch = counter("sliding-sketch", &Spec { sizing: Sizing::Epsilon(0.3), ..spec(window, 1) });
+        let (mut closed, mut before) = (-1, vec![0; 8]);
+        for (entries, step) in rounds.iter().take(20) {
+            for &(ahead, word, count) in entries.iter().take(2) {
+                add(sketch.as_mut(), closed + 1 + ahead, [(name(word), count)]);
+            }
+            for _ in 0..(9 * step).min(100) {
+                let next = sketch.next_change();
+                closed += 1;
+                sketch.close(closed);
+                let now: Vec<_> = (0..8).map(|word| sketch.estimate(Word::new(name(word).as_bytes()))).collect();
+                prop_assert!(next.is_none_or(|next| next >= closed) && (now == before || next == Some(closed)));
+                before = now;
+            }
         }
     }
 
@@ -61,6 +81,35 @@ fn count_min_keeps_its_bound_with_its_confidence_and_conservative_update_is_neve
     let all: Vec<_> = (0..5000).map(excess).collect();
     assert!(all.iter().filter(|[plain_excess, _]| *plain_excess > plain.stats().error_bound).count() < 500);
     assert!(all.iter().all(|[plain, conservative]| conservative <= plain) && excess(0)[1] < excess(0)[0]);
+}
+
+const ZIPF: &str = "generate --rate 1000 --length 10s --vocabulary 100k";
+
+#[test]
+fn a_sketch_warns_where_its_answer_is_doubtful_and_not_where_it_is_right() {
+    let (scratch, line) = (Scratch::new(), "watch in.tsv --threshold 300 --window 5s --threads 1 --output tsv");
+    scratch.write("in.tsv", scratch.run(ZIPF).ok().out);
+    let hot_rows = |rows: &str| rows.matches("\thot\t").count();
+    let expected = hot_rows(&scratch.run(line).ok().out);
+    for (confidence, is_doubtful) in [(0.05, true), (0.6, true), (0.99, false)] {
+        let flags = format!("--algo cms-cu --memory 80KiB --confidence {confidence} --summary summary.json");
+        let finished = scratch.run(&format!("{line} {flags}")).ok();
+        assert_eq!(hot_rows(&finished.out) > expected * 11 / 10, is_doubtful, "{confidence}");
+        assert_eq!(finished.err.contains("wordstorm: cms-cu"), is_doubtful, "{confidence}: {}", finished.err);
+    }
+    assert!(number(&scratch.json("summary.json")["error_bound"]) > 300.0, "the bound alone would have warned");
+}
+
+#[test]
+fn the_error_bound_of_a_sample_is_scaled_as_its_counts_are() {
+    let scratch = Scratch::new();
+    scratch.write("in.tsv", scratch.run(ZIPF).ok().out);
+    let [whole, sampled] = ["100%", "10%"].map(|share| {
+        let flags = format!("--algo cms --epsilon 0.01 --sample {share} --summary summary.json");
+        scratch.run(&format!("watch in.tsv --threshold 5000 {flags}")).ok();
+        number(&scratch.json("summary.json")["error_bound"])
+    });
+    assert!(whole > 1000.0 && (sampled / whole - 1.0).abs() < 0.1, "{sampled} for {whole}");
 }
 
 thread_local! {

@@ -24,7 +24,7 @@ impl Watch {
             console::say("--engine limit gives no alerts: it only shows how fast words can be found");
         }
         let log_every = self.log_every.map(|every| every.0).filter(|&every| every > 0);
-        let pipeline = Pipeline { log_every, ..Pipeline::new(settings)? };
+        let pipeline = Pipeline { log_every, max_memory: self.max_memory, ..Pipeline::new(settings)? };
         pipeline.check_counters()?;
         if counting.algo.is_exact() && (counting.memory.is_some() || counting.epsilon.is_some()) {
             console::say("--memory and --epsilon size only a sketch: choose one with --algo, or see --max-memory");
@@ -44,7 +44,7 @@ impl Watch {
         if let Some(Exporter { address, .. }) = &metrics {
             console::say(&format!("metrics are at http://{address}/metrics"));
         }
-        let session = Session { max_memory: self.max_memory, metrics, ..Session::default() };
+        let session = Session { metrics, ..Session::default() };
         interrupt::catch()?;
         if self.tee { tee::run(&self, &pipeline, session) } else { local::run(&self, &pipeline, session, topic) }
     }

@@ -1,8 +1,10 @@
 //! Applies a rule to one shard's ticks.
 
 use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
 
-use super::{Alert, Emit, Rule, State, keep_top};
+use super::ranking::Ranking;
+use super::{Alert, Emit, Gaps, Rule, State, keep_top};
 use crate::engine::count::{Counter, earliest};
 use crate::engine::word::{Text, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
@@ -29,12 +31,26 @@ pub struct Evaluator {
     baseline_shifts: VecDeque<Tick>,
     /// The first tick at which the stream covers both the window and the baseline.
     ready_at: Option<Tick>,
+    /// Later ticks at which nothing is hot, because their baseline was not watched.
+    without_baseline: Vec<Range<Tick>>,
+    /// For `--top`. It is there while the counter can tell which words change.
+    ranking: Option<Ranking>,
 }
 
 impl Evaluator {
     pub fn new(rule: Rule) -> Self {
         let (hot, cooldown_until) = (ByWord::default(), ByWord::default());
-        Self { rule, hot, cooldown_until, next_row: None, baseline_shifts: VecDeque::new(), ready_at: None }
+        let (baseline_shifts, without_baseline) = (VecDeque::new(), Vec::new());
+        Self {
+            rule,
+            hot,
+            cooldown_until,
+            next_row: None,
+            baseline_shifts,
+            ready_at: None,
+            without_baseline,
+            ranking: None,
+        }
     }
 
     pub fn may_repeat(&self) -> bool {
@@ -47,10 +63,20 @@ impl Evaluator {
         self.ready_at = first.filter(|_| baseline_ticks > 0).map(|first| first + window_ticks + baseline_ticks - 1);
     }
 
+    pub fn allow_for(&mut self, gaps: &Gaps) {
+        self.without_baseline = gaps.without_baseline(&self.rule);
+    }
+
+    fn is_ready(&self, tick: Tick) -> bool {
+        self.ready_at.is_none_or(|ready| tick >= ready)
+            && !self.without_baseline.iter().any(|ticks| ticks.contains(&tick))
+    }
+
     /// The first tick after `closed` that must be evaluated even if the counter does not change.
     pub fn next_wake(&self, closed: Tick) -> Option<Tick> {
         let wakes = [self.next_row, self.baseline_shifts.front().copied(), self.ready_at];
-        wakes.into_iter().flatten().filter(|&tick| tick > closed).min()
+        let edges = self.without_baseline.iter().flat_map(|ticks| [ticks.start, ticks.end]);
+        wakes.into_iter().flatten().chain(edges).filter(|&tick| tick > closed).min()
     }
 
     /// Closes `tick` in `counter`, and appends the tick's rows in no particular order.
@@ -60,9 +86,17 @@ impl Evaluator {
             self.baseline_shifts.push_back(tick + self.rule.window_ticks);
         }
         counter.close(tick);
-        let start = rows.len();
-        if self.ready_at.is_none_or(|ready| tick >= ready) {
-            self.list_hot(tick, counter, rows);
+        let (start, ranking) = (rows.len(), self.ranking.take());
+        match (self.rule.follows().and_then(|wanted| counter.changed(wanted)), self.rule.top) {
+            (Some(changed), None) => return self.update_changed(tick, changed, counter, rows),
+            (Some(changed), Some(top)) => {
+                let ranking = ranking.and_then(|ranking| ranking.updated(changed, self.rule.floor, counter));
+                let leaders =
+                    self.ranking.insert(ranking.unwrap_or_else(|| Ranking::of(counter))).leaders(top, counter);
+                rows.extend(leaders.into_iter().map(|(word, count)| Alert { tick, word, state: State::Hot, count }));
+            }
+            (None, _) if self.is_ready(tick) => self.list_hot(tick, counter, rows),
+            (None, _) => {}
         }
         self.next_row = (self.may_repeat() && rows.len() > start).then_some(tick + 1);
         if self.rule.remembers() {
@@ -70,6 +104,20 @@ impl Evaluator {
         }
         if let Some(top) = self.rule.top {
             keep_top(rows, start, top);
+        }
+    }
+
+    /// Appends the rows of `Emit::Changes`, given that only the `changed` words can have any.
+    fn update_changed(&mut self, tick: Tick, changed: Vec<Text>, counter: &dyn Counter, rows: &mut Vec<Alert>) {
+        for word in changed {
+            let (count, was_hot) = (counter.estimate(Word::new(word.as_bytes())), self.hot.contains_key(&word));
+            if was_hot && count < self.rule.stay {
+                self.hot.remove(&word);
+                rows.push(Alert { tick, word, state: State::Cool, count });
+            } else if !was_hot && count >= self.rule.floor {
+                self.hot.insert(word.clone(), Episode { last_hot: tick, is_announced: true });
+                rows.push(Alert { tick, word, state: State::Hot, count });
+            }
         }
     }
 
@@ -98,6 +146,7 @@ impl Evaluator {
 
     /// On entry, `rows[start..]` holds the words that reach the threshold. On return, it holds the rows to write.
     fn update_episodes(&mut self, tick: Tick, counter: &dyn Counter, rows: &mut Vec<Alert>, start: usize) {
+        let is_ready = self.is_ready(tick);
         let Self { rule, hot, cooldown_until, next_row, .. } = self;
         for row in &rows[start..] {
             hot.entry(row.word.clone()).or_insert(Episode { last_hot: tick, is_announced: false }).last_hot = tick;
@@ -107,7 +156,7 @@ impl Evaluator {
                 return true;
             }
             let (count, is_spike) = count_and_spike(rule, tick, counter, word);
-            let stays = rule.stay < rule.floor && count >= rule.stay && is_spike;
+            let stays = rule.stay < rule.floor && count >= rule.stay && is_spike && is_ready;
             if stays || (rule.emit == Emit::Changes && episode.is_announced) {
                 let state = if stays { State::Hot } else { State::Cool };
                 rows.push(Alert { tick, word: word.clone(), state, count });

@@ -1,13 +1,16 @@
 //! Alert rules, which decide from the counts which words are hot and which rows to write.
 
 mod evaluator;
+mod gaps;
 mod output;
+mod ranking;
 mod rule;
 
 use super::word::Text;
 use crate::support::time::Tick;
 use crate::support::units::choice;
 pub use evaluator::Evaluator;
+pub use gaps::Gaps;
 pub use output::{AlertWriter, Output, date, parse_tsv_row};
 pub use rule::{Alerting, Rule};
 

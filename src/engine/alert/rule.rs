@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Emit;
+use crate::engine::count::Change;
 use crate::engine::text::Sampling;
 use crate::support::error::Result;
 use crate::support::time::{MAX_WINDOW_TICKS, Micros, Window};
@@ -73,6 +74,16 @@ impl Rule {
     /// Whether a tick's rows depend on which words were hot before.
     pub(super) fn remembers(&self) -> bool {
         self.emit == Emit::Changes || self.stay < self.floor || self.cooldown_ticks > 0
+    }
+
+    /// The changes of counts from which a tick's rows follow, if they can be found without a visit to every hot word.
+    pub(super) fn follows(&self) -> Option<Change> {
+        match (self.top, self.emit) {
+            _ if self.baseline_ticks > 0 || self.cooldown_ticks > 0 => None,
+            (Some(_), _) => (!self.remembers()).then_some(Change::Any),
+            (None, Emit::Changes) => Some(Change::Across(self.stay)),
+            (None, Emit::Ticks) => None,
+        }
     }
 
     pub(super) fn is_spike(&self, in_window: u64, in_baseline: u64) -> bool {

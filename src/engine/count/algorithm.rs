@@ -4,13 +4,15 @@ use std::fmt;
 
 use super::{Counter, Sizing, Spec};
 use crate::support::error::{Error, Result};
-use crate::support::units::{Size, serialize_as_text};
+use crate::support::units::{Size, rounded_size, serialize_as_text};
 
 pub const MAX_SHARDS: usize = 4096;
 const EXACT_SHARDS: usize = 64;
 /// A sketch is sharded only while each shard keeps this much memory, because one heavy word distorts a small sketch
 /// more.
 const SKETCH_SHARD_BYTES: u64 = 2 << 20;
+/// The most memory that an error bound may ask of one shard.
+const MAX_SHARD_BYTES: u64 = 16 << 30;
 
 /// Builds one shard's counter. If the spec allows too little memory, the error says how much is needed.
 type Build = fn(&Spec) -> Result<Box<dyn Counter>, TooSmall>;
@@ -54,12 +56,16 @@ impl Algorithm {
             Sizing::Memory(bytes) => Sizing::Memory(bytes / shards as u64),
             by_error => by_error,
         };
-        let build = |shard| (self.build)(&Spec { sizing, seed: spec.seed.wrapping_add(shard as u64), ..*spec });
+        let max_bytes = (spec.max_bytes / shards as u64).min(MAX_SHARD_BYTES);
+        let build =
+            |shard| (self.build)(&Spec { sizing, max_bytes, seed: spec.seed.wrapping_add(shard as u64), ..*spec });
         (0..shards).map(build).collect::<Result<_, _>>().map_err(|TooSmall { needed }| {
             let needed = Size(needed.saturating_mul(shards as u64).saturating_add(1023) & !1023);
             let remedy = match spec.sizing {
-                Sizing::Memory(_) => "raise --memory",
-                Sizing::Epsilon(_) => "that is over the limit, so raise --epsilon",
+                Sizing::Memory(_) => "raise --memory".to_owned(),
+                Sizing::Epsilon(_) => {
+                    format!("that is over the limit of {}, so raise --epsilon", rounded_size(max_bytes * shards as u64))
+                }
             };
             Error::invalid(format!(
                 "{self} needs {needed} for a window of {} ticks: {remedy}, or use a longer --tick",

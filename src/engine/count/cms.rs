@@ -10,8 +10,9 @@
 use std::f64::consts::E;
 
 use super::sketch::{Candidates, Cells, Fitted, Grid, Ring, fit};
-use super::{Algorithm, Counter, Slack, Spec, Stats, TooSmall};
-use crate::engine::word::{TickCounts, Word};
+use super::{Algorithm, Change, Counter, Slack, Spec, Stats, TooSmall};
+use crate::engine::word::{Text, TickCounts, Word};
+use crate::support::hash::fold;
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
 
@@ -23,10 +24,15 @@ pub const ALGORITHM: Algorithm = Algorithm {
     build: build::<false>,
 };
 
+/// What is charged for the struct itself. It is a constant so that a new field cannot change a sketch's size.
+const OWN_BYTES: u64 = 376;
+/// Checking a candidate takes about as long as reading this many cells.
+const CELLS_PER_CANDIDATE: usize = 8;
+
 /// `cms-cu` is the same structure, and differs in how it adds and how it reads.
 pub fn build<const CONSERVATIVE: bool>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let (depth, panes) = (Grid::depth_for(spec.confidence), Ring::<Cells>::panes_for(spec));
-    let fixed = size_of::<CountMin<CONSERVATIVE>>() as u64 + panes * Ring::<Cells>::BYTES_PER_PANE;
+    let fixed = OWN_BYTES + panes * Ring::<Cells>::BYTES_PER_PANE;
     let per_column = depth as u64 * (4 * panes + 8);
     let Fitted { size, candidates, bytes } =
         fit(spec, E, |width| u128::from(fixed) + u128::from(width) * u128::from(per_column))?;
@@ -39,6 +45,7 @@ pub fn build<const CONSERVATIVE: bool>(spec: &Spec) -> Result<Box<dyn Counter>, 
         total: 0,
         grid,
         candidates,
+        levels: None,
     }))
 }
 
@@ -52,13 +59,29 @@ struct CountMin<const CONSERVATIVE: bool> {
     sums: Vec<u64>,
     total: u64,
     candidates: Candidates,
+    /// What `levels_digest` gave at the last close, if it was asked.
+    levels: Option<u64>,
+}
+
+impl<const CONSERVATIVE: bool> CountMin<CONSERVATIVE> {
+    /// A hash of which cells reach the floor and `lower`. While it stays the same, no estimate crosses either.
+    fn levels_digest(&self, lower: u64) -> u64 {
+        let open = self.panes.open_panes();
+        self.sums.iter().enumerate().fold(0x2545_f491_4f6c_dd1d, |digest, (cell, &sum)| {
+            let closed = sum - open.clone().map(|pane| pane.get(cell)).sum::<u64>();
+            let level =
+                u64::from(sum >= self.floor) + 2 * (u64::from(closed >= lower) + u64::from(closed >= self.floor));
+            fold(digest ^ level, 0x9e37_79b9_7f4a_7c15).wrapping_add(cell as u64 + 1)
+        })
+    }
 }
 
 fn in_closed_window<const CONSERVATIVE: bool>(grid: &Grid, panes: &Ring<Cells>, sums: &[u64], fingerprint: u64) -> u64 {
     if CONSERVATIVE {
         panes.closed_panes().map(|pane| grid.min_cell(fingerprint, |cell| pane.get(cell))).sum()
     } else {
-        grid.min_cell(fingerprint, |cell| sums[cell] - panes.open_panes().map(|pane| pane.get(cell)).sum::<u64>())
+        let open = panes.open_panes();
+        grid.min_cell(fingerprint, |cell| sums[cell] - open.clone().map(|pane| pane.get(cell)).sum::<u64>())
     }
 }
 
@@ -108,6 +131,27 @@ impl<const CONSERVATIVE: bool> Counter for CountMin<CONSERVATIVE> {
             }
             self.grid.min_cell(fingerprint, |cell| self.sums[cell]) >= self.floor
         });
+        self.candidates.check_crowding(&self.grid, |cell| self.sums[cell]);
+    }
+
+    /// A long window makes the rows narrow, and then nearly every word is a candidate. It is quicker to find that no
+    /// cell has crossed a level than to estimate them all.
+    fn changed(&mut self, wanted: Change) -> Option<Vec<Text>> {
+        let before = self.levels.take();
+        let Change::Across(lower) = wanted else { return None };
+        if CONSERVATIVE || self.candidates.len() * CELLS_PER_CANDIDATE < self.grid.len() {
+            return None;
+        }
+        self.levels = Some(self.levels_digest(lower));
+        if self.levels != before {
+            return None;
+        }
+        self.candidates.check_crowding(&self.grid, |cell| self.sums[cell]);
+        // A new candidate that has fallen below the floor again must be pruned, which only `heavy` does.
+        let if_kept = |(word, fingerprint): (Word<'_>, u64)| {
+            (self.grid.min_cell(fingerprint, |cell| self.sums[cell]) >= self.floor).then(|| word.to_text())
+        };
+        self.candidates.take_new()?.map(if_kept).collect()
     }
 
     fn limits_open_ticks(&self) -> bool {
@@ -131,6 +175,7 @@ impl<const CONSERVATIVE: bool> Counter for CountMin<CONSERVATIVE> {
 
     fn stats(&self) -> Stats {
         let closed_total = self.total - self.panes.open_panes().map(|pane| pane.total).sum::<u64>();
-        Stats { error_bound: self.grid.error_bound(closed_total), ..self.candidates.stats(self.bytes) }
+        let error_bound = self.grid.error_bound(closed_total);
+        Stats { error_bound, is_bound_loose: CONSERVATIVE, ..self.candidates.stats(self.bytes) }
     }
 }

@@ -16,7 +16,7 @@ mod space_saving;
 pub use algorithm::{Algorithm, MAX_SHARDS, Slack, TooSmall};
 pub use registry::{ALGORITHMS, algorithms, register};
 
-use super::word::{TickCounts, Word};
+use super::word::{Text, TickCounts, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
 
@@ -39,6 +39,12 @@ pub trait Counter: Send {
     /// Visits, once each, the words whose count is at least [`Spec::floor`].
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64));
 
+    /// The words that the last `close` may have changed in the `wanted` way, perhaps with repeats. It is `None` if
+    /// the counter cannot tell, or if `heavy` is as quick; the caller must then call `heavy`.
+    fn changed(&mut self, _wanted: Change) -> Option<Vec<Text>> {
+        None
+    }
+
     fn stats(&self) -> Stats;
 
     /// Writes the window and the open ticks. Users keep these bytes, so they may change only with a migration.
@@ -58,6 +64,14 @@ pub trait Counter: Send {
     }
 }
 
+/// Which changes of a count are of interest.
+#[derive(Clone, Copy)]
+pub enum Change {
+    Any,
+    /// Those that cross [`Spec::floor`], or this lower level.
+    Across(u64),
+}
+
 /// The parameters that a counter is built with.
 #[derive(Clone, Copy, Debug)]
 pub struct Spec {
@@ -67,6 +81,8 @@ pub struct Spec {
     /// The lowest count that [`Counter::heavy`] must list. It is 1 or more.
     pub floor: u64,
     pub sizing: Sizing,
+    /// The most memory that [`Sizing::Epsilon`] may lead to.
+    pub max_bytes: u64,
     /// The probability that a sketch's estimate is within its error bound.
     pub confidence: f64,
     pub seed: u64,
@@ -92,6 +108,10 @@ pub struct Stats {
     pub overflows: u64,
     /// The counter's error bound for the window that closed last.
     pub error_bound: u64,
+    /// Whether estimates usually stay so far inside the bound that it is no cause for doubt.
+    pub is_bound_loose: bool,
+    /// Whether so many cells have reached the floor that rare words must be among the hot ones.
+    pub is_crowded: bool,
 }
 
 impl Stats {
@@ -111,6 +131,8 @@ impl Stats {
             trees: with(self.trees, other.trees),
             overflows: with(self.overflows, other.overflows),
             error_bound: with(self.error_bound, other.error_bound),
+            is_bound_loose: self.is_bound_loose || other.is_bound_loose,
+            is_crowded: self.is_crowded || other.is_crowded,
         }
     }
 }

@@ -6,10 +6,11 @@
 //! - Space: 8 bytes for each (word, tick) in the window, and about 50 for each word.
 
 use std::collections::VecDeque;
+use std::mem::replace;
 
-use super::exact::{Entry, Id, OpenTicks, extend_to, saved};
-use super::{Algorithm, Counter, Slack, Spec, Stats, TooSmall, allocated, earliest};
-use crate::engine::word::{TickCounts, Word};
+use super::exact::{ChangeLog, Entry, Id, OpenTicks, extend_to, saved};
+use super::{Algorithm, Change, Counter, Slack, Spec, Stats, TooSmall, allocated, earliest};
+use crate::engine::word::{Text, TickCounts, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
 
@@ -29,13 +30,16 @@ struct Panes {
     panes: VecDeque<(Tick, Vec<Entry>)>,
     pane_bytes: usize,
     totals: Vec<u64>,
-    /// Between calls, exactly the words whose total is at least `floor`.
+    is_listed: Vec<bool>,
+    /// The words marked in `is_listed`: all whose total is at least `floor`, and some that have since fallen below it.
     heavy: Vec<Id>,
+    changes: ChangeLog,
 }
 
 impl Panes {
     fn expire_through(&mut self, last: Tick) {
-        while let Some((_, pane)) = self.panes.pop_front_if(|(tick, _)| *tick <= last) {
+        while let Some((tick, pane)) = self.panes.pop_front_if(|(tick, _)| *tick <= last) {
+            self.changes.leave(tick, &self.open.dictionary);
             self.pane_bytes -= allocated(&pane);
             for entry in pane {
                 let total = &mut self.totals[entry.id as usize];
@@ -54,14 +58,17 @@ impl Counter for Panes {
     }
 
     fn close(&mut self, tick: Tick) {
+        self.changes.start_close();
         extend_to(&mut self.totals, self.open.dictionary.id_limit());
-        // Adding first means that a total crosses the floor upwards at most once.
+        extend_to(&mut self.is_listed, self.totals.len());
         while let Some(first) = self.open.first().filter(|&first| first <= tick) {
             let pane = self.open.take_first();
+            self.changes.enter(first, &pane, self.heavy.len(), &self.open.dictionary);
             for entry in &pane {
                 let total = &mut self.totals[entry.id as usize];
-                let before = std::mem::replace(total, *total + u64::from(entry.count));
-                if *total >= self.floor && before < self.floor {
+                let before = replace(total, *total + u64::from(entry.count));
+                if *total >= self.floor && before < self.floor && !replace(&mut self.is_listed[entry.id as usize], true)
+                {
                     self.heavy.push(entry.id);
                 }
             }
@@ -70,7 +77,6 @@ impl Counter for Panes {
         }
         self.closed = tick;
         self.expire_through(tick - self.window);
-        self.heavy.retain(|&id| self.totals[id as usize] >= self.floor);
     }
 
     fn next_change(&self) -> Option<Tick> {
@@ -82,7 +88,18 @@ impl Counter for Panes {
     }
 
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64)) {
-        self.heavy.iter().for_each(|&id| visit(self.open.dictionary.word(id), self.totals[id as usize]));
+        self.heavy.retain(|&id| {
+            let (total, is_listed) = (self.totals[id as usize], &mut self.is_listed[id as usize]);
+            *is_listed = total >= self.floor;
+            if *is_listed {
+                visit(self.open.dictionary.word(id), total);
+            }
+            *is_listed
+        });
+    }
+
+    fn changed(&mut self, _: Change) -> Option<Vec<Text>> {
+        self.changes.changed.take()
     }
 
     fn save(&self, to: &mut Encoder) {
@@ -99,7 +116,8 @@ impl Counter for Panes {
 
     fn stats(&self) -> Stats {
         let panes = self.pane_bytes + self.panes.capacity() * size_of::<(Tick, Vec<Entry>)>();
-        let bytes = size_of::<Self>() + self.open.bytes() + panes + allocated(&self.totals) + allocated(&self.heavy);
+        let lists = allocated(&self.is_listed) + allocated(&self.heavy) + self.changes.bytes();
+        let bytes = size_of::<Self>() + self.open.bytes() + panes + allocated(&self.totals) + lists;
         Stats { bytes: bytes as u64, words: self.open.dictionary.len() as u64, ..Stats::default() }
     }
 }

@@ -27,12 +27,14 @@ pub const ALGORITHM: Algorithm = Algorithm {
 const DAYS: usize = 4;
 /// Each row is one of the paper's time zones. With fewer rows, even a word's freshest bucket is far out of date.
 const MIN_DEPTH: usize = 5;
+/// What is charged for the struct itself. It is a constant so that a new field cannot change a sketch's size.
+const OWN_BYTES: usize = 376;
 
 fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let (depth, ahead) = (Grid::depth_for(spec.confidence).max(MIN_DEPTH), spec.open_ticks as usize - 1);
     // A window of one tick needs only the current day.
     let days = DAYS.min(spec.window_ticks as usize);
-    let fixed = size_of::<SlidingSketch>() + ahead * size_of::<(Option<Tick>, Cells)>();
+    let fixed = OWN_BYTES + ahead * size_of::<(Option<Tick>, Cells)>();
     let Fitted { size, candidates, bytes } =
         fit(spec, E, |width| fixed as u128 + u128::from(width) * (4 * depth * (days + ahead)) as u128)?;
     let grid = Grid::new(size, depth, spec.seed);
@@ -45,7 +47,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
         empty_from: -1,
         ahead: std::iter::repeat_with(|| (None, Cells::new(grid.len()))).take(ahead).collect(),
     };
-    Ok(Box::new(SlidingSketch { bytes, floor: spec.floor, closed: -1, grid, buckets, candidates }))
+    Ok(Box::new(SlidingSketch { bytes, floor: spec.floor, closed: -1, next_fade: 0, grid, buckets, candidates }))
 }
 
 struct Buckets {
@@ -76,16 +78,37 @@ impl Buckets {
         move |bucket| bucket * days + day[usize::from(bucket < passed)]
     }
 
-    fn sweep_to(&mut self, tick: Tick) {
-        let first = self.steps_at(self.tick);
-        let steps = (self.steps_at(tick.min(self.empty_from).max(self.tick)) - first) as usize;
+    /// The cells that the pointer empties on its way to `tick`, in order.
+    fn swept_until(&self, tick: Tick) -> impl Iterator<Item = usize> + use<> {
+        let (first, len, days) = (self.steps_at(self.tick), self.len, self.days);
         let (mut bucket, mut day) =
-            ((first % self.len as u128) as usize, (first / self.len as u128 % self.days as u128) as usize);
-        for _ in 0..steps {
-            self.counts.take(bucket * self.days + (day + 1) % self.days);
-            (bucket, day) = if bucket + 1 == self.len { (0, day + 1) } else { (bucket + 1, day) };
+            ((first % len as u128) as usize, ((first / len as u128 + 1) % days as u128) as usize);
+        (0..(self.steps_at(tick) - first) as usize).map(move |_| {
+            let cell = bucket * days + day;
+            (bucket, day) = if bucket + 1 == len { (0, (day + 1) % days) } else { (bucket + 1, day) };
+            cell
+        })
+    }
+
+    fn sweep_to(&mut self, tick: Tick) {
+        for cell in self.swept_until(tick.min(self.empty_from).max(self.tick)) {
+            self.counts.take(cell);
         }
         self.tick = tick;
+    }
+
+    /// The first later tick at which the pointer may empty a cell that holds counts. It looks no further than the end
+    /// of the day, because until then the pointer cannot reach counts that have yet to be added.
+    fn next_fade(&self) -> Tick {
+        if self.tick >= self.empty_from {
+            return self.tick + 1;
+        }
+        let end_of_day = (self.tick.div_euclid(self.day_ticks) + 1) * self.day_ticks;
+        let empty_cells = self.swept_until(end_of_day).position(|cell| self.counts.get(cell) > 0);
+        empty_cells.map_or(end_of_day, |empty_cells| {
+            let steps = self.steps_at(self.tick) + empty_cells as u128 + 1;
+            (steps * self.day_ticks as u128).div_ceil(self.len as u128) as Tick - 1
+        })
     }
 
     fn mark_non_empty(&mut self) {
@@ -124,6 +147,8 @@ struct SlidingSketch {
     bytes: u64,
     floor: u64,
     closed: Tick,
+    /// No count is swept away before this tick.
+    next_fade: Tick,
     grid: Grid,
     buckets: Buckets,
     candidates: Candidates,
@@ -163,10 +188,15 @@ impl Counter for SlidingSketch {
     fn close(&mut self, tick: Tick) {
         self.buckets.advance_to(tick);
         self.closed = tick;
+        if self.next_fade <= tick {
+            self.next_fade = self.buckets.next_fade();
+        }
     }
 
     fn next_change(&self) -> Option<Tick> {
-        let fades = (self.closed < self.buckets.empty_from).then_some(self.closed + 1);
+        // The pointer is past the last closed tick only if counts were added since.
+        let next = if self.buckets.tick > self.closed { self.buckets.tick } else { self.next_fade };
+        let fades = (self.closed < self.buckets.empty_from).then_some(next);
         earliest([fades, self.buckets.first_ahead().map(|(tick, _)| tick)])
     }
 
@@ -182,6 +212,7 @@ impl Counter for SlidingSketch {
             }
             self.grid.min_cell(fingerprint, |bucket| self.buckets.sum_with_ahead(bucket)) >= self.floor
         });
+        self.candidates.check_crowding(&self.grid, |bucket| self.buckets.sum(bucket));
     }
 
     fn limits_open_ticks(&self) -> bool {
@@ -208,6 +239,7 @@ impl Counter for SlidingSketch {
             *held = Some(from.tick()?).filter(|held| held > tick);
             pane.restore(from)?;
         }
+        self.next_fade = if self.buckets.tick > self.closed { self.buckets.tick } else { self.buckets.next_fade() };
         self.candidates.restore(from)
     }
 

@@ -1,10 +1,12 @@
 //! What the exact algorithms share: ids for words, and the counts of ticks that are still open.
 
+mod change_log;
 mod dictionary;
 mod index;
 mod open_ticks;
 pub mod saved;
 
+pub use change_log::ChangeLog;
 pub use open_ticks::{Entry, OpenTicks};
 
 /// A word's id in one shard. It may be reused once the word is freed.

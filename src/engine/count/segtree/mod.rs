@@ -14,9 +14,9 @@ mod tree;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::RangeInclusive;
 
-use super::exact::{Entry, Id, LOOKAHEAD, OpenTicks, extend_to, saved};
-use super::{Algorithm, Counter, Slack, Spec, Stats, TooSmall, allocated, earliest};
-use crate::engine::word::{TickCounts, Word};
+use super::exact::{ChangeLog, Entry, Id, LOOKAHEAD, OpenTicks, extend_to, saved};
+use super::{Algorithm, Change, Counter, Slack, Spec, Stats, TooSmall, allocated, earliest};
+use crate::engine::word::{Text, TickCounts, Word};
 use crate::support::simd::prefetch;
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
@@ -37,6 +37,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
         checks: BTreeMap::new(),
         check_bytes: 0,
         heavy: Vec::new(),
+        changes: ChangeLog::default(),
     }))
 }
 
@@ -56,6 +57,7 @@ struct SegTree {
     check_bytes: usize,
     /// The words marked `is_listed`: all whose total is at least `floor`, and some that have since fallen below it.
     heavy: Vec<Id>,
+    changes: ChangeLog,
 }
 
 impl SegTree {
@@ -67,6 +69,9 @@ impl SegTree {
     }
 
     fn free_empty_words(&mut self, now: Tick) {
+        while let Some(expired) = self.filled_ticks.pop_front_if(|filled| *filled <= now - self.window) {
+            self.changes.leave(expired, &self.open.dictionary);
+        }
         while let Some(due) = self.checks.first_entry().filter(|due| *due.key() <= now) {
             let (tick, ids) = due.remove_entry();
             self.check_bytes -= allocated(&ids);
@@ -89,6 +94,7 @@ impl SegTree {
 
     fn add_closed_tick(&mut self, tick: Tick, entries: &[Entry]) {
         let now = self.histories.cursor(tick);
+        self.changes.enter(tick, entries, self.heavy.len(), &self.open.dictionary);
         let mut new_words = Vec::new();
         for (index, entry) in entries.iter().enumerate() {
             prefetch(&self.words, entries.get(index + 2 * LOOKAHEAD).map_or(0, |ahead| ahead.id as usize));
@@ -118,6 +124,7 @@ impl Counter for SegTree {
     }
 
     fn close(&mut self, tick: Tick) {
+        self.changes.start_close();
         extend_to(&mut self.words, self.open.dictionary.id_limit());
         while let Some(first) = self.open.first().filter(|&first| first <= tick) {
             // Freeing first keeps every live word within a window of `first`, which 32-bit ticks rely on.
@@ -126,7 +133,6 @@ impl Counter for SegTree {
             self.add_closed_tick(first, &entries);
         }
         self.free_empty_words(tick);
-        while self.filled_ticks.pop_front_if(|filled| *filled <= tick - self.window).is_some() {}
         self.closed = tick;
     }
 
@@ -158,6 +164,10 @@ impl Counter for SegTree {
         Some(word.map_or(0, |word| self.histories.sum(word, self.histories.cursor(self.closed), ages())))
     }
 
+    fn changed(&mut self, _: Change) -> Option<Vec<Text>> {
+        self.changes.changed.take()
+    }
+
     fn save(&self, to: &mut Encoder) {
         let now = self.histories.cursor(self.closed);
         saved::save(self.closed, &self.open, to, |writer| {
@@ -173,7 +183,8 @@ impl Counter for SegTree {
 
     fn stats(&self) -> Stats {
         let checks = self.check_bytes + 2 * self.checks.len() * size_of::<(Tick, Vec<Id>)>();
-        let lists = allocated(&self.heavy) + self.filled_ticks.capacity() * size_of::<Tick>() + checks;
+        let lists =
+            allocated(&self.heavy) + self.filled_ticks.capacity() * size_of::<Tick>() + checks + self.changes.bytes();
         let bytes = size_of::<Self>() + self.open.bytes() + allocated(&self.words) + self.histories.bytes() + lists;
         let (words, trees) = (self.open.dictionary.len() as u64, self.histories.trees() as u64);
         Stats { bytes: bytes as u64, words, trees, ..Stats::default() }

@@ -1,6 +1,6 @@
 //! The words that may be hot. A sketch stores no words, so it needs this set in order to list any.
 
-use super::FixedIndex;
+use super::{FixedIndex, Grid};
 use crate::engine::count::Stats;
 use crate::engine::word::{Packed, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
@@ -9,6 +9,9 @@ use crate::support::snapshot::{Damaged, Decoder, Encoder};
 const LONG_BYTES_PER_WORD: u64 = 8;
 /// When the set is full, the median of this many estimates decides which words are evicted.
 const SAMPLED: usize = 63;
+/// A sketch is crowded when it has more colliding occurrences than this for each candidate. A word of real text occurs
+/// about ten times in a window, so a few in a hundred of the hot words are then false.
+const MAX_COLLIDING_PER_WORD: f64 = 0.25;
 
 pub struct Candidates {
     /// Each entry is a packed word, or the range of a long word in `long`. A range is marked by a zero first byte,
@@ -21,6 +24,11 @@ pub struct Candidates {
     /// The estimate that a word needs to be admitted. An overflow raises it above the floor until the next `prune`.
     pub min_estimate: u64,
     overflows: u64,
+    /// How many entries were there at the last `prune` or `take_new`. It is `None` if some were evicted since.
+    settled: Option<usize>,
+    /// The size of the set at which the sketch is next checked for crowding.
+    next_check: usize,
+    is_crowded: bool,
 }
 
 fn long_range(entry: Packed) -> Option<std::ops::Range<usize>> {
@@ -39,12 +47,30 @@ impl Candidates {
 
     pub fn new(words: usize, floor: u64, seed: u64) -> Self {
         let (entries, long) = (Vec::with_capacity(words), Vec::with_capacity(words * LONG_BYTES_PER_WORD as usize));
-        Self { entries, long, table: FixedIndex::new(words), seed, floor, min_estimate: floor, overflows: 0 }
+        let (table, settled) = (FixedIndex::new(words), None);
+        Self {
+            entries,
+            long,
+            table,
+            seed,
+            floor,
+            min_estimate: floor,
+            overflows: 0,
+            settled,
+            next_check: 1,
+            is_crowded: false,
+        }
     }
 
     /// The statistics of a sketch whose total size is `bytes`.
     pub fn stats(&self, bytes: u64) -> Stats {
-        Stats { bytes, words: self.len() as u64, overflows: self.overflows, ..Stats::default() }
+        Stats {
+            bytes,
+            words: self.len() as u64,
+            overflows: self.overflows,
+            is_crowded: self.is_crowded,
+            ..Stats::default()
+        }
     }
 
     pub fn save(&self, to: &mut Encoder) {
@@ -59,7 +85,7 @@ impl Candidates {
         Ok(())
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.entries.len()
     }
 
@@ -99,6 +125,7 @@ impl Candidates {
                 estimate >= needed.end
             });
             self.overflows += lost;
+            self.settled = None;
         }
         if !has_room(self) || estimate(fingerprint) < self.min_estimate {
             self.overflows += 1;
@@ -117,7 +144,25 @@ impl Candidates {
     /// Keeps the words that `keep` accepts, and resets `min_estimate` to the floor.
     pub fn prune(&mut self, keep: impl FnMut(Word<'_>, u64) -> bool) {
         self.retain(keep);
-        self.min_estimate = self.floor;
+        (self.min_estimate, self.settled) = (self.floor, Some(self.len()));
+    }
+
+    /// The words that were admitted since the last call or `prune`. It is `None` if others were evicted meanwhile.
+    pub fn take_new(&mut self) -> Option<impl Iterator<Item = (Word<'_>, u64)>> {
+        let settled = self.settled?;
+        self.settled = Some(self.len());
+        let set = &*self;
+        Some((settled..set.len()).map(|index| (set.word(index), set.fingerprint(set.word(index)))))
+    }
+
+    /// Finds out whether collisions put rare words in the set. That reads many cells, so it is done only each time
+    /// that the set has grown by a quarter.
+    pub fn check_crowding(&mut self, grid: &Grid, value: impl Fn(usize) -> u64) {
+        if self.len() >= self.next_check && !self.is_crowded {
+            self.next_check = self.len() + self.len() / 4 + 1;
+            self.is_crowded =
+                grid.colliding_occurrences(self.floor, value) > MAX_COLLIDING_PER_WORD * self.len() as f64;
+        }
     }
 
     fn retain(&mut self, mut keep: impl FnMut(Word<'_>, u64) -> bool) {

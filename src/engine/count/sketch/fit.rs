@@ -3,8 +3,6 @@
 use super::Candidates;
 use crate::engine::count::{Sizing, Spec, TooSmall};
 
-/// The most memory that one shard of a sketch may take.
-const MAX_BYTES: u64 = 16 << 30;
 /// A smaller sketch's estimates would be almost useless.
 const MIN_SIZE: u64 = 8;
 const MAX_SIZE: u64 = 1 << 30;
@@ -29,7 +27,7 @@ fn largest(min: u64, fits: impl Fn(u64) -> bool) -> u64 {
 }
 
 /// An error of ε needs a size of `per_epsilon` / ε. `bytes_at` gives the sketch's memory at a size, without the
-/// candidates.
+/// candidates. A checkpoint opens only in a sketch of the same size, so `bytes_at` must not change between releases.
 pub fn fit(spec: &Spec, per_epsilon: f64, bytes_at: impl Fn(u64) -> u128) -> Result<Fitted, TooSmall> {
     let total =
         |size, words| u64::try_from(bytes_at(size) + u128::from(Candidates::bytes_for(words))).unwrap_or(u64::MAX);
@@ -37,7 +35,7 @@ pub fn fit(spec: &Spec, per_epsilon: f64, bytes_at: impl Fn(u64) -> u128) -> Res
         Sizing::Epsilon(epsilon) => {
             let size = ((per_epsilon / epsilon).ceil() as u64).min(1 << 50);
             let words = size.max(DEFAULT_CANDIDATES);
-            if total(size, words) > MAX_BYTES {
+            if total(size, words) > spec.max_bytes {
                 return Err(TooSmall { needed: total(size, words) });
             }
             (size, words)

@@ -6,6 +6,7 @@ use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 
 /// Enough for a confidence of 1 − 10⁻⁶.
 const MAX_DEPTH: usize = 16;
+const SAMPLED_COLUMNS: usize = 4096;
 
 pub struct Grid {
     width: usize,
@@ -44,6 +45,15 @@ impl Grid {
     /// Count-Min's bound on the excess of an estimate, when the rows hold `total` occurrences each.
     pub fn error_bound(&self, total: u64) -> u64 {
         (std::f64::consts::E * total as f64 / self.width as f64) as u64
+    }
+
+    /// Estimates how many of the occurrences that the rows hold belong to words whose cells all reach `floor` by chance.
+    pub fn colliding_occurrences(&self, floor: u64, value: impl Fn(usize) -> u64) -> f64 {
+        let columns = self.width.min(SAMPLED_COLUMNS);
+        let row = |row: usize| (row * self.width..row * self.width + columns).map(&value);
+        let share = |index| row(index).filter(|&value| value >= floor).count() as f64 / columns as f64;
+        let total = row(0).map(|value| value as f64).sum::<f64>() * self.width as f64 / columns as f64;
+        total * (0..self.depth).map(share).product::<f64>()
     }
 }
 

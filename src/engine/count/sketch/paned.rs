@@ -10,6 +10,9 @@ use crate::engine::word::{TickCounts, Word};
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
 
+/// What is charged for the struct itself. It is a constant so that a new field cannot change a sketch's size.
+const OWN_BYTES: u64 = 232;
+
 /// The most frequent words of one tick, by fingerprint. A word's count rises only when that word is added.
 pub trait Summary: Send + Sized + 'static {
     /// An error of ε needs a size of `PER_EPSILON` / ε.
@@ -47,7 +50,7 @@ pub fn paned<S: Summary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     // With one tick, no closed pane is in an open tick's window.
     let sums_for = |size: u64| if spec.window_ticks == 1 { 0 } else { 2 * size };
     let Fitted { size, candidates, bytes } = fit(spec, S::PER_EPSILON, |size| {
-        let shared = size_of::<Paned<S>>() as u64 + 8 * sums_for(size) + S::scratch_bytes(size);
+        let shared = OWN_BYTES + 8 * sums_for(size) + S::scratch_bytes(size);
         u128::from(shared) + panes * u128::from(S::bytes(size) + Ring::<S>::BYTES_PER_PANE)
     })?;
     let closed = Closed { sums: vec![0; sums_for(size as u64) as usize], error_bound: 0 };

@@ -102,7 +102,7 @@ impl<P> Ring<P> {
         self.live.partition_point(|(tick, _)| *tick <= self.closed)
     }
 
-    pub fn open_panes(&self) -> impl Iterator<Item = &P> {
+    pub fn open_panes(&self) -> impl Iterator<Item = &P> + Clone {
         self.live.range(self.first_open()..).map(|(_, pane)| pane)
     }
 

@@ -6,3 +6,4 @@ pub mod prometheus;
 pub mod schema;
 pub mod session;
 pub mod summary;
+mod warnings;

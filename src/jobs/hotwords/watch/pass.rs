@@ -5,10 +5,12 @@ use std::sync::{Arc, Mutex};
 use rayon::prelude::*;
 
 use super::summary::{Detections, Started, Summary, summarise};
-use crate::engine::alert::{Alert, keep_top};
+use super::warnings::Warnings;
+use crate::engine::alert::{Alert, Gaps, Rule, keep_top};
 use crate::engine::{Meter, Outcome, Pipeline, Shard, StopSignal, Work};
 use crate::input::{Feed, Input, Lateness, Sequencer, Stream};
 use crate::support::error::Result;
+use crate::support::machine;
 use crate::support::notice::Notify;
 use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 use crate::support::sync::lock;
@@ -76,14 +78,14 @@ pub struct Gauges {
 }
 
 pub struct Pass<'a> {
-    pipeline: &'a Pipeline,
+    pub(super) pipeline: &'a Pipeline,
     pub gauges: Arc<Gauges>,
     shards: Vec<Shard>,
     is_live: bool,
-    notify: Notify,
     outcome: Outcome,
-    /// Whether the warnings about a sketch's overflow and about its error bound have been given.
-    warned: [bool; 2],
+    threads: usize,
+    gaps: Gaps,
+    warnings: Warnings,
 }
 
 impl<'a> Pass<'a> {
@@ -97,7 +99,21 @@ impl<'a> Pass<'a> {
         let shards = pipeline.shards(sequencer.timing().lateness.allowed())?;
         sequencer.log_every(pipeline.log_every);
         let gauges = Arc::new(Gauges { sequencer, meter, detections: Mutex::new(Detections::new()) });
-        Ok(Self { pipeline, gauges, shards, is_live, notify, outcome: Outcome::default(), warned: [false; 2] })
+        let (algo, asked) = (pipeline.settings.counting.algo, pipeline.settings.execution.threads.0 as usize);
+        let threads = machine::useful_threads(asked);
+        if threads < asked {
+            notify(format!("{algo} runs on {threads} threads and not {asked}, which here would only take memory"));
+        }
+        let (outcome, gaps, warnings) = (Outcome::default(), Gaps::default(), Warnings::new(notify));
+        Ok(Self { pipeline, gauges, shards, is_live, outcome, threads, gaps, warnings })
+    }
+
+    /// Says that the stream went on unwatched after the restored state, if there is one.
+    pub fn resume_after_gap(&mut self) {
+        let sequencer = &self.gauges.sequencer;
+        if self.pipeline.rule.baseline_ticks > 0 && sequencer.first_tick().is_some() {
+            self.gaps.open(sequencer.end(), self.pipeline.window.tick);
+        }
     }
 
     pub fn run_epoch(&mut self, feed: &Feed, stop_signal: Option<&StopSignal>, rows: &mut dyn Rows) -> Result<()> {
@@ -111,8 +127,9 @@ impl<'a> Pass<'a> {
             sequencer,
             splitter,
             sampling: settings.sampling(),
-            threads: settings.execution.threads.0 as usize,
+            threads: self.threads,
             meter,
+            gaps: &self.gaps,
             closing_delay: if may_delay { (window.ticks / 2).min(MAX_CLOSING_DELAY) } else { 0 },
             is_live: self.is_live,
             stop_signal,
@@ -128,7 +145,7 @@ impl<'a> Pass<'a> {
                 alerts.iter_mut().for_each(|alert| alert.count = sampling.estimate(alert.count));
             }
             lock(detections).note(alerts);
-            warn_of_sketch(self.pipeline, meter, &mut self.warned, &self.notify);
+            self.warnings.check(self.pipeline, meter, &self.gaps, first_open);
             rows.take(alerts, first_open)?;
             stop_signal.map_or(Ok(()), StopSignal::check_memory)
         })?;
@@ -136,16 +153,28 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
+    /// Returns a section for each shard, and with a baseline one more for the gaps.
     pub fn save_shards(&mut self) -> Vec<Vec<u8>> {
         let save = |shard: &mut Shard| {
             let mut to = Encoder::default();
             shard.save(&mut to);
             to.0
         };
-        self.shards.par_iter_mut().map(save).collect()
+        let mut sections: Vec<_> = self.shards.par_iter_mut().map(save).collect();
+        let Rule { window_ticks, baseline_ticks, .. } = self.pipeline.rule;
+        if baseline_ticks > 0 {
+            // A gap counts toward one that starts up to a baseline later, and so matters for two baselines.
+            let mut to = Encoder::default();
+            self.gaps.save(self.gauges.sequencer.first_open() - window_ticks - 2 * baseline_ticks, &mut to);
+            sections.push(to.0);
+        }
+        sections
     }
 
-    pub fn restore_shards(&mut self, saved: Vec<Vec<u8>>) -> Result<(), Damaged> {
+    pub fn restore_shards(&mut self, mut saved: Vec<Vec<u8>>) -> Result<(), Damaged> {
+        if saved.len() > self.shards.len() {
+            self.gaps.restore(&mut Decoder(&saved.pop().unwrap_or_default()))?;
+        }
         ensure(saved.len() == self.shards.len())?;
         let meter = &self.gauges.meter;
         self.shards.par_iter_mut().zip(saved).try_for_each(|(shard, bytes)| shard.restore(&mut Decoder(&bytes), meter))
@@ -153,21 +182,10 @@ impl<'a> Pass<'a> {
 
     pub fn finish(mut self, started: Started) -> Summary {
         self.shards.drain(..).for_each(|shard| self.outcome.add_shard(&shard));
+        if let Some(sampling) = self.pipeline.settings.sampling() {
+            self.outcome.peaks.error_bound = sampling.estimate(self.outcome.peaks.error_bound);
+        }
         let Gauges { sequencer, meter, detections, .. } = &*self.gauges;
         summarise(self.outcome, sequencer.record_counts(), &lock(detections), meter, started)
-    }
-}
-
-fn warn_of_sketch(pipeline: &Pipeline, meter: &Meter, [of_overflow, of_bound]: &mut [bool; 2], notify: &Notify) {
-    let algo = pipeline.settings.counting.algo;
-    if meter.overflows() > 0 && !std::mem::replace(of_overflow, true) {
-        notify(format!(
-            "{algo} ran out of room for candidate words, so it may miss hot ones: raise --memory or --threshold"
-        ));
-    }
-    if meter.error_bound() > pipeline.rule.floor && !std::mem::replace(of_bound, true) {
-        notify(format!(
-            "{algo}'s error bound is above the threshold, so any alert may be wrong: raise --memory or lower --epsilon"
-        ));
     }
 }

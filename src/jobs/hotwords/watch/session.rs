@@ -9,11 +9,9 @@ use crate::input::{Feed, Input};
 use crate::support::error::Result;
 use crate::support::interrupt;
 use crate::support::notice::Notify;
-use crate::support::units::Size;
 
 #[derive(Default)]
 pub struct Session {
-    pub max_memory: Option<Size>,
     pub metrics: Option<Exporter>,
     pub checkpoints: Option<Checkpoints>,
     /// Whether a signal came before the input's end.
@@ -37,9 +35,14 @@ impl Session {
             metrics.show(&pass.gauges);
         }
         let every = self.checkpoints.as_ref().map(|checkpoints| checkpoints.every);
-        let feed = input.feed_from(&pass.gauges.sequencer.progress().position)?;
+        let position = pass.gauges.sequencer.progress().position;
+        // Files and topics are read on from the checkpoint, but what was sent to a pipe meanwhile is gone.
+        if input.is_live() && position.partitions.is_empty() {
+            pass.resume_after_gap();
+        }
+        let feed = input.feed_from(&position)?;
         loop {
-            let stop_signal = StopSignal::new(every, self.max_memory);
+            let stop_signal = StopSignal::new(every, pass.pipeline.max_memory);
             pass.run_epoch(&feed, Some(&stop_signal), rows)?;
             // This is saved before the last ticks are judged, so that an input that has grown can still add to them.
             if let Some(checkpoints) = &mut self.checkpoints {
