@@ -63,7 +63,7 @@ def long_window(size: int) -> Run:
 
 def long_gap(size: int) -> Run:
     lines = [f"{START + day * 86_400}\ta b" for day in [0, 0, size, size]]
-    return watch(f"gap{size}.tsv", lines, "--algo sliding-sketch --threshold 2")
+    return watch(f"gap{size}.tsv", lines, f"--algo sliding-sketch --window {size}d --threshold 2")
 
 
 def many_threads(size: int) -> Run:
@@ -154,7 +154,7 @@ CASES: dict[str, tuple[Callable[[int], Run], int]] = {
     "`cms`, with one early record after N sorted tweets": (early_record, 120_000),
     "`--top 1 --window 1d`, with a new word in each of N ticks": (top_word, 8_000),
     "`cms --window 1h`, with N tweets at two a second": (long_window, 20_000),
-    "`sliding-sketch` across a gap of N days": (long_gap, 700),
+    "`sliding-sketch` across a gap and a window of N days": (long_gap, 70),
     "`--threads N` on four lines": (many_threads, 102),
     "`--engine shared` on N shuffled tweets": (shuffled, 18_000),
     "Refusing `--memory` of N GiB": (too_much_memory, 6),
