@@ -26,6 +26,7 @@ pub use settings::{Field, Reading};
 pub use source::feed::{Chunk, Feed, Poll, Pull};
 #[cfg(feature = "kafka")]
 pub use source::kafka;
+pub use source::named::NamedInput;
 pub use source::open::Input;
 pub use source::position::{Place, Position};
 pub use source::tee::Tee;

@@ -8,11 +8,15 @@ use std::path::Path;
 
 use super::error::{Context, Error, Result};
 
+/// Drops a byte-order mark, and turns UTF-16 that has one into UTF-8.
+pub fn as_text<R: std::io::Read>(bytes: R) -> impl std::io::BufRead + use<R> {
+    std::io::BufReader::new(
+        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes),
+    )
+}
+
 pub fn open_text(path: &Path) -> Result<impl std::io::BufRead + use<>> {
-    let file = File::open(path).context(path.display())?;
-    Ok(std::io::BufReader::new(
-        encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file),
-    ))
+    File::open(path).map(as_text).context(path.display())
 }
 
 pub fn read_text(path: &Path) -> Result<String> {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::input::MAX_RECORD;
+use crate::input::{MAX_RECORD, NamedInput};
 use crate::jobs::topology::Graph;
 use crate::jobs::topology::wire::Block;
 use crate::support::error::{Context, Error, Result};
-use crate::support::files::open_text;
+use crate::support::files::as_text;
 use crate::support::units::Size;
 
 /// A position in a file: the bytes before it, after decoding, and the lines before it.
@@ -78,7 +78,8 @@ impl Sources {
         let total_bytes = graph.sources().filter_map(|(_, path)| path.metadata().ok()).map(|found| found.len()).sum();
         let mut sources = Vec::new();
         for (index, (operator, path)) in graph.sources().enumerate() {
-            let (mut reader, committed) = (open_text(path)?, offsets.get(index).copied().unwrap_or_default());
+            let bytes = NamedInput::all(std::slice::from_ref(path))?[0].read_from(0).context(path.display())?;
+            let (mut reader, committed) = (as_text(bytes), offsets.get(index).copied().unwrap_or_default());
             std::io::copy(&mut reader.by_ref().take(committed.0), &mut std::io::sink()).context(path.display())?;
             let (path, reader, kept) = (path.clone(), Box::new(reader), VecDeque::new());
             sources.push(Source { path, operator, reader, kept, dispatched: 0, committed, has_ended: false });
