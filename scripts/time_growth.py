@@ -77,7 +77,9 @@ def shuffled(size: int) -> Run:
 
 
 def too_much_memory(size: int) -> Run:
-    return lambda: measured(f"wordstorm watch /dev/null --algo cms --threshold 1 --memory {size}GiB --max-memory 1GiB", 2)
+    return lambda: measured(
+        f"wordstorm watch /dev/null --algo cms --threshold 1 --memory {size}GiB --max-memory 1GiB", 2
+    )
 
 
 def failed_tries(size: int) -> Run:
@@ -121,7 +123,9 @@ def poll_feed(name: str, state: str) -> Result:
     Path("feeds").write_text(f"http://127.0.0.1:{server.server_port}/{name}\n", "utf-8")
     get, started = urllib.request.build_opener(urllib.request.ProxyHandler({})).open, time.perf_counter()
     arguments = ["wordstorm", "trends", "serve", "--db", f"{started}.db", "--feeds", "feeds", "--listen", "0"]
-    with subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=limit_memory) as serve:
+    with subprocess.Popen(
+        arguments, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, preexec_fn=limit_memory
+    ) as serve:
         try:
             assert serve.stderr is not None
             url = serve.stderr.readline().decode().split()[-1]

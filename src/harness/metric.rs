@@ -77,6 +77,9 @@ pub struct Metric {
     pub budget: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gated: Option<Gated>,
+    /// The gate holds no difference this small against the head, however large a share it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<f64>,
     /// Its name for the services that track benchmarks over time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tracked: Option<String>,

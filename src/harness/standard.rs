@@ -49,6 +49,8 @@ fn costs() -> Vec<Metric> {
     };
     let memory = cost(MEMORY, "memory", Unit::Bytes).aggregate(Aggregate::Max).tables(&[Overview, Costs]);
     let resident = cost(RESIDENT, "resident", Unit::Bytes).aggregate(Aggregate::Max);
+    // Allocators and huge pages make a process grow in steps of some megabytes.
+    let resident = Metric { resolution: Some(f64::from(8 << 20)), ..resident };
     vec![
         Metric::new(HOLDS, "holds", Unit::YesOrNo),
         Metric::new(PEAK_BACKLOG, "peak backlog", Unit::Count),

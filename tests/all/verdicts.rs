@@ -1,6 +1,6 @@
 //! Comparisons that once gave a wrong verdict, or hid why they gave none.
 
-use crate::command::{BINARY, Scratch, assert_contains, number};
+use crate::command::{BINARY, Scratch, assert_contains, eventually, number};
 use crate::gate::{checks, one_pair, side};
 use crate::run::SMALL;
 use crate::subprocess::script;
@@ -29,6 +29,21 @@ fn memory_that_a_head_does_not_account_for_is_judged() {
         checks(&scratch, "fail").ends_with(&["segtree resident memory bytes".into(), "segtree budget".into()]),
         "{gate:?}"
     );
+}
+
+#[test]
+fn a_few_megabytes_more_are_within_the_resolution_of_resident_memory() {
+    let scratch = Scratch::new();
+    let taking = |size: &str| format!("dd if=/dev/zero of=/dev/null bs={size} count=1");
+    let commands = [("lean", "2M"), ("fuller", "5M")].map(|(name, size)| script(name, &taking(size), "exact = false"));
+    scratch.write("w.toml", commands.concat());
+    // The times are too short and too noisy to be of use, so only the memory's verdict is waited for.
+    eventually("the memory is judged", || {
+        scratch.run(&format!("gate w.toml {SMALL} --base lean --head fuller --max-time 1s --json g.json"));
+        let memory = "fuller resident memory bytes".to_owned();
+        assert!(!checks(&scratch, "fail").contains(&memory));
+        checks(&scratch, "pass").contains(&memory)
+    });
 }
 
 #[test]

@@ -100,6 +100,9 @@ impl Evidence<'_> {
         self.paired.retain(|(metric, _)| figures(metric).is_some());
         for (metric, paired) in &mut self.paired {
             let Some((before, after)) = figures(metric) else { continue };
+            if let (0, Some(resolution)) = (paired.pairs(), metric.resolution) {
+                paired.ignore_up_to(resolution / before);
+            }
             if worse(metric) > 0.0 { paired.add(before, after) } else { paired.add(after, before) }
         }
         self.outcomes.iter_mut().flatten().zip([base, head]).for_each(|(trials, trial)| trials.push(trial));

@@ -62,6 +62,13 @@ impl Paired {
         }
     }
 
+    /// Raises the minimum effect to `share`, if it is lower.
+    pub fn ignore_up_to(&mut self, share: f64) {
+        if self.limit < share.ln_1p() {
+            self.limit = share.ln_1p();
+        }
+    }
+
     pub fn pairs(&self) -> usize {
         self.log_ratios.len()
     }
