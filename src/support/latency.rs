@@ -10,6 +10,10 @@ use serde::{de, ser};
 
 use super::error::{Error, Result};
 
+/// The numbers with which the V2 format starts, and its deflated form.
+const PLAIN_COOKIE: u32 = 0x1c84_9313;
+const DEFLATED_COOKIE: u32 = 0x1c84_9314;
+
 /// Three significant digits, over a range that grows as needed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Latencies(pub Histogram<u64>);
@@ -55,14 +59,13 @@ impl Latencies {
 
 /// Inflates a histogram and checks it, because the crate trusts the lengths and the counts that it reads.
 fn inflate(deflated: &[u8]) -> Option<Vec<u8>> {
-    const COOKIE: u32 = 0x1c84_9313;
-    let mut plain = Vec::new();
-    flate2::read::ZlibDecoder::new(deflated.get(8..)?).take(1 << 20).read_to_end(&mut plain).ok()?;
+    let (mut plain, rest) = (Vec::new(), deflated.strip_prefix(&DEFLATED_COOKIE.to_be_bytes())?);
+    flate2::read::ZlibDecoder::new(rest.get(4..)?).take(1 << 20).read_to_end(&mut plain).ok()?;
     let (header, numbers) = plain.split_at_checked(40)?;
     let [cookie, length, _, digits] = std::array::from_fn(|field| u32::from_be_bytes(header.as_chunks().0[field]));
     // Numbers of up to 7 bytes are under 2^48, so those of all the buckets cannot overflow their sum.
     let are_small = !numbers.windows(7).any(|bytes| bytes.iter().all(|byte| byte & 0x80 != 0));
-    (cookie == COOKIE && length as usize == numbers.len() && digits <= 3 && are_small).then_some(plain)
+    (cookie == PLAIN_COOKIE && length as usize == numbers.len() && digits <= 3 && are_small).then_some(plain)
 }
 
 impl Encoded {
@@ -101,7 +104,7 @@ mod tests {
         let header = inflate(&deflated).unwrap()[..40].to_vec();
         let decode = |length: u32, numbers: &[u8]| {
             let (plain, mut bytes) =
-                ([&header[..4], &length.to_be_bytes(), &header[8..], numbers].concat(), vec![0; 8]);
+                ([&header[..4], &length.to_be_bytes(), &header[8..], numbers].concat(), deflated[..8].to_vec());
             flate2::read::ZlibEncoder::new(&plain[..], Default::default()).read_to_end(&mut bytes).unwrap();
             Encoded(BASE64_STANDARD.encode(bytes)).decode().map(|latencies| latencies.0.len())
         };
