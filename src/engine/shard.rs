@@ -27,6 +27,8 @@ pub struct Shard {
     open_ticks: i64,
     /// Whether the counter's memory is fixed, so that it can take no tick earlier than that.
     is_fixed: bool,
+    /// The last tick that came with enough entries to be given to an exact counter early.
+    busy_tick: Option<Tick>,
     pub(super) deferred: Deferred,
     pub(super) usage: Usage,
 }
@@ -49,7 +51,16 @@ impl Shard {
             true => (open_ticks.min(MAX_OPEN_TICKS), Deferred::new(1, open_ticks > MAX_OPEN_TICKS)),
             false => (open_ticks, Deferred::new(EXACT_SPAN, false)),
         };
-        Self { counter, evaluator, closed: -1, open_ticks, is_fixed, deferred, usage: Usage::default() }
+        Self {
+            counter,
+            evaluator,
+            closed: -1,
+            open_ticks,
+            is_fixed,
+            busy_tick: None,
+            deferred,
+            usage: Usage::default(),
+        }
     }
 
     pub fn add(&mut self, batch: &Batch, meter: &Meter) {
@@ -61,7 +72,11 @@ impl Shard {
     }
 
     fn add_tick(&mut self, tick: Tick, tick_counts: TickCounts<'_>, meter: &Meter) {
-        let may_come_early = !self.is_fixed && tick_counts.entries() >= MIN_READ_AHEAD_ENTRIES;
+        if !self.is_fixed && tick_counts.entries() >= MIN_READ_AHEAD_ENTRIES {
+            self.busy_tick = Some(tick);
+        }
+        // A fast stream's batches cut its ticks anywhere, so a small piece beside a large one belongs to it too.
+        let may_come_early = self.busy_tick.is_some_and(|busy| busy.abs_diff(tick) <= 1);
         let limit = self.open_ticks + if may_come_early { READ_AHEAD_TICKS } else { 0 };
         if self.deferred.start_of_span(tick) - self.closed <= limit {
             self.counter.add(tick, tick_counts);
