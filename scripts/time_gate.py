@@ -1,17 +1,14 @@
 """Runs the gate many times on builds whose truth is known, and prints what it ruled as JSON."""
 
 import json
-import random
 import shutil
 import subprocess
 import tempfile
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from neighbour import busy_neighbour
 from stored import ROOT, show
 
 
@@ -27,26 +24,6 @@ def build_both(folder: Path) -> tuple[Path, Path]:
     plain = build("plain")
     subprocess.run(["git", "apply", ROOT / "scripts/experiments/more-work.patch"], cwd=source, check=True)
     return plain, build("slower")
-
-
-@contextmanager
-def busy_neighbour() -> Iterator[None]:
-    """A process that takes a whole core, and comes and goes every 0.2 to 3 seconds."""
-    done, pauses = threading.Event(), random.Random(1)
-
-    def come_and_go() -> None:
-        while not done.wait(pauses.uniform(0.2, 3)):
-            with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as busy:
-                done.wait(pauses.uniform(0.2, 3))
-                busy.kill()
-
-    thread = threading.Thread(target=come_and_go)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
 
 
 def gate(base: Path, head: Path) -> dict[str, Any]:

@@ -6,10 +6,11 @@ use clap::Args;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::Exit;
 use super::console::{self, Bar};
 use super::flags::{self, CountingFlags, GeneratorFlags, QueryFlags, ReadingFlags};
-use super::{Exit, stored};
-use crate::harness::{self, Experiment, Results, Status, Workload};
+use super::stored::{self, is_result_file};
+use crate::harness::{self, Experiment, Measurement, Results, Revision, Status, Workload};
 use crate::support::error::{Error, Result};
 use crate::support::machine::Machine;
 use crate::support::time::Micros;
@@ -17,6 +18,7 @@ use crate::support::units::{Rate, require};
 use crate::support::{files, interrupt};
 use crate::{jobs, report};
 
+const DEFAULT_ROUNDS_TIME: Micros = Micros::seconds(30);
 const DEFAULT_SEARCH_TIME: Micros = Micros::seconds(180);
 
 #[derive(Args)]
@@ -28,7 +30,7 @@ pub struct ExperimentFlags {
     /// Measure on this file, not on a generated stream
     #[arg(long, value_name = "FILE")]
     input: Option<String>,
-    /// How many times each contender runs [default: 3]
+    /// How many times each contender runs. Without this, `run` warms up and then repeats until its intervals are narrow
     #[arg(long, value_name = "N")]
     repetitions: Option<String>,
     /// Write the results, with their raw samples, to this file
@@ -105,48 +107,79 @@ impl ExperimentFlags {
         files::check_outputs(self.json.as_deref().into_iter().chain(more), &inputs)
     }
 
-    pub fn deliver(&self, results: &Results) -> Result<()> {
-        // Each is tried even if the other fails, so that a full disk or a closed pipe loses nothing.
-        let saved = self.json.as_ref().map(|path| files::write_json(path, results)).transpose();
-        let printed = console::print(&report::terminal::render(results, self.phases));
-        // A reader that goes away must not turn a failed check into a quiet exit with 0.
-        saved.and(printed.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) }))
+    /// The first of the flags that describe one of our own jobs, if any was given.
+    pub fn first_given(&self) -> Option<String> {
+        let Self { input, repetitions, phases, query, counting, shape, reading, .. } = self;
+        let own = serde_json::json!({ "input": input, "repetitions": repetitions, "phases": phases });
+        let workload = self.workload.as_ref().map(|name| format!("the workload {name}"));
+        workload.or_else(|| flags::first_given((query, counting, shape, reading, own)))
+    }
+
+    pub fn delivery(&self) -> Delivery<'_> {
+        Delivery { json: self.json.as_deref(), with_phases: self.phases }
     }
 
     pub fn execute(&self, experiment: Experiment, workload: &Workload) -> Result<Exit> {
         self.check_outputs(workload, [])?;
-        interrupt::catch()?;
-        let bar = Bar::new();
-        let job = &*(stored::job_of(workload)?.build)(workload, experiment, bar.notify())?;
-        let results = match experiment {
-            Experiment::Run => harness::measure(job, &workload.metrics, &bar)?,
-            Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),
-            Experiment::Capacity => {
-                workload.get::<Rate>("load")?;
-                let max_time = workload.get("max_time")?.unwrap_or(DEFAULT_SEARCH_TIME);
-                harness::search(job, &workload.metrics, max_time, &bar, &bar.notify())?
-            }
-            Experiment::Compare => {
-                let results = harness::measure(job, &workload.metrics, &bar)?;
-                Results { advice: job.advise(&results.results), ..results }
-            }
-        };
-        drop(bar);
-        if results.interrupted && results.results.is_empty() {
-            return Err(Error::Interrupted);
-        }
-        let results = Results { experiment, ..results };
-        self.deliver(&results)?;
-        require(results.errors.is_empty(), results.errors.iter().unique().join("; "))?;
-        let asked_for = results.results.iter().filter(|result| !result.case.is_limit());
-        let is_all_skipped = asked_for.map(|result| result.status).all_equal_value() == Ok(Status::Skipped);
-        require(!is_all_skipped, "no contender ran: the notes say why")?;
-        Ok(verdict(&results))
+        let results = conduct(experiment, workload)?;
+        self.delivery().deliver(&results)?;
+        status(&results)
     }
 }
 
-fn is_result_file(source: &str) -> bool {
-    source.to_lowercase().ends_with(".json")
+/// Where results go.
+pub struct Delivery<'a> {
+    pub json: Option<&'a Path>,
+    pub with_phases: bool,
+}
+
+impl Delivery<'_> {
+    pub fn deliver(&self, results: &Results) -> Result<()> {
+        // Each is tried even if the other fails, so that a full disk or a closed pipe loses nothing.
+        let saved = self.json.map(|path| files::write_json(path, results)).transpose();
+        let printed = console::print(&report::terminal::render(results, self.with_phases));
+        // A reader that goes away must not turn a failed check into a quiet exit with 0.
+        saved.and(printed.or_else(|error| if error.is_closed_pipe() { Ok(()) } else { Err(error) }))
+    }
+}
+
+pub fn conduct(experiment: Experiment, workload: &Workload) -> Result<Results> {
+    interrupt::catch()?;
+    let bar = Bar::new();
+    // This is read first, because the commands may change the files.
+    let measured = workload.keys.contains_key("command").then(|| Revision::checked_out(Path::new("."))).flatten();
+    let job = &*(stored::job_of(workload)?.build)(workload, experiment, bar.notify())?;
+    let max_time: Option<Micros> = workload.get("max_time")?;
+    let measure = || harness::measure(job, &workload.metrics, max_time.unwrap_or(DEFAULT_ROUNDS_TIME), &bar);
+    let results = match experiment {
+        Experiment::Run | Experiment::Bench => measure()?,
+        Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),
+        Experiment::Capacity => {
+            workload.get::<Rate>("load")?;
+            harness::search(job, &workload.metrics, max_time.unwrap_or(DEFAULT_SEARCH_TIME), &bar, &bar.notify())?
+        }
+        Experiment::Compare => {
+            let results = measure()?;
+            Results { advice: job.advise(&results.results), ..results }
+        }
+    };
+    if results.interrupted && results.results.is_empty() {
+        return Err(Error::Interrupted);
+    }
+    Ok(Results { experiment, measured, ..results })
+}
+
+/// The exit status, or the error, with which an experiment ends once its results have been delivered.
+pub fn status(results: &Results) -> Result<Exit> {
+    // With no answer to give, a command that fails is not a finding but a fault in what was asked.
+    let has_failed = |result: &&Measurement| result.status == Status::Crashed && result.case.name.is_some();
+    let failures = results.results.iter().filter(has_failed).flat_map(|result| &result.notes);
+    let errors = failures.chain(&results.errors).unique().join("; ");
+    require(errors.is_empty(), errors)?;
+    let asked_for = results.results.iter().filter(|result| !result.case.is_limit());
+    let is_all_skipped = asked_for.map(|result| result.status).all_equal_value() == Ok(Status::Skipped);
+    require(!is_all_skipped, "no contender ran: the notes say why")?;
+    Ok(verdict(results))
 }
 
 fn verdict(results: &Results) -> Exit {

@@ -186,3 +186,10 @@ pub fn apply(workload: &mut Workload, groups: impl Serialize) -> Result<()> {
     }
     Ok(())
 }
+
+/// The name of the first flag that was given, of any of these groups.
+pub fn first_given(groups: impl Serialize) -> Option<String> {
+    let Ok(Value::Array(groups)) = serde_json::to_value(groups) else { return None };
+    let (key, _) = groups.iter().flat_map(crate::harness::keys_of).find(|(_, value)| *value != false)?;
+    Some(format!("--{}", key.replace('_', "-")))
+}

@@ -1,5 +1,7 @@
 //! The command line. Only this module parses flags, prints, and chooses the exit status.
 
+mod bench;
+mod bisect;
 mod capacity;
 mod compare;
 mod completions;
@@ -10,12 +12,13 @@ mod exports;
 mod flags;
 mod gate;
 mod generate;
+mod history;
 mod kafka;
-mod launch;
 mod leaderboard;
 mod list;
 mod pattern;
 mod printer;
+mod program;
 mod relay;
 mod report;
 mod run;
@@ -50,7 +53,10 @@ enum Command {
     Generate(Box<generate::Generate>),
     Compare(Box<compare::Compare>),
     Capacity(Box<capacity::Capacity>),
+    Bench(Box<bench::Bench>),
     Gate(Box<gate::Gate>),
+    Bisect(Box<bisect::Bisect>),
+    History(history::History),
     Report(Box<report::Report>),
     List(list::List),
     #[command(subcommand)]
@@ -63,7 +69,7 @@ enum Command {
     Trends(trends::Trends),
     Completions(completions::Completions),
     #[command(name = crate::harness::LAUNCHER, hide = true)]
-    Launch(launch::Launch),
+    Launch,
 }
 
 /// Runs the `wordstorm` command with this process's arguments.
@@ -75,7 +81,10 @@ pub fn main() -> ExitCode {
             Command::Watch(command) => command.execute(),
             Command::Generate(command) => command.execute(),
             Command::Capacity(command) => command.execute(),
+            Command::Bench(command) => command.execute(),
             Command::Gate(command) => command.execute(),
+            Command::Bisect(command) => command.execute(),
+            Command::History(command) => command.execute(),
             Command::Report(command) => command.execute(),
             Command::Compare(command) => command.execute(),
             Command::List(command) => command.execute(),
@@ -85,7 +94,7 @@ pub fn main() -> ExitCode {
             #[cfg(feature = "trends")]
             Command::Trends(command) => command.execute(),
             Command::Completions(command) => command.execute(Cli::command()),
-            Command::Launch(command) => command.execute(),
+            Command::Launch => crate::harness::serve().map(|()| Exit::Done),
         },
         Err(help) if !help.use_stderr() || help.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
             help.exit()

@@ -16,6 +16,9 @@ pub struct Run {
     /// Time whole processes that read a file, as is done when a workload has commands
     #[arg(long)]
     whole_process: bool,
+    /// Without --repetitions, add no round to the first three that would end later than this [default: 30s]
+    #[arg(long, value_name = "D")]
+    max_time: Option<String>,
     #[command(flatten)]
     experiment: ExperimentFlags,
     #[command(flatten)]
@@ -24,7 +27,7 @@ pub struct Run {
 
 impl Run {
     pub fn execute(self) -> Result<Exit> {
-        let own = serde_json::json!({ "whole_process": self.whole_process });
+        let own = serde_json::json!({ "whole_process": self.whole_process, "max_time": self.max_time });
         let (workload, repeats) = self.experiment.workload("default", (&self.load, own))?;
         self.experiment.execute(repeats.unwrap_or_default(), &workload)
     }

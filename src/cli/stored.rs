@@ -20,6 +20,10 @@ pub fn workload(source: &str) -> Result<Workload> {
     Workload::load(source, |name| Ok(jobs::named(name)?.workload()))
 }
 
+pub fn is_result_file(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+}
+
 pub fn results(path: &Path) -> Result<Results> {
     let mut results = Results::read(path)?;
     if results.metrics.declared.is_empty() {

@@ -21,7 +21,7 @@ fn key_of(metric: &Metric) -> Option<String> {
 fn read_limit(limit: &Value, unit: Unit) -> serde_json::Result<(f64, Value)> {
     match unit {
         Unit::Bytes => Size::deserialize(limit).map(|size| (size.0 as f64, json!(size))),
-        Unit::Seconds => Micros::deserialize(limit).map(|time| (time.as_seconds(), json!(time))),
+        Unit::Seconds | Unit::Time => Micros::deserialize(limit).map(|time| (time.as_seconds(), json!(time))),
         Unit::Milliseconds => Micros::deserialize(limit).map(|time| (time.0 as f64 / 1000.0, json!(time))),
         _ => Real::deserialize(limit).map(|number| (number.0, json!(number))),
     }
@@ -57,6 +57,7 @@ impl Budget {
             let unit = match unit {
                 Unit::Bytes => " bytes",
                 Unit::Milliseconds => " ms",
+                Unit::Time => " s",
                 _ => "",
             };
             let (is_broken, side) = match metric.better? {

@@ -10,8 +10,20 @@ use super::workload::keys::{Keys, show_setting};
 /// The values of the setting `side` in a gate's results.
 pub const SIDES: [&str; 2] = ["base", "head"];
 
+/// The trials that a case gets beyond its repetitions, unless it is under a load.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Adaptive {
+    /// These come first, and are not counted.
+    pub warmups: u64,
+    /// Up to this many are counted, while the intervals are wide and there is time.
+    pub max_repetitions: u64,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Case {
+    /// A case that is no algorithm on an engine, such as a command line, is known by this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub algo: String,
     pub engine: String,
     pub threads: Option<u64>,
@@ -30,6 +42,11 @@ pub struct Case {
     pub load: Option<Load>,
     #[serde(skip)]
     pub budget: Option<Budget>,
+    #[serde(skip)]
+    pub adaptive: Adaptive,
+    /// The place in its group of the case that it is compared with, round by round.
+    #[serde(skip)]
+    pub baseline: Option<usize>,
 }
 
 impl Case {
@@ -41,7 +58,13 @@ impl Case {
     pub fn label_without(&self, keys: &[&str]) -> String {
         let threads = self.threads.filter(|_| !keys.contains(&"threads")).map(|threads| format!("×{threads}"));
         let settings = self.params.iter().filter(|(key, _)| !keys.contains(&key.as_str())).map(show_setting);
-        [format!("{}/{}", self.algo, self.engine)].into_iter().chain(threads).chain(settings).join(" ")
+        let name = self.name.clone().unwrap_or_else(|| format!("{}/{}", self.algo, self.engine));
+        [name].into_iter().chain(threads).chain(settings).join(" ")
+    }
+
+    /// Whether its output is checked. That of a named case is only if it must be exact.
+    pub fn has_answer(&self) -> bool {
+        self.name.is_none() || self.is_exact
     }
 
     pub fn is_base(&self) -> bool {

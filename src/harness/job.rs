@@ -30,6 +30,11 @@ pub trait Job {
     /// Every setting, defaults too, so that the run can be repeated.
     fn workload(&self) -> Keys;
 
+    /// The job's metrics, with any that this workload adds.
+    fn metrics(&self, declared: &Metrics) -> Metrics {
+        declared.clone()
+    }
+
     /// The cases of a group share an input, and run on it in interleaved rounds.
     fn groups(&self) -> Vec<Vec<Case>>;
 

@@ -18,6 +18,8 @@ choice! {
         Whole = "whole",
         Seconds = "seconds",
         Milliseconds = "milliseconds",
+        /// Seconds that are printed with the unit that fits, from ns to s.
+        Time = "time",
         Bytes = "bytes",
         /// From 0 to 1. An exact contender's scores are 1 by definition, so they are neither gated nor tracked.
         Score = "score",
@@ -50,6 +52,8 @@ pub enum Aggregate {
     Median,
     /// The mean, with its 95% interval.
     Mean,
+    /// The 20% trimmed mean, with its 95% interval. Cases that have a baseline are also compared with it on this metric.
+    TrimmedMean,
     Max,
     /// The geometric mean of this figure's rate, with its 95% interval.
     PerSecond(String),
@@ -148,6 +152,18 @@ pub struct Metrics {
     /// What the job's throughput counts, in the singular.
     pub item: String,
     pub declared: Vec<Metric>,
+}
+
+impl Metrics {
+    /// The metric that a result is mainly about: the first one that is better one way.
+    pub fn main(&self) -> Option<&Metric> {
+        self.declared.iter().find(|metric| metric.better.is_some())
+    }
+
+    /// Whether the job counts no items, so that a latency is the wall time of a whole trial.
+    pub fn times_whole_trials(&self) -> bool {
+        !self.declared.iter().any(|metric| matches!(metric.aggregate, Aggregate::PerSecond(_)))
+    }
 }
 
 /// A case's figure for each metric, with the 95% intervals of those that have one.

@@ -1,60 +1,245 @@
 //! Runs a job's contenders in interleaved rounds, so that a drift in the machine's speed affects them all alike.
 
-use super::{Case, Failure, Job, Measurement, Metrics, Progress, Results, Trial};
+use std::time::{Duration, Instant};
+
+use rand::Rng;
+use rand::seq::SliceRandom;
+
+use super::results::measurement::aggregate;
+use super::results::ratios::Ratios;
+use super::{Adaptive, Aggregate, Case, Contender, Failure, Job, Measurement, Metrics, Progress, Results, Trial};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
+use crate::support::latency::Latencies;
+use crate::support::time::Micros;
+
+/// An interval is narrow when its upper end is at most this many times its estimate.
+const NARROW: f64 = 1.02;
+/// A few trials can agree by chance, so no interval counts as narrow before this many rounds.
+const MIN_NARROW_ROUNDS: u64 = 10;
 
 type Outcome = Result<Vec<Trial>, Failure>;
 
+struct Row {
+    case: Case,
+    outcome: Outcome,
+    /// The row of its baseline.
+    baseline: Option<usize>,
+}
+
+struct Rounds<'a> {
+    metrics: &'a Metrics,
+    progress: &'a dyn Progress,
+    rows: Vec<Row>,
+    /// The trials that have run, and those that are known to be needed.
+    done: u64,
+    total: u64,
+}
+
+fn adaptive(case: &Case) -> Adaptive {
+    if case.load.is_some() { Adaptive::default() } else { case.adaptive }
+}
+
+/// `max_time` bounds the rounds that are added to the cases' repetitions, and is shared out among the groups.
+///
 /// A case that is in several groups gets one result, from the trials of them all.
 /// An interruption ends the run with the trials that have finished.
-pub fn measure(job: &dyn Job, metrics: &Metrics, progress: &dyn Progress) -> Result<Results> {
-    let groups = job.groups();
-    let total = groups.iter().flatten().map(|case| case.repetitions).sum();
-    let (mut done, mut outcomes, mut errors) = (0, Vec::<(Case, Outcome)>::new(), Vec::new());
-    for (index, cases) in groups.into_iter().enumerate().take_while(|_| !interrupt::is_requested()) {
-        progress.advance(done, total, "making the input and its right answer");
-        let rows: Vec<_> = cases.iter().map(|case| row_of(case, &mut outcomes)).collect();
-        let contenders = match job.prepare(index) {
-            Ok(contenders) => contenders,
+pub fn measure(job: &dyn Job, metrics: &Metrics, max_time: Micros, progress: &dyn Progress) -> Result<Results> {
+    let (groups, metrics, started) = (job.groups(), &job.metrics(metrics), Instant::now());
+    let total = groups.iter().flatten().map(|case| adaptive(case).warmups + case.repetitions).sum();
+    let (mut rounds, mut errors) = (Rounds { metrics, progress, rows: Vec::new(), done: 0, total }, Vec::new());
+    for (index, cases) in groups.iter().enumerate().take_while(|_| !interrupt::is_requested()) {
+        progress.advance(rounds.done, rounds.total, "preparing the input");
+        let rows = rounds.rows_of(cases);
+        let deadline = started + max_time.duration().mul_f64((index + 1) as f64 / groups.len() as f64);
+        match job.prepare(index) {
+            Ok(contenders) => rounds.run_group(&rows, &contenders, deadline),
             Err(Error::Interrupted) => break,
             Err(error) if index == 0 => return Err(error),
             // The other groups still run and are saved, so that an error late in a long sweep loses nothing.
             Err(error) => {
-                rows.iter().for_each(|&row| outcomes[row].1 = Err(Failure::Skipped(error.to_string())));
+                rows.iter().for_each(|&row| rounds.rows[row].outcome = Err(Failure::Skipped(error.to_string())));
                 errors.push(error.to_string());
-                continue;
-            }
-        };
-        for place in order(&cases).take_while(|_| !interrupt::is_requested()) {
-            progress.advance(done, total, &cases[place].label());
-            done += 1;
-            let (outcome, contender) = (&mut outcomes[rows[place]].1, &contenders[place]);
-            let Ok(trials) = outcome else { continue };
-            match cases[place].load.as_ref().map_or_else(|| contender.trial(), |load| contender.paced(load)) {
-                Ok(trial) => trials.push(trial),
-                Err(_) if interrupt::is_requested() => {}
-                Err(failure) => *outcome = Err(failure),
             }
         }
     }
-    outcomes.retain(|(_, outcome)| !outcome.as_ref().is_ok_and(Vec::is_empty));
-    let results = outcomes.into_iter().map(|(case, outcome)| Measurement::new(case, outcome, metrics)).collect();
-    Ok(Results { results, errors, ..Results::new(job.workload(), metrics) }.ended())
+    Ok(Results { results: rounds.finish(), errors, ..Results::new(job.workload(), metrics) }.ended())
 }
 
-fn row_of(case: &Case, outcomes: &mut Vec<(Case, Outcome)>) -> usize {
-    outcomes.iter().position(|(known, _)| known == case).unwrap_or_else(|| {
-        outcomes.push((case.clone(), Ok(Vec::new())));
-        outcomes.len() - 1
-    })
+/// Each round's order. Rounds come in blocks of two, of which the second runs in reverse, so any two contenders run
+/// once in each order. Blocks after the first are shuffled, so that no contender tends to follow a certain other one.
+fn orders(cases: usize, mut random: impl Rng) -> impl Iterator<Item = Vec<usize>> {
+    let blocks = std::iter::successors(Some((0..cases).collect::<Vec<_>>()), move |order| {
+        let mut order = order.clone();
+        order.shuffle(&mut random);
+        Some(order)
+    });
+    blocks.flat_map(|order| [order.clone(), order.into_iter().rev().collect()])
 }
 
-/// The order rotates each round, so no contender always runs first.
-fn order(cases: &[Case]) -> impl Iterator<Item = usize> {
-    let rounds = cases.iter().map(|case| case.repetitions).max().unwrap_or(0);
-    (0..rounds).flat_map(move |round| {
-        let places = (0..cases.len()).map(move |turn| (turn + round as usize) % cases.len());
-        places.filter(move |&place| round < cases[place].repetitions)
-    })
+impl Rounds<'_> {
+    fn rows_of(&mut self, cases: &[Case]) -> Vec<usize> {
+        let mut rows = Vec::new();
+        for case in cases {
+            rows.push(self.rows.iter().position(|row| row.case == *case).unwrap_or_else(|| {
+                let baseline = case.baseline.map(|place| rows[place]);
+                self.rows.push(Row { case: case.clone(), outcome: Ok(Vec::new()), baseline });
+                self.rows.len() - 1
+            }));
+        }
+        rows
+    }
+
+    fn run_group(&mut self, rows: &[usize], contenders: &[Box<dyn Contender>], deadline: Instant) {
+        let cases: Vec<_> = rows.iter().map(|&row| self.rows[row].case.clone()).collect();
+        let most = |count: &dyn Fn(&Case) -> u64| cases.iter().map(count).max().unwrap_or(0);
+        for round in 0..most(&|case| adaptive(case).warmups) {
+            for place in (0..cases.len()).filter(|&place| round < adaptive(&cases[place]).warmups) {
+                self.run_trial(rows[place], &*contenders[place]);
+            }
+        }
+        let (least, mut last_round) = (most(&|case| case.repetitions), Duration::ZERO);
+        let limit = |case: &Case| case.repetitions.max(adaptive(case).max_repetitions);
+        for (round, order) in (0..most(&limit)).zip(orders(cases.len(), rand::rng())) {
+            let started = Instant::now();
+            if interrupt::is_requested()
+                || round >= least && (started + last_round > deadline || self.is_done(rows, round))
+            {
+                break;
+            }
+            for place in order.into_iter().filter(|&place| round < limit(&cases[place])) {
+                self.total += u64::from(round >= cases[place].repetitions);
+                if let Some(trial) = self.run_trial(rows[place], &*contenders[place])
+                    && let Ok(trials) = &mut self.rows[rows[place]].outcome
+                {
+                    trials.push(trial);
+                }
+            }
+            last_round = started.elapsed();
+        }
+    }
+
+    /// A contender that fails is not run again.
+    fn run_trial(&mut self, row: usize, contender: &dyn Contender) -> Option<Trial> {
+        let Row { case, outcome, .. } = &mut self.rows[row];
+        self.progress.advance(self.done, self.total, &case.label());
+        self.done += 1;
+        if outcome.is_err() || interrupt::is_requested() {
+            return None;
+        }
+        match case.load.as_ref().map_or_else(|| contender.trial(), |load| contender.paced(load)) {
+            Ok(trial) => return Some(trial),
+            Err(_) if interrupt::is_requested() => {}
+            Err(failure) => *outcome = Err(failure),
+        }
+        None
+    }
+
+    fn ratios(&self, row: &Row) -> Option<Ratios> {
+        let baseline = &self.rows[row.baseline?];
+        let compared = self.rows.iter().filter(|row| row.baseline.is_some()).count();
+        let trials = [baseline.outcome.as_ref().ok()?, row.outcome.as_ref().ok()?];
+        Some(Ratios::new(&baseline.case, trials.map(Vec::as_slice), self.metrics, compared))
+    }
+
+    /// Whether a block has just ended, and the intervals that matter are narrow: those of the main metric, and those
+    /// of every metric's ratio to a baseline.
+    fn is_done(&self, rows: &[usize], rounds: u64) -> bool {
+        let is_narrow = |row: &Row| {
+            let Some(trials) = row.outcome.as_ref().ok().filter(|_| adaptive(&row.case).max_repetitions > 0) else {
+                return true;
+            };
+            let samples: Vec<_> = trials.iter().map(|trial| &trial.sample).collect();
+            let ratios = self.ratios(row).map(|ratios| ratios.metrics).unwrap_or_default();
+            // A metric with a resolution may be too small a figure for its interval ever to be narrow.
+            let watched = self.metrics.declared.iter().filter(|metric| {
+                self.metrics.main().is_some_and(|main| main.key == metric.key)
+                    || (metric.aggregate == Aggregate::TrimmedMean && metric.resolution.is_none())
+            });
+            watched.into_iter().all(|metric| {
+                let own = aggregate(metric, &samples, &Latencies::default());
+                let ratio = ratios.get(&metric.key).map(|found| (found.ratio, found.interval));
+                own.into_iter().chain(ratio).all(|(figure, ends)| ends.is_some_and(|[_, high]| high <= NARROW * figure))
+            })
+        };
+        rounds >= MIN_NARROW_ROUNDS && rounds.is_multiple_of(2) && rows.iter().all(|&row| is_narrow(&self.rows[row]))
+    }
+
+    fn finish(self) -> Vec<Measurement> {
+        let ratios: Vec<_> = self.rows.iter().map(|row| self.ratios(row)).collect();
+        let mut results = Vec::new();
+        for (Row { mut case, outcome, .. }, ratios) in self.rows.into_iter().zip(ratios) {
+            match &outcome {
+                Ok(trials) if trials.is_empty() => continue,
+                Ok(trials) if adaptive(&case).max_repetitions > 0 => case.repetitions = trials.len() as u64,
+                _ => {}
+            }
+            results.push_mut(Measurement::new(case, outcome, self.metrics)).ratios = ratios;
+        }
+        results
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use itertools::Itertools;
+    use rand::SeedableRng;
+
+    use super::*;
+    use crate::harness::{Keys, MeasurementSettings, standard};
+
+    /// Its first trial takes 100 s, and the others take these times in turn.
+    #[derive(Clone)]
+    struct Fake(&'static [f64], Cell<usize>);
+
+    impl Contender for Fake {
+        fn trial(&self) -> Result<Trial, Failure> {
+            let count = self.1.replace(self.1.get() + 1);
+            Ok(Trial::new(1, if count == 0 { 100.0 } else { self.0[count % self.0.len()] }))
+        }
+    }
+
+    impl Job for Fake {
+        fn workload(&self) -> Keys {
+            Keys::new()
+        }
+
+        fn groups(&self) -> Vec<Vec<Case>> {
+            vec![vec![MeasurementSettings::default().case("fake", "fake", Keys::new())]]
+        }
+
+        fn prepare(&self, _: usize) -> Result<Vec<Box<dyn Contender>>> {
+            Ok(vec![Box::new(self.clone())])
+        }
+    }
+
+    impl Progress for Fake {
+        fn advance(&self, done: u64, total: u64, _: &str) {
+            assert!(done < total);
+        }
+    }
+
+    #[test]
+    fn after_a_warm_up_rounds_go_on_until_the_interval_is_narrow_or_the_time_is_up() {
+        let rounds = |times, max_time| {
+            let (job, metrics) = (Fake(times, Cell::new(0)), standard::metrics("item", Vec::new(), Vec::new()));
+            let result = measure(&job, &metrics, Micros::seconds(max_time), &job).unwrap().results.remove(0);
+            assert!(result.samples.iter().all(|sample| sample.seconds < 100.0));
+            assert_eq!(result.case.repetitions, result.samples.len() as u64);
+            result.samples.len()
+        };
+        assert_eq!(rounds(&[1.0], 3600), 10);
+        assert_eq!(rounds(&[1.0, 1.08], 3600), 18);
+        assert_eq!(rounds(&[1.0, 2.0], 3600), 30);
+        assert_eq!(rounds(&[1.0, 2.0], 0), 3);
+    }
+
+    #[test]
+    fn three_contenders_run_in_every_order_and_each_block_is_its_own_mirror_image() {
+        let rounds = orders(3, rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1)).take(40).collect_vec();
+        assert_eq!((rounds.iter().unique().count(), &rounds[0][..]), (6, &[0, 1, 2][..]));
+        assert!(rounds.chunks(2).all(|block| block[0].iter().eq(block[1].iter().rev())));
+    }
 }

@@ -4,29 +4,28 @@ use serde::{Deserialize, Serialize};
 
 use super::load::schedule::Stage;
 use super::load::slo::Slo;
-use super::{Arrivals, Budget, Case, Command, Keys, Load};
+use super::{Adaptive, Arrivals, Budget, Case, Command, Keys, Load};
 use crate::support::error::Result;
 use crate::support::time::Micros;
 use crate::support::units::{Count, Rate, within};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+const MIN_REPETITIONS: u64 = 3;
+const ADAPTIVE: Adaptive = Adaptive { warmups: 1, max_repetitions: 30 };
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MeasurementSettings {
-    pub repetitions: Count,
+    /// Without a number, there is a warm-up, and then trials go on until their intervals are narrow.
+    pub repetitions: Option<Count>,
+    pub max_time: Option<Micros>,
     pub budget: Option<Budget>,
     pub command: Vec<Command>,
     pub whole_process: bool,
 }
 
-impl Default for MeasurementSettings {
-    fn default() -> Self {
-        Self { repetitions: Count(3), budget: None, command: Vec::new(), whole_process: false }
-    }
-}
-
 impl MeasurementSettings {
     pub fn check(&self) -> Result<()> {
-        within("repetitions", self.repetitions.0, 1, 10_000)
+        self.repetitions.map_or(Ok(()), |count| within("repetitions", count.0, 1, 10_000))
     }
 
     /// A command is timed as a whole process, so beside one our own contenders are too.
@@ -36,14 +35,14 @@ impl MeasurementSettings {
 
     /// An exact case with these repetitions and this budget.
     pub fn case(&self, algo: &str, engine: &str, params: Keys) -> Case {
-        let (repetitions, budget) = (self.repetitions.0, self.budget.clone());
         Case {
             algo: algo.into(),
             engine: engine.into(),
             params,
             is_exact: true,
-            repetitions,
-            budget,
+            repetitions: self.repetitions.map_or(MIN_REPETITIONS, |count| count.0),
+            adaptive: if self.repetitions.is_none() { ADAPTIVE } else { Adaptive::default() },
+            budget: self.budget.clone(),
             ..Case::default()
         }
     }
@@ -59,7 +58,6 @@ pub struct LoadSettings {
     pub arrivals: Arrivals,
     pub stage: Vec<Stage>,
     pub slo: Option<Slo>,
-    pub max_time: Option<Micros>,
 }
 
 impl LoadSettings {

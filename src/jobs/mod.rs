@@ -1,5 +1,6 @@
 //! The jobs. Each is one folder and one line of [`JOBS`], and none knows another.
 
+pub mod command;
 pub mod hotwords;
 pub mod pattern;
 #[cfg(feature = "topology")]
@@ -18,6 +19,7 @@ use crate::support::error::{Error, Result};
 /// A workload that names no job has the first.
 const JOBS: &[JobKind] = &[
     hotwords::JOB,
+    command::JOB,
     pattern::JOB,
     #[cfg(feature = "topology")]
     topology::JOB,

@@ -1,6 +1,7 @@
 //! Which charts a set of results can fill, and with what.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::plot::{Axis, Points, Scale};
 use super::{HISTORY, Report};
@@ -13,6 +14,8 @@ pub struct Chart {
     pub caption: String,
     pub axes: [(String, Scale); 2],
     pub series: IndexMap<String, Points>,
+    /// Places on the x axis that get a vertical line, with their labels.
+    pub marks: Vec<(f64, String)>,
 }
 
 const LATENCY: Axis<'_> = ("milliseconds", Scale::Log);
@@ -94,13 +97,23 @@ pub fn all(report: &Report) -> Vec<Chart> {
     let (results, item, mut charts) = (&report.results(), &report.metrics.item, Vec::new());
     let mut add = |title: &str, caption: &str, axes: [Axis<'_>; 2], series| {
         let axes = axes.map(|(label, scale)| (label.to_owned(), scale));
-        charts.push(Chart { title: title.to_owned(), caption: caption.to_owned(), axes, series });
+        charts.push(Chart { title: title.to_owned(), caption: caption.to_owned(), axes, series, marks: Vec::new() });
     };
     let speed = (&*format!("{item}s/s"), Scale::Linear);
 
     let caption = "The files are listed in this order at the end of the page. The machine's own drift shows here too.";
     add("History of speed", caption, [FILES, speed], history(report, THROUGHPUT));
     add("History of memory", "The contenders' own state.", [FILES, MEMORY], history(report, standard::MEMORY));
+    let is_of_trials = report.metrics.times_whole_trials();
+    if let Some(main) = report.metrics.main().filter(|_| is_of_trials) {
+        let axis = (main.heading.as_str(), Scale::of(main.unit));
+        add(&format!("History of {}", main.heading), caption, [FILES, axis], history(report, &main.key));
+        let samples =
+            |result: &Measurement| result.samples.iter().filter_map(|sample| sample.figure(&main.key)).collect_vec();
+        let series = each(results, |result| Some((1..).map(f64::from).zip(samples(result)).collect()));
+        let caption = "Lines that rise and fall together show the machine's own noise, which ratios cancel.";
+        add("Run by run", caption, [("run", Scale::Whole), axis], series);
+    }
 
     for metric in &report.metrics.declared {
         let Some([title, caption]) = &metric.chart else { continue };
@@ -112,7 +125,7 @@ pub fn all(report: &Report) -> Vec<Chart> {
     let caption = "Each line joins one algorithm's sizes. Up and to the right is better.";
     add("Accuracy against speed", caption, [speed, ("F1", Scale::Linear)], by_size(report, THROUGHPUT, F1, 1.0));
 
-    if !report.is_comparison() {
+    if !report.is_comparison() && !is_of_trials {
         let caption = format!(
             "Under a load, from when each {item} was due until it was taken in. Otherwise, the time to take in one batch."
         );

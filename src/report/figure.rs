@@ -2,13 +2,14 @@
 
 use crate::harness::standard::{CPU_SECONDS, RESIDENT};
 use crate::harness::{Measurement, Metric, Unit};
-use crate::support::units::{percent, rounded_count, rounded_size, score, three_digits};
+use crate::support::units::{percent, rounded_count, rounded_size, rounded_time, score, three_digits};
 
 pub fn show(figure: f64, unit: Unit) -> String {
     match unit {
         Unit::Count => rounded_count(figure),
         Unit::Whole => format!("{figure:.0}"),
         Unit::Seconds | Unit::Milliseconds => three_digits(figure),
+        Unit::Time => rounded_time(figure),
         Unit::Bytes => rounded_size(figure as u64),
         Unit::Score => score(figure),
         Unit::Percent => percent(figure),

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::{Report, gate};
+use super::figure::show;
+use super::{Report, gate, ratios};
 use crate::harness::standard::{F1, LATENCY_P99, PRECISION, RECALL, THROUGHPUT};
 use crate::harness::{Capacity, Experiment, Measurement, Results, Status};
 use crate::support::units::{rounded_count, rounded_size, score, three_digits};
@@ -35,7 +36,8 @@ pub fn capacity(found: &Capacity, item: &str) -> String {
 pub fn conclusions(file: &Results) -> Vec<String> {
     let mut sentences = file.capacity.iter().map(|found| capacity(found, &file.metrics.item)).collect_vec();
     sentences.extend_from_slice(&file.advice);
-    sentences.extend(file.gate.iter().flat_map(gate::sentences));
+    sentences.extend(file.gate.iter().flat_map(|outcome| gate::sentences(outcome, &file.metrics)));
+    sentences.extend(file.results.iter().filter_map(|result| ratios::sentence(result, &file.metrics)));
     if file.interrupted {
         sentences.push("The run was interrupted, and these are the trials that had finished.".to_owned());
     }
@@ -108,6 +110,12 @@ pub fn opening(report: &Report) -> Vec<String> {
     let mut findings: Vec<_> = errors.chain(warning).chain(concluded).collect();
     if report.files.iter().any(|(_, file)| file.experiment == Experiment::Run) {
         findings.extend(under_load(&results, item).into_iter().chain(at_full_speed(&results, item)).flatten());
+    }
+    if let (true, Some(main)) = (findings.is_empty(), report.metrics.main()) {
+        let sentence = |result: &&Measurement| {
+            Some(format!("{}: {} {}.", result.case.label(), main.heading, show(result.figure(&main.key)?, main.unit)))
+        };
+        findings.extend(results.iter().filter_map(sentence));
     }
     if findings.is_empty() {
         findings.push("No contender was measured: the notes say why.".to_owned());

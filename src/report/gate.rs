@@ -3,11 +3,7 @@
 use super::figure::show;
 use super::table::Table;
 use crate::harness::{Check, GateOutcome, Metrics, SIDES, Unit, Verdict};
-use crate::support::units::percent;
-
-fn signed(change: f64) -> String {
-    format!("{:+.1}%", 100.0 * change)
-}
+use crate::support::units::{percent, signed_percent};
 
 pub fn table(outcome: &GateOutcome, metrics: &Metrics) -> Table {
     let row = |check: &Check| {
@@ -16,12 +12,15 @@ pub fn table(outcome: &GateOutcome, metrics: &Metrics) -> Table {
         let is_judged = outcome.min_effect.is_some() || check.pairs.is_none();
         let cells = [
             Some(check.contender.clone()),
-            Some(metric.map_or(&check.metric, |metric| &metric.name).clone()),
+            Some(metric.map_or(check.metric.clone(), |metric| {
+                // A time's unit stands beside each of its figures.
+                if metric.unit == Unit::Time { metric.heading.clone() } else { metric.name.clone() }
+            })),
             is_judged.then(|| check.verdict.to_string()),
             check.base.map(figure),
             check.head.map(figure),
-            check.change.map(signed),
-            check.change_interval.map(|[low, high]| format!("{} to {}", signed(low), signed(high))),
+            check.change.map(signed_percent),
+            check.change_interval.map(|[low, high]| format!("{} to {}", signed_percent(low), signed_percent(high))),
             check.pairs.map(|pairs| pairs.to_string()),
         ];
         cells.map(Option::unwrap_or_default).into()
@@ -54,7 +53,7 @@ fn failure(GateOutcome { base, head, checks, .. }: &GateOutcome) -> String {
 }
 
 /// Each check that did not pass, and then the verdict.
-pub fn sentences(outcome: &GateOutcome) -> Vec<String> {
+pub fn sentences(outcome: &GateOutcome, metrics: &Metrics) -> Vec<String> {
     let GateOutcome { base, head, seconds, .. } = outcome;
     let reason = |check: &Check| {
         Some(format!("{}, {}: {}: {}.", check.contender, check.metric, check.verdict, check.note.as_ref()?))
@@ -65,6 +64,9 @@ pub fn sentences(outcome: &GateOutcome) -> Vec<String> {
             "The smallest change that this machine detects in {seconds:.0} s is {change}. Set --min-effect no lower."
         ),
         (None, None, _) => "Undecided: too few pairs ran to calibrate. Raise --max-time.".to_owned(),
+        (Some(effect), _, Verdict::Pass) if metrics.times_whole_trials() => {
+            format!("Pass: {head} is not {effect} worse than {base}.")
+        }
         (Some(effect), _, Verdict::Pass) => {
             format!("Pass: {head} is not {effect} slower than {base}, nor less accurate.")
         }

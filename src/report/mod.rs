@@ -5,12 +5,14 @@ pub mod export;
 mod figure;
 mod findings;
 mod gate;
+pub mod history;
 mod notes;
 mod plot;
+mod ratios;
 mod table;
 pub mod terminal;
 
-use crate::harness::{Experiment, Measurement, Metric, Metrics, Results, show_setting, standard};
+use crate::harness::{Experiment, Measurement, Metric, Metrics, Results, Revision, show_setting, standard};
 use crate::support::units::rounded_size;
 
 /// This many files or more are put in time order, and drawn as a history.
@@ -75,7 +77,8 @@ impl Report {
             .iter()
             .filter_map(|(_, file)| file.gate.as_ref())
             .map(|outcome| gate::table(outcome, &self.metrics));
-        checks.chain(table::all(&self.results(), &self.metrics, self.is_comparison())).collect()
+        let ratios = Some(ratios::table(&self.results(), &self.metrics)).filter(|table| !table.rows.is_empty());
+        checks.chain(table::all(&self.results(), &self.metrics, self.is_comparison())).chain(ratios).collect()
     }
 
     fn is_comparison(&self) -> bool {
@@ -105,7 +108,11 @@ impl Report {
                 rounded_size(machine.memory_bytes),
                 machine.os
             );
-            let measured = format!("{} by wordstorm {} {}{commit}", file.created, file.experiment, file.version);
+            let mut measured = format!("{} by wordstorm {} {}{commit}", file.created, file.experiment, file.version);
+            if let Some(Revision { commit, modified, .. }) = &file.measured {
+                measured +=
+                    &format!(", on commit {commit}{}", if *modified { " with uncommitted changes" } else { "" });
+            }
             Source {
                 name: name.clone(),
                 facts: [("Measured", measured), ("Machine", machine), ("Workload", settings.join(", "))],

@@ -28,7 +28,11 @@ pub fn all(results: &[&Measurement], metrics: &Metrics) -> Vec<String> {
             notes.push("the generator is the limit, so this rate is a lower bound".to_owned());
         }
         notes.extend(metrics.declared.iter().filter_map(|metric| declared_note(result, metric, metrics)));
-        all.extend(notes.iter().map(|note| format!("{}: {note}", result.case.label())));
+        let label = result.case.label();
+        // A command's failure starts with its name already.
+        all.extend(
+            notes.iter().map(|note| format!("{label}: {}", note.replacen(&format!("crashed: {label} "), "", 1))),
+        );
     }
     all
 }

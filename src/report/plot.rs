@@ -1,9 +1,11 @@
-//! Draws a line chart as SVG. The page has the legend, so the only outside text here is an axis's label, which
-//! plotters escapes.
+//! Draws a line chart as SVG. The page has the legend, so the only outside texts here are the labels of axes and
+//! of vertical lines, which plotters escapes.
 
 use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use crate::support::units::{rounded_count, rounded_size, three_digits};
+use crate::harness::Unit;
+use crate::support::units::{rounded_count, rounded_size, rounded_time, three_digits};
 
 /// Colour-blind readers can tell these apart too.
 pub const COLOURS: [u32; 10] =
@@ -17,6 +19,8 @@ pub enum Scale {
     Linear,
     /// From 0, with marks only at whole numbers.
     Whole,
+    /// From 0, in seconds.
+    Time,
     Log,
     Bytes,
     LogBytes,
@@ -28,6 +32,15 @@ pub type Axis<'a> = (&'a str, Scale);
 pub type Points = Vec<(f64, f64)>;
 
 impl Scale {
+    /// The scale from 0 that suits a unit.
+    pub fn of(unit: Unit) -> Self {
+        match unit {
+            Unit::Time => Self::Time,
+            Unit::Bytes => Self::Bytes,
+            _ => Self::Linear,
+        }
+    }
+
     fn is_logarithmic(self) -> bool {
         matches!(self, Self::Log | Self::LogBytes)
     }
@@ -51,7 +64,7 @@ impl Scale {
             return ladder[first..=ladder.partition_point(|mark| *mark < most).max(first + 1)].to_vec();
         }
         let most = if most > 0.0 { most } else { 1.0 };
-        let is_fit = |step: &f64| step * 6.0 >= most && (self == Self::Linear || *step >= 1.0);
+        let is_fit = |step: &f64| step * 6.0 >= most && (matches!(self, Self::Linear | Self::Time) || *step >= 1.0);
         let step = ladder.into_iter().find(is_fit).unwrap_or(most);
         (0..=(most / step - 1e-9).ceil().max(1.0) as u32).map(|place| f64::from(place) * step).collect()
     }
@@ -66,6 +79,7 @@ impl Scale {
         let text = match self {
             Self::Nines => format!("{:.6}%", 100.0 - 100.0 / 10f64.powf(mark)),
             Self::Bytes | Self::LogBytes => rounded_size(mark as u64),
+            Self::Time if mark > 0.0 => rounded_time(mark),
             _ if mark >= 1000.0 => rounded_count(mark),
             _ => three_digits(mark),
         };
@@ -75,7 +89,11 @@ impl Scale {
 }
 
 /// Every point is one that its scales show, and there is at least one.
-pub fn lines([x, y]: [Axis<'_>; 2], series: &[Points]) -> Result<String, Box<dyn std::error::Error>> {
+pub fn lines(
+    [x, y]: [Axis<'_>; 2],
+    series: &[Points],
+    verticals: &[(f64, String)],
+) -> Result<String, Box<dyn std::error::Error>> {
     let marks = |(_, scale): Axis<'_>, part: fn(&(f64, f64)) -> f64| {
         let values = || series.iter().flatten().map(part);
         scale.marks(values().fold(f64::MAX, f64::min), values().fold(0.0, f64::max))
@@ -106,6 +124,14 @@ pub fn lines([x, y]: [Axis<'_>; 2], series: &[Points]) -> Result<String, Box<dyn
         .x_label_formatter(&|at| label(x.1, &x_marks, *at))
         .y_label_formatter(&|at| label(y.1, &y_marks, *at))
         .draw()?;
+    for (row, (at, label)) in (0..4).cycle().zip(verticals) {
+        // Labels take turns among four heights, and stand on the side that has room.
+        let (at, height) = (x.1.place(*at, &x_marks), 900 * (row + 1));
+        let side = if at > GRID as i32 * 2 / 3 { HPos::Right } else { HPos::Left };
+        let style = TextStyle::from(("sans-serif", 15)).pos(Pos::new(side, VPos::Center));
+        chart.draw_series([PathElement::new([(at, 0), (at, GRID as i32)], RGBColor(0xb0, 0x1e, 0x28))])?;
+        chart.draw_series([Text::new(format!("\u{a0}{label}\u{a0}"), (at, height), style)])?;
+    }
     for (points, colour) in series.iter().zip(COLOURS) {
         let [_, red, green, blue] = colour.to_be_bytes();
         let placed = points.iter().map(|point| (x.1.place(point.0, &x_marks), y.1.place(point.1, &y_marks)));

@@ -3,7 +3,6 @@
 use itertools::Itertools;
 
 use super::figure::{show, shown};
-use crate::harness::standard::THROUGHPUT;
 use crate::harness::{Measurement, Metric, Metrics, Status, TableKind, Unit, show_setting};
 use crate::support::latency::Latencies;
 use crate::support::units::{rounded_size, three_digits};
@@ -28,8 +27,9 @@ fn table(title: &str, results: &[&Measurement], figures: &[Column<'_>]) -> Table
     // The column of the budget says what the setting `memory` would.
     let has_budget = figures.iter().any(|(heading, _)| *heading == "budget");
     let names = [
-        column("algo", |result| Some(result.case.algo.clone())),
-        column("engine", |result| Some(result.case.engine.clone())),
+        column("command", |result| result.case.name.clone()),
+        column("algo", |result| result.case.name.is_none().then(|| result.case.algo.clone())),
+        column("engine", |result| result.case.name.is_none().then(|| result.case.engine.clone())),
         column("settings", |result| {
             let shown = result.case.params.iter().filter(|(key, _)| !(has_budget && *key == "memory"));
             Some(shown.map(show_setting).join(" ")).filter(|settings| !settings.is_empty())
@@ -43,15 +43,12 @@ fn table(title: &str, results: &[&Measurement], figures: &[Column<'_>]) -> Table
     Table {
         title: title.to_owned(),
         headings: columns.iter().map(|(heading, _)| heading.to_string()).collect(),
-        text_columns: names[..3].iter().filter(is_used).count(),
+        text_columns: names[..4].iter().filter(is_used).count(),
         rows: results.iter().map(row).collect(),
     }
 }
 
 fn cell(result: &Measurement, metric: &Metric, kind: TableKind) -> Option<String> {
-    if metric.key == THROUGHPUT && result.status != Status::Ok {
-        return Some(result.status.to_string());
-    }
     let figure = shown(result, metric)?;
     let text = show(figure, metric.unit);
     // A comparison is decided by its scores, so it shows how far they differed between trials.
@@ -64,14 +61,17 @@ fn cell(result: &Measurement, metric: &Metric, kind: TableKind) -> Option<String
     Some(text)
 }
 
-/// How far the throughput's interval reaches above it. Under a load the throughput is what was offered.
-fn throughput_spread(result: &Measurement) -> Option<String> {
-    let share = result.interval(THROUGHPUT)?[1] / result.figure(THROUGHPUT)? - 1.0;
+/// How far the main figure's interval reaches above it. Under a load the throughput is what was offered.
+fn spread(result: &Measurement, metric: &Metric) -> Option<String> {
+    let share = result.interval(&metric.key)?[1] / result.figure(&metric.key).filter(|figure| *figure > 0.0)? - 1.0;
     let is_meaningful = result.samples.len() >= 3 && share <= 1.0;
-    result
-        .load
-        .is_none()
-        .then(|| if is_meaningful { format!("±{:.0}%", 100.0 * share) } else { "too few trials".into() })
+    result.load.is_none().then(|| {
+        if is_meaningful {
+            format!("±{:.*}%", usize::from(share < 0.0995), 100.0 * share)
+        } else {
+            "too few trials".into()
+        }
+    })
 }
 
 fn of_metrics(title: &str, results: &[&Measurement], metrics: &Metrics, kind: TableKind) -> Table {
@@ -83,10 +83,18 @@ fn of_metrics(title: &str, results: &[&Measurement], metrics: &Metrics, kind: Ta
         declared.sort_by_key(|metric| metric.unit != Unit::Bytes);
     }
     for metric in declared {
-        columns.push(column(&metric.heading, move |result| cell(result, metric, kind)));
-        if metric.key == THROUGHPUT {
-            columns.push(column("95%", throughput_spread));
+        let is_main = metrics.main().is_some_and(|main| main.key == metric.key);
+        columns.push(column(&metric.heading, move |result| match result.status {
+            Status::Ok => cell(result, metric, kind),
+            status => is_main.then(|| status.to_string()),
+        }));
+        if is_main {
+            columns.push(column("95%", move |result| spread(result, metric)));
         }
+    }
+    if kind == TableKind::Overview {
+        let runs = |result: &Measurement| Some(result.samples.len()).filter(|&runs| runs > 0 && result.load.is_none());
+        columns.push(column("runs", move |result| runs(result).map(|runs| runs.to_string())));
     }
     table(title, results, &columns)
 }

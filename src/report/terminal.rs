@@ -3,11 +3,11 @@
 use comfy_table::{CellAlignment, presets};
 
 use super::table::{self, Table};
-use super::{findings, gate, notes};
+use super::{findings, gate, notes, ratios};
 use crate::harness::{Experiment, Results};
 use crate::support::escape::for_terminal;
 
-fn draw(table: &Table) -> String {
+pub fn draw(table: &Table) -> String {
     let mut drawn = comfy_table::Table::new();
     drawn
         .load_style(presets::NOTHING)
@@ -29,6 +29,7 @@ pub fn render(results: &Results, with_phases: bool) -> String {
         Some(outcome) => vec![gate::table(outcome, &results.metrics)],
         None => table::all(&all, &results.metrics, results.experiment == Experiment::Compare),
     };
+    tables.extend(Some(ratios::table(&all, &results.metrics)).filter(|table| !table.rows.is_empty()));
     if with_phases {
         tables.push(table::phases(&all, &results.metrics));
     }

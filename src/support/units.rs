@@ -222,6 +222,18 @@ pub fn percent(share: f64) -> String {
     format!("{}%", three_digits(100.0 * share))
 }
 
+/// A change, such as `+5.0%`.
+pub fn signed_percent(change: f64) -> String {
+    format!("{:+.1}%", 100.0 * change)
+}
+
+/// `12.3 ms`, for people.
+pub fn rounded_time(seconds: f64) -> String {
+    let units = [("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)];
+    let (name, unit) = units.into_iter().find(|(_, unit)| seconds >= 0.9995 * unit).unwrap_or(("ns", 1e-9));
+    format!("{} {name}", three_digits(seconds / unit))
+}
+
 /// A score from 0 to 1. It is rounded down, so that only a perfect score shows as 1.
 pub fn score(share: f64) -> String {
     format!("{:.3}", (share * 1000.0 + 1e-9).floor() / 1000.0)
@@ -245,6 +257,11 @@ mod tests {
     #[test]
     fn rounding_carries_into_the_next_unit() {
         assert_eq!([999_400.0, 999_990.0, 9_999.0, 12.0].map(rounded_count), ["999k", "1.00M", "10.0k", "12"]);
+    }
+
+    #[test]
+    fn a_time_takes_the_unit_that_fits() {
+        assert_eq!([75.0, 0.9999, 0.0123, 4e-10].map(rounded_time), ["75.0 s", "1.00 s", "12.3 ms", "0.400 ns"]);
     }
 
     #[test]

@@ -109,6 +109,41 @@ impl Scratch {
         finish(self.command_of(&Path::new(BINARY).with_file_name("examples").join(name), line), "")
     }
 
+    /// Runs a line as a user would type it, with `wordstorm` on the path and temporary files in the folder `tmp`.
+    pub fn shell(&self, line: &str) -> Finished {
+        finish(self.shell_command(line), "")
+    }
+
+    pub fn shell_command(&self, line: &str) -> Command {
+        let folder = Path::new(BINARY).parent().unwrap().display();
+        let (mut command, path) = (self.command_of(Path::new("sh"), "-ec"), std::env::var("PATH").unwrap());
+        std::fs::create_dir_all(self.path("tmp")).unwrap();
+        command.arg(line).env("PATH", format!("{folder}:{path}")).env("TMPDIR", self.path("tmp"));
+        command.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE");
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "test").env(format!("GIT_{role}_EMAIL"), "test@example.org");
+        }
+        command
+    }
+
+    /// A repository on the branch `main`, in which git ignores `tmp` and result files.
+    pub fn repository() -> Self {
+        let scratch = Self::new();
+        scratch.write(".gitignore", "tmp\n*.json\n").shell("git init -q -b main").ok();
+        scratch
+    }
+
+    /// Commits every file, and gives the hash.
+    pub fn commit(&self) -> String {
+        self.shell("git add -A; git commit -q --allow-empty -m step; git rev-parse HEAD").ok().out.trim().to_owned()
+    }
+
+    /// Asserts that a repository has no worktree but its own, and that no temporary file is left.
+    #[track_caller]
+    pub fn assert_tidy(&self) {
+        assert_eq!(self.shell("git worktree list | wc -l; ls -A tmp").ok().out.trim(), "1");
+    }
+
     /// `read`, `counted`, `late` and `malformed` from `summary.json`.
     pub fn record_counts(&self) -> [u64; 4] {
         let summary = self.json("summary.json");

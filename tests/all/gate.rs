@@ -1,7 +1,5 @@
 //! The gate, on sides whose differences are far beyond any noise.
 
-use std::process::Command;
-
 use serde_json::Value;
 
 use crate::command::{BINARY, Finished, Scratch, assert_all_end, assert_contains, eventually, number, signal};
@@ -122,21 +120,15 @@ fn a_side_that_crashes_or_hangs_is_an_error_and_leaves_no_process() {
 
 #[test]
 fn revisions_are_built_apart_from_the_checkout() {
-    let scratch = Scratch::new();
-    let git = |line: &str| {
-        let mut git = Command::new("git");
-        git.args("-c user.name=test -c user.email=test@example.org -c commit.gpgsign=false".split(' '));
-        let output = git.args(line.split(' ')).current_dir(scratch.path("")).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap()
-    };
+    let scratch = Scratch::repository();
     let package = "name = \"wordstorm\"\nversion = \"0.0.0\"\n";
     scratch.write(
         "Cargo.toml",
         format!("[package]\n{package}edition = \"2024\"\n[[bin]]\nname = \"wordstorm\"\npath = \"main.rs\"\n"),
     );
-    scratch.write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}")).write(".gitignore", "g.json\n.cargo");
-    git("init -q");
+    scratch
+        .write("Cargo.lock", format!("version = 4\n\n[[package]]\n{package}"))
+        .write(".gitignore", "g.json\n.cargo\ntmp");
     let exec = format!(
         "std::os::unix::process::CommandExt::exec(std::process::Command::new({BINARY:?}).args(std::env::args().skip(1)))"
     );
@@ -144,8 +136,7 @@ fn revisions_are_built_apart_from_the_checkout() {
         [format!("panic!(\"{{}}\", {exec})"), "std::process::exit(9)".to_owned(), "no_such_function()".to_owned()]
     {
         scratch.write("main.rs", format!("fn main() {{ {body} }}"));
-        git("add .");
-        git("commit -q -m step");
+        scratch.commit();
     }
     // This would break every build that took its configuration from the checkout.
     std::fs::create_dir(scratch.path(".cargo")).unwrap();
@@ -155,7 +146,8 @@ fn revisions_are_built_apart_from_the_checkout() {
     one_pair(&scratch, "--base HEAD~2 --allow-undecided").ok();
     one_pair(&scratch, "--base HEAD~2 --head HEAD~1").refused("the head (HEAD~1) did not finish").refused("status: 9");
     one_pair(&scratch, "--base HEAD").refused("the base (HEAD) does not build").refused("no_such_function");
-    assert_eq!((git("worktree list").lines().count(), git("status --short")), (1, " M main.rs\n".to_owned()));
+    scratch.assert_tidy();
+    assert_eq!(scratch.shell("git status --short").out, " M main.rs\n");
     assert_eq!(scratch.read("main.rs"), "work in progress");
 }
 

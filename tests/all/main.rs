@@ -1,5 +1,7 @@
 //! The integration tests, in one binary so that linking stays quick.
 
+mod bench;
+mod bisect;
 #[cfg(feature = "trends")]
 mod browser;
 mod cases;
@@ -10,6 +12,7 @@ mod engines;
 mod gate;
 mod generate;
 mod growth;
+mod history;
 mod imports;
 mod inputs;
 #[cfg(feature = "kafka")]
@@ -21,6 +24,7 @@ mod model;
 mod pacing;
 mod pattern_language;
 mod patterns;
+mod recipes;
 mod report;
 mod restarts;
 mod rules;
@@ -38,6 +42,7 @@ mod topology_faults;
 #[cfg(feature = "topology")]
 mod topology_programs;
 mod toy_job;
+mod trees;
 #[cfg(feature = "trends")]
 mod trends;
 #[cfg(feature = "trends")]

@@ -46,7 +46,7 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results_with_no_figure() {
         ("wrong", "line 1 of its output"),
         ("crashed", "7): out of cheese"),
         ("crashed", "timed out after 200ms"),
-        ("crashed", "could not be started"),
+        ("crashed", "(exit status: 127)"),
     ];
     // On a busy machine the timeout may come before `hang` has started its child, and then this tries again.
     eventually("a command times out with a child", || {

@@ -15,8 +15,11 @@ fn its_own_metric_is_in_the_table_the_page_and_the_exports() {
     let scratch = Scratch::new();
     let table = toy(scratch.write("w.toml", "job = 'sorting'\ncards = [10, 20]"), "run w.toml --json r.json").ok().out;
     let rows: Vec<_> = table.lines().map(words).collect();
-    assert_eq!(rows[0], words("algo engine settings cards/s 95% swaps made"));
-    assert_eq!(rows[1..3], [words("bubble plain cards=10 2.50k ±0% 45"), words("bubble plain cards=20 5.00k ±0% 190")]);
+    assert_eq!(rows[0], words("algo engine settings cards/s 95% swaps made runs"));
+    assert_eq!(
+        rows[1..3],
+        [words("bubble plain cards=10 2.50k ±0.0% 45 10"), words("bubble plain cards=20 5.00k ±0.0% 190 10")]
+    );
 
     // This build lacks the job, so it has only the declarations in the file to go by.
     scratch.run("report r.json --html r.html --csv r.csv --bmf bmf.json").ok();

@@ -22,12 +22,15 @@ pub struct Rules<'a> {
     pub tolerance: f64,
     pub allow_undecided: bool,
     pub max_time: Micros,
+    /// Stop as soon as the first timed metric has failed, although the others are still open.
+    pub stops_at_failure: bool,
 }
 
 impl<'a> Rules<'a> {
-    /// Accuracy comes before cost.
+    /// Of the metrics that are gated once, accuracy comes before cost.
     fn gated(&self, gated: Gated) -> impl Iterator<Item = &'a Metric> + use<'a> {
-        self.metrics.declared.iter().filter(|metric| metric.gated == Some(gated)).sorted_by_key(|metric| metric.better)
+        let order = |metric: &&Metric| metric.better.filter(|_| gated == Gated::Once);
+        self.metrics.declared.iter().filter(|metric| metric.gated == Some(gated)).sorted_by_key(order)
     }
 }
 
@@ -57,7 +60,10 @@ impl Evidence<'_> {
     }
 
     fn wants_pairs(&self) -> bool {
-        self.both_answered() && self.paired.iter().any(|(_, paired)| paired.is_open())
+        let has_failed = self.paired.first().is_some_and(|(_, paired)| paired.has_failed());
+        self.both_answered()
+            && self.paired.iter().any(|(_, paired)| paired.is_open())
+            && !(has_failed && self.rules.stops_at_failure)
     }
 
     /// Gives `None` if the side gave no right answer. A crash ends the whole gate.
@@ -68,7 +74,8 @@ impl Evidence<'_> {
             Ok(trial) => return Ok(Some(trial)),
             Err(Failure::Crashed(reason)) => {
                 let (label, name) = (self.comparison.case.label(), &self.rules.names[side]);
-                return Err(Error::invalid(format!("the {} ({name}) did not finish {label}: {reason}", SIDES[side])));
+                let what = if reason.starts_with(&label) { String::new() } else { format!(" {label}") };
+                return Err(Error::invalid(format!("the {} ({name}) did not finish{what}: {reason}", SIDES[side])));
             }
             Err(failure) => self.outcomes[side] = Err(failure),
         }
@@ -100,7 +107,7 @@ impl Evidence<'_> {
         self.paired.retain(|(metric, _)| figures(metric).is_some());
         for (metric, paired) in &mut self.paired {
             let Some((before, after)) = figures(metric) else { continue };
-            if let (0, Some(resolution)) = (paired.pairs(), metric.resolution) {
+            if let (0, Some(resolution), true) = (paired.pairs(), metric.resolution, before > 0.0) {
                 paired.ignore_up_to(resolution / before);
             }
             if worse(metric) > 0.0 { paired.add(before, after) } else { paired.add(after, before) }
@@ -149,6 +156,7 @@ impl Evidence<'_> {
 
     fn conclude(mut self) -> (Vec<Check>, Vec<Measurement>) {
         let mut checks = vec![self.check_answer()];
+        checks.retain(|check| self.comparison.case.has_answer() || check.verdict != Verdict::Pass);
         checks.append(&mut self.checks);
         if self.both_answered() {
             checks.extend(self.paired.iter().map(|(metric, paired)| self.check_pairs(metric, paired)));
@@ -214,6 +222,7 @@ pub fn gate(workload: Keys, comparisons: &[Comparison], rules: &Rules<'_>, progr
     let gate = Some(GateOutcome {
         base,
         head,
+        base_commit: None,
         min_effect,
         tolerance,
         allow_undecided,

@@ -1,5 +1,7 @@
-//! The regression gate: it compares a head with a base.
+//! The regression gate, which compares a head with a base, and the search for the commit that fails it.
 
+pub mod bisect;
 pub mod judge;
 pub mod outcome;
 pub mod revision;
+pub mod tree;

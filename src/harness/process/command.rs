@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::launcher::{Finished, Usage, run_measured};
+use super::invocation::Usage;
+use super::launcher::{Finished, run_measured};
 use super::placeholders::fill;
 use crate::harness::standard::{RESIDENT, STARTUP_SECONDS, THROUGHPUT_AFTER_STARTUP};
-use crate::harness::{Case, Failure, Trial};
+use crate::harness::{Adaptive, Case, Failure, Trial};
 use crate::support::error::{Context, Result};
 use crate::support::time::Micros;
 use crate::support::units::Count;
@@ -59,6 +60,7 @@ impl Command {
             threads: ours.threads.filter(|_| self.mentions("{threads}")),
             is_exact: self.exact,
             repetitions: self.repetitions.map_or(ours.repetitions, |own| own.0.clamp(1, ours.repetitions)),
+            adaptive: if self.repetitions.is_some() { Adaptive::default() } else { ours.adaptive },
             ..ours
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::format1;
-use crate::harness::{Case, GateOutcome, Keys, Measurement, Metrics, Status};
+use crate::harness::{Case, GateOutcome, Keys, Measurement, Metrics, Revision, Status};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
 use crate::support::machine::{self, Machine};
@@ -16,7 +16,7 @@ const FORMAT: u64 = 1;
 choice! {
     /// The command that made a result file.
     #[derive(Default)]
-    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare", Gate = "gate" }
+    Experiment { #[default] Run = "run", Capacity = "capacity", Compare = "compare", Gate = "gate", Bench = "bench" }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +27,9 @@ pub struct Results {
     pub version: String,
     /// None if the program was not built from a repository.
     pub commit: Option<String>,
+    /// The commit of the user's repository, if a program from there was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured: Option<Revision>,
     pub created: String,
     pub machine: Machine,
     pub workload: Keys,
@@ -71,6 +74,7 @@ impl Results {
             experiment: Experiment::Run,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             commit: option_env!("WORDSTORM_COMMIT").map(str::to_owned),
+            measured: None,
             created: format!("{:.0}", jiff::Timestamp::now()),
             machine: Machine::detect(),
             workload,

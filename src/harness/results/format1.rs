@@ -31,7 +31,8 @@ const CSV_PATHS: &str = "algo engine threads status tweets_per_second words_per_
     budget_bytes memory_bytes resident_bytes precision recall f1 relative_error absolute_error missed_episodes \
     false_episodes bound_breaches burst_delay_seconds details/engine_bytes";
 
-fn file_key(key: &str) -> &str {
+/// A figure's key in the file.
+pub fn file_key(key: &str) -> &str {
     RENAMED.iter().find(|(ours, _)| *ours == key).map_or(key, |(_, stored)| stored)
 }
 

@@ -4,10 +4,11 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::format1;
+use super::ratios::Ratios;
 use crate::harness::load::sustain::LoadResult;
 use crate::harness::metric::{Aggregate, Aggregates, Figures, Metric, Metrics, Unit};
 use crate::harness::standard::{HOLDS, MEMORY, OFFERED, PEAK_BACKLOG, RESIDENT};
-use crate::harness::stats::summary::{geometric_mean, interval, mean, median};
+use crate::harness::stats::summary::{geometric_mean, interval, mean, median, trimmed_mean};
 use crate::harness::{Case, Failure, Sample, Trial};
 use crate::support::latency::Latencies;
 use crate::support::units::choice;
@@ -31,6 +32,8 @@ pub struct Measurement {
     figures: Aggregates,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub load: Option<LoadResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ratios: Option<Ratios>,
     /// The workers' phases in the trial whose time is the median.
     pub workers: Vec<Figures>,
     pub latency_histogram: Latencies,
@@ -38,10 +41,14 @@ pub struct Measurement {
 }
 
 /// A metric's figure and its 95% interval, if any trial has a value for it.
-fn aggregate(metric: &Metric, samples: &[Sample], latency: &Latencies) -> Option<(f64, Option<[f64; 2]>)> {
+pub fn aggregate(metric: &Metric, samples: &[&Sample], latency: &Latencies) -> Option<(f64, Option<[f64; 2]>)> {
     let values: Vec<_> = samples.iter().filter_map(|sample| sample.figure(&metric.key)).collect();
     match &metric.aggregate {
         Aggregate::Median => Some((median(&values)?, None)),
+        Aggregate::TrimmedMean => match trimmed_mean(values.clone(), 0.95) {
+            Some(found) => Some((found.centre, Some(found.ends().map(|end| end.max(0.0))))),
+            None => Some((median(&values)?, None)),
+        },
         Aggregate::Max => Some((values.into_iter().reduce(f64::max)?, None)),
         Aggregate::Mean if values.is_empty() => None,
         Aggregate::Mean => {
@@ -68,6 +75,9 @@ impl Measurement {
         for trial in &trials {
             latency.merge(&trial.latency);
             alert_latency.merge(&trial.alert_latency);
+            if metrics.times_whole_trials() {
+                latency.record(std::time::Duration::from_secs_f64(trial.sample.seconds), 1);
+            }
         }
         let mut by_time = trials.iter().sorted_by(|a, b| a.sample.seconds.total_cmp(&b.sample.seconds));
         let workers = by_time.nth(trials.len() / 2).map(|trial| trial.workers.clone()).unwrap_or_default();
@@ -75,7 +85,7 @@ impl Measurement {
 
         let mut figures = Aggregates::default();
         for metric in &metrics.declared {
-            if let Some((figure, interval)) = aggregate(metric, &samples, &latency) {
+            if let Some((figure, interval)) = aggregate(metric, &samples.iter().collect_vec(), &latency) {
                 figures.values.insert(metric.key.clone(), figure);
                 figures.intervals.extend(interval.map(|ends| (metric.key.clone(), ends)));
             }
@@ -89,6 +99,7 @@ impl Measurement {
             over_budget: Vec::new(),
             figures,
             load,
+            ratios: None,
             workers,
             latency_histogram: latency,
             samples,

@@ -3,3 +3,4 @@
 pub mod file;
 pub mod format1;
 pub mod measurement;
+pub mod ratios;

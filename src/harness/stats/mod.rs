@@ -1,4 +1,5 @@
-//! Estimates, confidence intervals and the paired test.
+//! Estimates, confidence intervals, the paired test, and change points.
 
+pub mod change_points;
 pub mod paired;
 pub mod summary;

@@ -1,19 +1,19 @@
 //! Decides from pairs of runs whether one side is slower than the other by more than a given effect.
 //!
 //! Pairs come in blocks of two, one in each order, and a block gives the mean of its two log-ratios. So both a drift
-//! that a pair's runs share and any advantage of running first cancel. The estimate is a trimmed mean of the blocks with
-//! Tukey and McLaughlin's interval, so a run that was stalled does not decide. The interval is looked at only after
-//! numbers of pairs that are fixed here, and the chance of error is shared out over all looks and all metrics.
+//! that a pair's runs share and any advantage of running first cancel. The estimate is a trimmed mean of the blocks.
+//! Its interval is looked at only after numbers of pairs that are fixed here, and the chance of error is shared out over
+//! all looks and all metrics.
 
 use rand::RngExt;
 
-use super::summary::{deviation, mean, t_quantile};
+use super::summary::{Estimate, TRIM, mean, t_quantile, trimmed_mean};
 use crate::support::units::choice;
 
 /// The chance that any interval of a whole gate misses the truth.
 const ERROR: f64 = 0.05;
-/// The share of blocks that is left out at each end.
-const TRIM: f64 = 0.2;
+/// The ratio of a figure of 0 to one that is not has to be cut somewhere.
+const MAX_RATIO: f64 = 1e6;
 const LOOKS: [usize; 19] = [6, 8, 12, 16, 20, 26, 34, 46, 60, 80, 106, 140, 186, 246, 326, 430, 570, 750, MAX_PAIRS];
 pub const MAX_PAIRS: usize = 1000;
 
@@ -34,11 +34,14 @@ fn degrees(pairs: usize) -> f64 {
     blocks - 2.0 * (TRIM * blocks).floor() - 1.0
 }
 
-/// A confidence interval for the logarithm of head over base.
-#[derive(Clone, Copy, Debug)]
-pub struct Estimate {
-    pub centre: f64,
-    pub half_width: f64,
+/// The logarithm of head over base.
+pub fn log_ratio(base: f64, head: f64) -> f64 {
+    if head == base { 0.0 } else { (head / base).clamp(1.0 / MAX_RATIO, MAX_RATIO).ln() }
+}
+
+/// The typical log-ratio of pairs that come in blocks of two, one in each order. It needs three blocks.
+pub fn estimate(log_ratios: &[f64], confidence: f64) -> Option<Estimate> {
+    trimmed_mean(log_ratios.chunks_exact(2).map(mean).collect(), confidence)
 }
 
 /// One metric's pairs so far. A positive log-ratio counts against the head.
@@ -77,10 +80,14 @@ impl Paired {
         self.verdict == Verdict::Undecided && self.pairs() < MAX_PAIRS
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.verdict == Verdict::Fail
+    }
+
     /// The pairs must come in the orders that [`balanced_orders`] gives.
     pub fn add(&mut self, base: f64, head: f64) {
         if self.is_open() {
-            self.log_ratios.push((head.max(1e-6) / base.max(1e-6)).ln());
+            self.log_ratios.push(log_ratio(base, head));
             if LOOKS.contains(&self.pairs()) {
                 self.verdict = self.look();
             }
@@ -97,18 +104,7 @@ impl Paired {
     }
 
     pub fn estimate(&self) -> Option<Estimate> {
-        if self.pairs() < LOOKS[0] {
-            return None;
-        }
-        let mut sorted: Vec<_> = self.log_ratios.chunks_exact(2).map(mean).collect();
-        let count = sorted.len();
-        sorted.sort_by(f64::total_cmp);
-        let cut = (TRIM * count as f64) as usize;
-        let kept = &sorted[cut..count - cut];
-        let winsorised: Vec<_> = sorted.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])).collect();
-        let (all, middle) = (count as f64, kept.len() as f64);
-        let error = deviation(&winsorised) * ((all - 1.0) / (middle * (middle - 1.0))).sqrt();
-        Some(Estimate { centre: mean(kept), half_width: t_quantile(self.confidence, middle - 1.0)? * error })
+        estimate(&self.log_ratios, self.confidence)
     }
 
     /// About how many more pairs would decide, if the estimate stayed where it is. None if no gate takes so many.

@@ -2,6 +2,22 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+/// The share of values that a trimmed mean leaves out at each end.
+pub const TRIM: f64 = 0.2;
+
+/// A confidence interval.
+#[derive(Clone, Copy, Debug)]
+pub struct Estimate {
+    pub centre: f64,
+    pub half_width: f64,
+}
+
+impl Estimate {
+    pub fn ends(self) -> [f64; 2] {
+        [self.centre - self.half_width, self.centre + self.half_width]
+    }
+}
+
 pub fn mean(values: &[f64]) -> f64 {
     values.iter().sum::<f64>() / values.len() as f64
 }
@@ -34,6 +50,21 @@ pub fn interval(values: &[f64]) -> Option<[f64; 2]> {
 pub fn geometric_mean(rates: &[f64]) -> Option<(f64, Option<[f64; 2]>)> {
     let logs: Vec<_> = rates.iter().map(|rate| rate.max(1e-9).ln()).collect();
     (!logs.is_empty()).then(|| (mean(&logs).exp(), interval(&logs).map(|ends| ends.map(f64::exp))))
+}
+
+/// The trimmed mean, with Tukey and McLaughlin's interval, so that a run that was stalled does not decide. It needs
+/// three values.
+pub fn trimmed_mean(mut values: Vec<f64>, confidence: f64) -> Option<Estimate> {
+    if values.len() < 3 {
+        return None;
+    }
+    values.sort_by(f64::total_cmp);
+    let cut = (TRIM * values.len() as f64) as usize;
+    let kept = &values[cut..values.len() - cut];
+    let winsorised: Vec<_> = values.iter().map(|value| value.clamp(kept[0], kept[kept.len() - 1])).collect();
+    let (all, middle) = (values.len() as f64, kept.len() as f64);
+    let error = deviation(&winsorised) * ((all - 1.0) / (middle * (middle - 1.0))).sqrt();
+    Some(Estimate { centre: mean(kept), half_width: t_quantile(confidence, middle - 1.0)? * error })
 }
 
 #[cfg(test)]

@@ -18,7 +18,11 @@ fn as_text(text: &str) -> String {
 pub fn render(report: &Report) -> Result<Vec<u8>> {
     let (fixed, mut writer) = (format1::csv_columns(), csv::Writer::from_writer(Vec::new()));
     let in_tables = report.metrics.declared.iter().filter(|metric| metric.tables.iter().any(|kind| *kind != Phases));
-    let further = in_tables.map(|metric| &metric.key).filter(|key| !format1::has_place_for(key)).collect_vec();
+    let further = in_tables
+        .map(|metric| &metric.key)
+        .filter(|key| !fixed.iter().any(|(heading, _)| *heading == format1::file_key(key)));
+    let further =
+        further.filter(|key| report.metrics.times_whole_trials() || !format1::has_place_for(key)).collect_vec();
     let headings = ["file"].into_iter().chain(fixed.iter().map(|(heading, _)| *heading)).chain(["settings", "notes"]);
     writer.write_record(headings.chain(further.iter().map(|key| key.as_str())).map(as_text)).map_err(Error::invalid)?;
     for (name, file) in &report.files {

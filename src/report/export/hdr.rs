@@ -28,10 +28,11 @@ fn named(report: &Report) -> Result<Vec<(String, &Measurement)>> {
 /// An interval log with a tag for each contender. Its trials follow one another, without their warm-ups.
 pub fn interval_log(report: &Report) -> Result<Vec<u8>> {
     let (mut log, mut serializer) = (Vec::new(), V2DeflateSerializer::new());
+    let what = if report.metrics.times_whole_trials() { "Wall times" } else { "Processing latency" };
     let mut writer = IntervalLogWriterBuilder::new()
-        .add_comment(
-            "Processing latency from wordstorm. Values are in nanoseconds, and each Interval_Max in milliseconds.",
-        )
+        .add_comment(&format!(
+            "{what} from wordstorm. Values are in nanoseconds, and each Interval_Max in milliseconds."
+        ))
         .with_max_value_divisor(NANOS_PER_MILLI)
         .begin_log_with(&mut log, &mut serializer)
         .map_err(Error::invalid)?;

@@ -23,7 +23,7 @@ fn of_metric(result: &Measurement, metric: &Metric) -> Option<Figure> {
         (Aggregate::Latency(percentile), _) => (format!("ns at p{percentile}"), (value * 1e6).round()),
         (_, Unit::Score) if result.case.is_exact => return None,
         (_, Unit::Score | Unit::Percent) => ("share".to_owned(), value),
-        (_, Unit::Seconds) => ("s".to_owned(), value),
+        (_, Unit::Seconds | Unit::Time) => ("s".to_owned(), value),
         (_, Unit::Bytes) => ("bytes".to_owned(), value),
         _ => (metric.heading.clone(), value),
     };

@@ -1,0 +1,119 @@
+"""Tries `bench`, `gate` and `bisect` on a C program whose truth is known, and prints what they found as JSON."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from neighbour import busy_neighbour
+from stored import ROOT, Result, show
+
+WORDSTORM = str(Path(os.environ["WORDSTORM"]).resolve())
+STEPS = 22_000_000
+BUILD = "cc -O2 -o work work.c"
+
+
+def run(folder: Path, *arguments: str) -> str:
+    return subprocess.run(arguments, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
+
+
+def new_repository(folder: Path) -> Path:
+    folder.mkdir()
+    shutil.copy(ROOT / "scripts/experiments/work.c", folder)
+    run(folder, "git", "init", "--quiet")
+    return folder
+
+
+def commit(repository: Path, steps: int | str) -> str:
+    (repository / "steps.h").write_text(f"#define STEPS {steps}\n", "utf-8")
+    run(repository, "git", "add", "work.c", "steps.h")
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    run(repository, "git", *identity, "commit", "--quiet", "--allow-empty", "--message=step")
+    return run(repository, "git", "rev-parse", "HEAD")
+
+
+def gate(repository: Path, base: str, head: str, min_effect: str) -> Result:
+    result, started = repository / "result.json", time.perf_counter()
+    result.unlink(missing_ok=True)
+    flags = ["--base", base, "--head", head, "--build", BUILD, "--min-effect", min_effect, "--json", str(result)]
+    subprocess.run([WORDSTORM, "gate", *flags, "--", "./work"], cwd=repository, capture_output=True, check=False)
+    seconds, outcome = time.perf_counter() - started, json.loads(result.read_text("utf-8"))["gate"]
+    wall = next(check for check in outcome["checks"] if check["metric"] == "wall seconds")
+    figures = {"base": round(wall["base"], 4), "change": round(wall["change"], 4), "pairs": wall["pairs"]}
+    return {"verdict": outcome["verdict"], "seconds": round(seconds, 1), **figures}
+
+
+def hyperfine(folder: Path, *commands: str) -> list[float]:
+    """Each command's mean time, with hyperfine's own choice of runs."""
+    run(folder, "hyperfine", "-N", "--warmup=1", "--export-json=hyperfine.json", *commands)
+    return [result["mean"] for result in json.loads((folder / "hyperfine.json").read_text("utf-8"))["results"]]
+
+
+def gates(folder: Path) -> Result:
+    repository = new_repository(folder / "repository")
+    commits = {}
+    for name, steps in {"base": STEPS, "same": STEPS, "more": STEPS * 105 // 100}.items():
+        commits[name] = commit(repository, steps)
+        run(repository, "cc", "-O2", "-o", name, "work.c")
+
+    def both(head: str, min_effect: str) -> Result:
+        before, after = hyperfine(repository, "./base", f"./{head}")
+        found = gate(repository, commits["base"], commits[head], min_effect)
+        print(head, found, file=sys.stderr)
+        return {**found, "hyperfine_change": round(after / before - 1, 4)}
+
+    more = [both("more", "2%") for _ in range(20)]
+    with busy_neighbour():
+        same = [both("same", "5%") for _ in range(100)]
+    return {"hyperfine": run(folder, "hyperfine", "--version"), "more": more, "same": same}
+
+
+def overhead(folder: Path) -> Result:
+    def in_turn() -> Result:
+        run(folder, WORDSTORM, "bench", "true", "--repetitions=1000", "--json=bench.json")
+        [ours] = json.loads((folder / "bench.json").read_text("utf-8"))["results"]
+        run(folder, "/usr/bin/time", "--format=%M", "--output=time.txt", "true")
+        return {
+            "seconds": ours["wall_seconds"],
+            "hyperfine_seconds": hyperfine(folder, "true")[0],
+            "resident_bytes": ours["resident_bytes"],
+            "gnu_time_resident_bytes": 1024 * int((folder / "time.txt").read_text("utf-8")),
+        }
+
+    return {"turns": [in_turn() for _ in range(10)]}
+
+
+def bisections(folder: Path) -> Result:
+    def search(seed: int) -> Result:
+        repository, chance = new_repository(folder / str(seed)), random.Random(seed)
+        culprit = chance.randrange(1, 32)
+        # If the culprit or its parent did not build, no search could name it.
+        broken = chance.sample([place for place in range(1, 31) if place not in (culprit - 1, culprit)], 2)
+        steps = [STEPS * (115 if place >= culprit else 100) // 100 for place in range(32)]
+        commits = [commit(repository, "broken" if place in broken else steps[place]) for place in range(32)]
+        arguments = [WORDSTORM, "bisect", "--good", commits[0], "--bad", commits[-1], "--build", BUILD, "--", "./work"]
+        started = time.perf_counter()
+        done = subprocess.run(arguments, cwd=repository, capture_output=True, text=True, check=False)
+        return {
+            "status": done.returncode,
+            "right": done.stdout.splitlines()[-1:] == [commits[culprit]],
+            "passed_over": done.stderr.count("passed over"),
+            "seconds": round(time.perf_counter() - started, 1),
+        }
+
+    return {"searches": [search(seed) for seed in range(20)]}
+
+
+def main() -> None:
+    experiment = {"command-gates": gates, "overhead": overhead, "bisect": bisections}[sys.argv[1]]
+    with tempfile.TemporaryDirectory() as folder:
+        show(experiment(Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

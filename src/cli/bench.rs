@@ -1,0 +1,67 @@
+//! `wordstorm bench`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::Exit;
+use super::experiment::{self, Delivery};
+use super::exports::ExportFlags;
+use super::program::{self, ProgramFlags};
+use crate::harness::Experiment;
+use crate::report::Report;
+use crate::support::error::Result;
+use crate::support::files;
+
+/// Time any commands in interleaved rounds, and compare each with the first
+#[derive(Args)]
+#[command(after_help = "Exit status: 0 done, 1 an output differs, 2 a command failed.
+
+Examples:
+  wordstorm bench 'gzip -c big.log' 'zstd -c big.log'
+  wordstorm bench --param n=1,2,4 --same-output 'sort --parallel {n} words.txt' --json sort.json")]
+pub struct Bench {
+    /// Each is one line, in quotes. It is split as a shell would, and run without one
+    #[arg(value_name = "COMMAND", required = true)]
+    commands: Vec<String>,
+    /// Time the commands with each value in place of {NAME}
+    #[arg(long, value_name = "NAME=A,B")]
+    param: Vec<String>,
+    /// Stop after this long, if the intervals are not narrow before [default: 30s, and at least six rounds]
+    #[arg(long, value_name = "D")]
+    max_time: Option<String>,
+    /// Run exactly this many rounds
+    #[arg(long, value_name = "N", conflicts_with = "max_time")]
+    repetitions: Option<String>,
+    /// How many rounds come first and are not counted [default: 1]
+    #[arg(long, value_name = "N")]
+    warmup: Option<String>,
+    /// One run that takes longer has hung [default: 60s]
+    #[arg(long, value_name = "D")]
+    timeout: Option<String>,
+    /// Write the results, with their raw samples, to this file
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    #[command(flatten)]
+    program: ProgramFlags,
+    #[command(flatten)]
+    exports: ExportFlags,
+}
+
+impl Bench {
+    pub fn execute(self) -> Result<Exit> {
+        let Self { param, max_time, repetitions, warmup, timeout, .. } = &self;
+        let own = json!({
+            "param": param, "max_time": max_time, "repetitions": repetitions, "warmup": warmup, "timeout": timeout
+        });
+        let commands: Vec<_> = self.commands.iter().map(|line| self.program.command_of_line(line)).try_collect()?;
+        let workload = program::workload(&commands, (&self.program, own))?;
+        files::check_outputs(self.json.as_deref().into_iter().chain(self.exports.paths()), &workload.files())?;
+        let results = experiment::conduct(Experiment::Bench, &workload)?;
+        let delivered = Delivery { json: self.json.as_deref(), with_phases: false }.deliver(&results);
+        let exported = self.exports.write(&Report::new(vec![("bench".to_owned(), results.clone())]));
+        delivered.and(experiment::status(&results)).and_then(|exit| exported.map(|()| exit))
+    }
+}

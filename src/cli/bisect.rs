@@ -1,0 +1,114 @@
+//! `wordstorm bisect`.
+
+use std::collections::HashMap;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Exit;
+use super::console::{self, Bar};
+use super::program::{self, TreeFlags};
+use crate::harness::git::{commit_of, git, short};
+use crate::harness::{self, Conclusion, GateOutcome, Rules, Subject, Tree};
+use crate::jobs::command::{Program, Side};
+use crate::support::error::{Error, Result};
+use crate::support::escape::for_terminal;
+use crate::support::interrupt;
+use crate::support::time::Micros;
+use crate::support::units::{Real, require};
+
+/// Find the commit that made a program slower. Your checkout stays as it is
+#[derive(Args)]
+#[command(after_help = "The last line of standard output is the commit's hash.
+Exit status: 0 found, 2 error, 3 it cannot tell.
+
+Example:
+  wordstorm bisect --good v1.2 --bad main --build make -- ./parse big.json")]
+pub struct Bisect {
+    /// A revision that is fast
+    #[arg(long, value_name = "REV")]
+    good: String,
+    /// A later revision that is slow
+    #[arg(long, value_name = "REV", default_value = "HEAD")]
+    bad: String,
+    /// By how much the two must differ. With --instructions the default is 0.5%
+    #[arg(long, value_name = "P", default_value = "5%", default_value_if("instructions", "true", "0.5%"))]
+    min_effect: Real,
+    /// The most time for each comparison of two commits. Builds are not counted
+    #[arg(long, value_name = "D", default_value = "60s")]
+    max_time: Micros,
+    /// One run that takes longer has hung
+    #[arg(long, value_name = "D", default_value = "60s")]
+    timeout: Micros,
+    #[command(flatten)]
+    trees: TreeFlags,
+    /// The program that each commit runs in its own tree, with its arguments
+    #[arg(last = true, value_name = "PROGRAM", required = true)]
+    program: Vec<String>,
+}
+
+struct Commits {
+    program: Program,
+    max_time: Micros,
+    prepared: HashMap<String, Side>,
+}
+
+impl Subject for Commits {
+    fn prepare(&mut self, commit: &str) -> Result<()> {
+        if !self.prepared.contains_key(commit) {
+            let side = self.program.build(Tree::of_commit(commit)?).map_err(|error| match error {
+                Error::Invalid(why) => Error::invalid(format!("{} does not build: {why}", short(commit))),
+                other => other,
+            });
+            self.prepared.insert(commit.to_owned(), side?);
+        }
+        Ok(())
+    }
+
+    fn retain(&mut self, commits: &[&str]) {
+        self.prepared.retain(|commit, _| commits.contains(&commit.as_str()));
+    }
+
+    fn compare(&self, commits: [&str; 2], min_effect: f64, only: Option<&str>) -> Result<GateOutcome> {
+        let mut metrics = self.program.metrics()?;
+        metrics.declared.retain(|metric| only.is_none_or(|name| metric.check_name() == name));
+        let rules = Rules {
+            names: commits.map(|commit| short(commit).to_owned()),
+            metrics: &metrics,
+            min_effect: Some(min_effect),
+            tolerance: 0.0,
+            allow_undecided: false,
+            max_time: self.max_time,
+            stops_at_failure: true,
+        };
+        let comparisons = self.program.comparisons(commits.map(|commit| &self.prepared[commit]))?;
+        let results = harness::gate(self.program.workload(), &comparisons, &rules, &Bar::new())?;
+        Ok(results.gate.expect("a gate has an outcome"))
+    }
+}
+
+impl Bisect {
+    pub fn execute(self) -> Result<Exit> {
+        require(self.min_effect.0 < 1.0, "--min-effect must be under 100%: write five percent as 5%")?;
+        let resolve = |flag: &str, name: &str| {
+            commit_of(name).map_err(|error| Error::invalid(format!("--{flag} {name} is not a revision here: {error}")))
+        };
+        let (good, bad, notify) = (resolve("good", &self.good)?, resolve("bad", &self.bad)?, console::notify());
+        let command = self.trees.program.command_of_arguments(&self.program);
+        let workload = program::workload(&[command], (&self.trees, json!({ "timeout": self.timeout })))?;
+        interrupt::catch()?;
+        let program = Program::new(&workload, &notify)?;
+        let mut commits = Commits { program, max_time: self.max_time, prepared: HashMap::new() };
+        match harness::bisect(&mut commits, [&good, &bad], self.min_effect.0, &notify)? {
+            Conclusion::Culprit(commit, check) => {
+                let about = git(&["log", "-1", "--no-show-signature", "--format=%s (%an, %as)", &commit, "--"])?;
+                let (about, change) = (for_terminal(&about), check.summary());
+                console::print(&format!("{about}\nAgainst its parent: {}\n{commit}\n", for_terminal(&change)))?;
+                Ok(Exit::Done)
+            }
+            Conclusion::Unknown(reason) => {
+                console::print(&format!("Cannot tell: {}.\n", for_terminal(&reason))).map(|()| Exit::Undecided)
+            }
+        }
+    }
+}

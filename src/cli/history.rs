@@ -1,0 +1,71 @@
+//! `wordstorm history`.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use itertools::Itertools;
+
+use super::{Exit, console, stored};
+use crate::harness::history;
+use crate::input::{Calendar, TimeReader};
+use crate::report;
+use crate::support::error::Result;
+use crate::support::files::{check_outputs, write_whole};
+use crate::support::units::{Real, require};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Output {
+    /// A table and sentences, for people
+    Text,
+    /// commit, metric and change, where 0.1 is 10% more
+    Tsv,
+}
+
+/// Find the commits at which a metric changed, in result files or in a CSV file
+#[derive(Args)]
+#[command(after_help = "Examples:
+  wordstorm history results/*.json --html history.html
+  wordstorm history times.csv --output tsv")]
+pub struct History {
+    /// Files that --json wrote, or CSV files with a commit column and columns of numbers, oldest first
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Leave out smaller changes
+    #[arg(long, value_name = "P", default_value = "3%")]
+    min_effect: Real,
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    output: Output,
+    /// Draw each series, with its changes marked
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl History {
+    pub fn execute(self) -> Result<Exit> {
+        require(self.min_effect.0 < 1.0, "--min-effect must be under 100%: write five percent as 5%")?;
+        check_outputs(self.html.as_deref(), &self.files)?;
+        let (results, tables): (Vec<_>, Vec<_>) = self.files.iter().partition(|path| stored::is_result_file(path));
+        require(
+            results.is_empty() || tables.is_empty(),
+            "result files and CSV files have no common order: give one kind",
+        )?;
+        let named = results.iter().map(|path| stored::results(path).map(|file| (path.display().to_string(), file)));
+        let mut history = history::of_results(named.try_collect()?);
+        let read_date = |date: &str| TimeReader::new(Calendar::default()).read(date.as_bytes()).ok();
+        tables.iter().try_for_each(|path| history::add_table(&mut history, path, &read_date))?;
+        require(!history.series.is_empty(), "these files hold no figures")?;
+
+        let findings = history::find(&history, self.min_effect.0);
+        if let Some(path) = &self.html {
+            write_whole(path, report::history::page(&history, &findings)?.as_bytes())?;
+        }
+        match self.output {
+            Output::Text => console::print(&report::history::text(&history, &findings))?,
+            Output::Tsv => {
+                findings.notes.iter().for_each(|note| console::say(note));
+                console::print(&report::history::tsv(&history, &findings))?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds the commit that made a program worse, by comparing commits in pairs of runs.
+//!
+//! The two ends are gated first, which shows the metric that got worse and by how much. Each step then asks whether a
+//! commit is worse than the good end by half of that. A step that noise decides wrongly ends at a commit that does not
+//! differ from its parent, so that comparison comes last.
+
+use itertools::Itertools;
+
+use super::outcome::{Check, GateOutcome};
+use crate::harness::Verdict;
+use crate::harness::git::{git, short};
+use crate::support::error::{Error, Result};
+use crate::support::notice::Notify;
+use crate::support::units::percent;
+
+/// What a search needs of the program that it measures.
+pub trait Subject {
+    /// Builds a commit. Here and in `compare`, [`Error::Invalid`] means that this commit cannot be measured.
+    fn prepare(&mut self, commit: &str) -> Result<()>;
+
+    /// Frees all the prepared commits but these.
+    fn retain(&mut self, commits: &[&str]);
+
+    /// Gates two prepared commits, the base first. With `only`, nothing but the check of that name is judged.
+    fn compare(&self, commits: [&str; 2], min_effect: f64, only: Option<&str>) -> Result<GateOutcome>;
+}
+
+pub enum Conclusion {
+    /// The commit, and its check against its parent.
+    Culprit(String, Check),
+    /// Why the search cannot tell.
+    Unknown(String),
+}
+
+/// The size of a check's change, as the logarithm of the ratio.
+fn size(check: &Check) -> f64 {
+    check.change.map_or(0.0, |change| change.ln_1p().abs())
+}
+
+struct Search<'a, S> {
+    subject: &'a mut S,
+    notify: &'a Notify,
+    /// The first of the good commits is the good end.
+    good: Vec<String>,
+    bad: String,
+    skipped: Vec<String>,
+    /// The check that the bad end failed.
+    regression: Check,
+}
+
+impl<S: Subject> Search<'_, S> {
+    /// The commits that may be the culprit, with those that halve them best first.
+    fn suspects(&self) -> Result<Vec<String>> {
+        let mut arguments = vec!["rev-list", "--bisect-all", &self.bad, "--not"];
+        arguments.extend(self.good.iter().map(String::as_str));
+        Ok(git(&arguments)?.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
+    }
+
+    /// The regression's figure for `head` against `base`, or `None` if either cannot be measured.
+    fn measure(&mut self, [base, head]: [&str; 2], min_effect: f64) -> Result<Option<Check>> {
+        let prepared = self.subject.prepare(base).and_then(|()| self.subject.prepare(head));
+        let outcome =
+            prepared.and_then(|()| self.subject.compare([base, head], min_effect, Some(&self.regression.metric)));
+        let reason = match outcome.map(|outcome| outcome.checks) {
+            Ok(checks) => match checks.iter().find(|check| check.metric == self.regression.metric) {
+                Some(check) => return Ok(Some(check.clone())),
+                None => checks.into_iter().filter_map(|check| check.note).join("; "),
+            },
+            Err(Error::Invalid(reason)) => reason,
+            Err(other) => return Err(other),
+        };
+        (self.notify)(format!("{} is passed over: {reason}", short(head)));
+        Ok(None)
+    }
+
+    fn step(&mut self, commit: String, suspects: usize) -> Result<()> {
+        let (good_end, half) = (self.good[0].clone(), size(&self.regression) / 2.0);
+        let Some(check) = self.measure([&good_end, &commit], half.exp_m1())? else {
+            self.skipped.push(commit);
+            return Ok(());
+        };
+        let is_same_way = check.change.zip(self.regression.change).is_some_and(|(a, b)| a * b > 0.0);
+        let is_bad = match check.verdict {
+            Verdict::Undecided => is_same_way && size(&check) > half,
+            verdict => verdict == Verdict::Fail,
+        };
+        let doubt = if check.verdict == Verdict::Undecided { "probably " } else { "" };
+        let side = if is_bad { "bad" } else { "good" };
+        (self.notify)(format!("{suspects} commits left; {} is {doubt}{side}: {}", short(&commit), check.summary()));
+        if is_bad {
+            self.bad = commit
+        } else {
+            self.good.push(commit)
+        }
+        self.subject.retain(&[&good_end, &self.bad, &self.good[self.good.len() - 1]]);
+        Ok(())
+    }
+
+    /// The culprit may hold only a part of the regression, so half the minimum effect is enough.
+    fn confirm(mut self, min_effect: f64) -> Result<Conclusion> {
+        let (culprit, mut found) = (self.bad.clone(), "no parent could be measured".to_owned());
+        for parent in git(&["rev-parse", &format!("{culprit}^@")])?.lines() {
+            match self.measure([parent, &culprit], min_effect / 2.0)? {
+                Some(check) if check.verdict == Verdict::Fail => return Ok(Conclusion::Culprit(culprit, check)),
+                Some(check) => found = check.summary(),
+                None => {}
+            }
+        }
+        Ok(Conclusion::Unknown(format!(
+            "the search ended at {}, which is not clearly {} worse than its parent: {found}. The change may be spread \
+             over many commits, or a step may need more --max-time",
+            short(&culprit),
+            percent(min_effect / 2.0)
+        )))
+    }
+}
+
+/// The first of the checks that fail is the one that is searched for.
+pub fn bisect(
+    subject: &mut impl Subject,
+    [good, bad]: [&str; 2],
+    min_effect: f64,
+    notify: &Notify,
+) -> Result<Conclusion> {
+    if good == bad || git(&["merge-base", "--is-ancestor", good, bad]).is_err() {
+        return Err(Error::invalid("--good must be an ancestor of --bad: `git merge-base` finds one that is"));
+    }
+    [good, bad].into_iter().try_for_each(|end| subject.prepare(end))?;
+    let ends = subject.compare([good, bad], min_effect, None)?;
+    let is_regression = |check: &&Check| check.verdict == Verdict::Fail && check.change.is_some();
+    let Some(regression) = ends.checks.iter().find(is_regression).cloned() else {
+        let said = |check: &Check| if check.pairs.is_some() { Some(check.summary()) } else { check.note.clone() };
+        let (effect, found) = (percent(min_effect), ends.checks.iter().filter_map(said).join(", "));
+        let hint = if ends.verdict == Verdict::Undecided { ". More --max-time may settle it" } else { "" };
+        return Ok(Conclusion::Unknown(format!("--bad is not clearly {effect} worse than --good: {found}{hint}")));
+    };
+    notify(format!("the ends differ: {}", regression.summary()));
+
+    let (good, bad) = (vec![good.to_owned()], bad.to_owned());
+    let mut search = Search { subject, notify, good, bad, skipped: Vec::new(), regression };
+    loop {
+        let suspects = search.suspects()?;
+        match suspects.iter().find(|commit| **commit != search.bad && !search.skipped.contains(commit)) {
+            Some(commit) => search.step(commit.clone(), suspects.len())?,
+            None if suspects.len() == 1 => return search.confirm(min_effect),
+            None => {
+                let (all, bad) = (suspects.iter().map(|commit| short(commit)).join(", "), short(&search.bad));
+                return Ok(Conclusion::Unknown(format!("it is one of {all}, of which only {bad} could be measured")));
+            }
+        }
+    }
+}

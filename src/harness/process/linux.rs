@@ -1,0 +1,94 @@
+//! What the launcher does in Linux's own way.
+
+use std::io;
+use std::process::Command;
+
+use perf_event::{Builder, Counter};
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpgid};
+
+/// The subshell kills its parent, which makes it the launcher's child, and stops until it is told to go on.
+const STOPPED_SUBSHELL: &str = r#"(kill -s KILL $$; kill -s STOP 0; exec "$@"); exit"#;
+
+/// The command that [`Ready::new`] takes.
+///
+/// Linux counts the memory that a process had before its `exec` toward its peak. For a child of the launcher that is
+/// many megabytes, and for a subshell it is less than any program needs.
+pub fn command(arguments: &[String]) -> Command {
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", STOPPED_SUBSHELL, "sh"]);
+    // A shell may drop the variables whose names it cannot spell, so `env` puts those back.
+    let is_spelled = |name: &[u8]| name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    let is_kept = |name: &[u8]| is_spelled(name) || name.starts_with(b"BASH_FUNC_");
+    let dropped = std::env::vars_os().filter(|(name, _)| !is_kept(name.as_encoded_bytes()));
+    let dropped: Vec<_> = dropped.map(|(name, value)| [name, value].join("=".as_ref())).collect();
+    if !dropped.is_empty() {
+        shell.args(["env", "--"]).args(dropped);
+    }
+    shell.args(arguments);
+    shell
+}
+
+/// A process that is about to become the program.
+pub struct Ready {
+    pid: Pid,
+    group: Pid,
+}
+
+impl Ready {
+    /// The command must be set to have a process group of its own.
+    pub fn new(mut command: Command) -> io::Result<Self> {
+        let mut shell = command.spawn()?;
+        shell.wait()?;
+        let group = Pid::from_child(&shell);
+        let stopped = waitpgid(group, WaitOptions::UNTRACED)?.filter(|(_, status)| status.stopped());
+        Ok(Self { pid: stopped.ok_or_else(|| io::Error::other("the shell ended too soon"))?.0, group })
+    }
+
+    /// Counts the instructions of the program and of its children. It is `None` where there is no such counter.
+    pub fn count_instructions(&self) -> Option<InstructionCounter> {
+        let event = Builder::new().kind(perf_event::events::Hardware::INSTRUCTIONS);
+        InstructionCounter::new(event.observe_pid(self.pid.as_raw_pid()))
+    }
+
+    /// Gives the ids of the process and of its group.
+    pub fn start(self) -> io::Result<[Pid; 2]> {
+        kill_process(self.pid, Signal::CONT)?;
+        Ok([self.pid, self.group])
+    }
+}
+
+/// A process whose parent has ended becomes our child, so that even a daemon can be found and killed.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+/// Counts in user space, from the next `exec` on.
+pub struct InstructionCounter(Counter);
+
+impl InstructionCounter {
+    fn new(mut event: Builder<'_>) -> Option<Self> {
+        event.inherit(true).enable_on_exec(true);
+        event.build().ok().map(Self)
+    }
+
+    /// `None` if it was not counting all the time, as on a CPU with two kinds of cores.
+    pub fn read(mut self) -> Option<u64> {
+        let found = self.0.read_count_and_time().ok()?;
+        (found.count > 0 && found.time_running == found.time_enabled).then_some(found.count)
+    }
+}
+
+/// Few machines in CI have hardware counters, so this counts page faults in the same way.
+#[test]
+fn a_counter_covers_a_commands_children_and_not_its_parent() {
+    let faults = |line: &str| {
+        let counter = InstructionCounter::new(Builder::new().kind(perf_event::events::Software::PAGE_FAULTS))?;
+        std::hint::black_box(vec![1u8; 64 << 20]);
+        assert!(Command::new("sh").args(["-c", line]).status().unwrap().success());
+        Some(counter.read().unwrap())
+    };
+    // A container may forbid all counters.
+    let Some(alone) = faults("exit 0") else { return assert!(Builder::new().build().is_err()) };
+    let with_children = faults("for n in 1 2 3 4 5 6 7 8; do sh -c 'exit 0'; done").unwrap();
+    assert!(with_children > 5 * alone, "{alone} {with_children}");
+}

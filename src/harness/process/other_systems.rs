@@ -1,0 +1,40 @@
+//! Stands in for `linux.rs` on other systems, where a command is started directly.
+
+use std::io;
+use std::process::Command;
+
+use rustix::process::Pid;
+
+pub fn command(arguments: &[String]) -> Command {
+    let mut command = Command::new(&arguments[0]);
+    command.args(&arguments[1..]);
+    command
+}
+
+pub struct Ready(Command);
+
+impl Ready {
+    pub fn new(command: Command) -> io::Result<Self> {
+        Ok(Self(command))
+    }
+
+    pub fn count_instructions(&self) -> Option<InstructionCounter> {
+        None
+    }
+
+    pub fn start(mut self) -> io::Result<[Pid; 2]> {
+        Ok([Pid::from_child(&self.0.spawn()?); 2])
+    }
+}
+
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(())
+}
+
+pub enum InstructionCounter {}
+
+impl InstructionCounter {
+    pub fn read(self) -> Option<u64> {
+        match self {}
+    }
+}

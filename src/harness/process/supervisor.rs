@@ -1,0 +1,145 @@
+//! The launcher's own side: it starts each command, times it, and kills what is left of it.
+//!
+//! It reads an [`Invocation`] from each line of its input, and answers with a [`Usage`]. When its input closes, the
+//! harness has ended or was interrupted, and no process may be left.
+
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, waitid};
+
+use super::invocation::{Invocation, STDERR, STDOUT, Usage};
+use super::linux::{self, InstructionCounter, Ready};
+use crate::support::error::{Context, Error, Result};
+use crate::support::machine;
+use crate::support::sync::lock;
+use crate::support::units::Size;
+
+/// A command that writes more than this is killed. The most rows that can be checked take about half of it.
+const MAX_OUTPUT: Size = Size(2 << 30);
+const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+/// A process that we may not kill, such as one under sudo, is waited for only this long.
+const MAX_CLEAN_UP: Duration = Duration::from_secs(2);
+
+/// The process group of the command that is running, when it started, and what was asked.
+static RUNNING: Mutex<Option<(Pid, Instant, Invocation)>> = Mutex::new(None);
+
+pub fn serve() -> Result<()> {
+    linux::adopt_orphans().context("adopting orphans")?;
+    std::thread::spawn(watch);
+    let served = io::stdin().lines().try_for_each(|line| {
+        let invocation = serde_json::from_str(&line.context("standard input")?).map_err(Error::invalid)?;
+        let usage = run(&invocation).unwrap_or_else(|error| Usage {
+            fault: Some(format!("could not be started ({error})")),
+            ..Usage::default()
+        });
+        has_live_children();
+        writeln!(io::stdout(), "{}", serde_json::to_string(&usage).map_err(Error::invalid)?).context("standard output")
+    });
+    kill_descendants();
+    served
+}
+
+/// Kills the command if it runs too long or writes too much, or if the harness has gone.
+fn watch() {
+    let input = io::stdin();
+    loop {
+        // With no event asked for, only a closed input ends the wait early.
+        let is_closed = poll(&mut [PollFd::new(&input, PollFlags::empty())], Some(&POLL_INTERVAL)) == Ok(1);
+        if let Some((group, started, Invocation { timeout, folder, .. })) = &*lock(&RUNNING)
+            && (is_closed || started.elapsed() >= timeout.duration() || holds_too_much(folder))
+        {
+            let _ = kill_process_group(*group, Signal::KILL);
+        }
+        if is_closed {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
+
+fn holds_too_much(folder: &Path) -> bool {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    files.flat_map(|file| file.metadata()).map(|file| file.len()).sum::<u64>() > MAX_OUTPUT.0
+}
+
+/// A process that an earlier command left running may still write to the old file.
+fn new_file(path: &Path) -> io::Result<File> {
+    let _ = std::fs::remove_file(path);
+    File::create(path)
+}
+
+fn command_of(invocation: &Invocation) -> io::Result<Command> {
+    let Invocation { arguments, folder, directory, environment, stdin, .. } = invocation;
+    let mut command = linux::command(arguments);
+    command.process_group(0).stdin(File::open(stdin.as_deref().unwrap_or(Path::new("/dev/null")))?);
+    // Some programs, such as GNU grep, skip their work when they find that they write to /dev/null.
+    let stdout = if invocation.discards_stdout { File::create("/dev/zero") } else { new_file(&folder.join(STDOUT)) };
+    command.stdout(stdout?).stderr(new_file(&folder.join(STDERR))?);
+    if let Some(directory) = directory {
+        command.current_dir(directory).env("PWD", directory);
+    }
+    for (name, value) in environment {
+        match value {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    Ok(command)
+}
+
+fn run(invocation: &Invocation) -> io::Result<Usage> {
+    let (ready, asked) = (Ready::new(command_of(invocation)?)?, invocation.clone());
+    let counter = invocation.uses_counters.then(|| ready.count_instructions()).flatten();
+    let started = Instant::now();
+    let [pid, group] = ready.start()?;
+    *lock(&RUNNING) = Some((group, started, asked));
+    waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+    let elapsed = started.elapsed();
+    *lock(&RUNNING) = None;
+    if !invocation.may_leave_processes {
+        let _ = kill_process_group(group, Signal::KILL);
+    }
+    let ended = wait4::try_wait4_pid(pid.as_raw_pid().unsigned_abs())?.ok_or(io::ErrorKind::NotFound)?;
+    let fault = match ended.status {
+        _ if holds_too_much(&invocation.folder) => Some(format!("wrote more than {MAX_OUTPUT}")),
+        status if status.success() => None,
+        _ if elapsed >= invocation.timeout.duration() => Some(format!("timed out after {}", invocation.timeout)),
+        status => Some(format!("failed ({status})")),
+    };
+    Ok(Usage {
+        seconds: elapsed.as_secs_f64(),
+        cpu_seconds: (ended.rusage.utime + ended.rusage.stime).as_secs_f64(),
+        resident_bytes: ended.rusage.maxrss,
+        instructions: counter.and_then(InstructionCounter::read),
+        fault,
+        exit_code: ended.status.code(),
+    })
+}
+
+/// This also collects the adopted children that have ended.
+fn has_live_children() -> bool {
+    loop {
+        match rustix::process::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
+/// The children of each child that is killed are adopted in their turn.
+fn kill_descendants() {
+    let started = Instant::now();
+    while has_live_children() && started.elapsed() < MAX_CLEAN_UP {
+        for child in machine::children().into_iter().filter_map(|id| Pid::from_raw(id as i32)) {
+            let _ = kill_process(child, Signal::KILL);
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}

@@ -1,0 +1,100 @@
+//! A Rust project's criterion benchmarks, each as a contender.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+use serde::Deserialize;
+
+use super::metrics::cost;
+use super::program::Session;
+use crate::harness::{Contender, Failure, Invocation, Metrics, Tree, Trial, Unit, end_of};
+use crate::support::error::{Context, Error, Result};
+
+const ITERATION: &str = "iteration_seconds";
+/// Most of the noise is between processes, so many short runs say more than a few long ones.
+const SHORT_RUN: &str = "--bench --noplot --color never --warm-up-time 0.02 --measurement-time 0.08 --sample-size 10 \
+    --nresamples 1001";
+
+/// The middle figure of `time: [1.1 ns 1.2 ns 1.3 ns]`.
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"time:\s+\[\S+ \S+ ([0-9.]+) ([pnuµm]?)s ").expect("the pattern is valid"));
+
+pub fn metrics() -> Metrics {
+    Metrics { item: "run".to_owned(), declared: vec![cost(ITERATION, "time", Unit::Time, "iteration-time")] }
+}
+
+/// The line of cargo's messages that names a built target.
+#[derive(Deserialize)]
+struct Artifact {
+    executable: String,
+    manifest_path: PathBuf,
+    target: Target,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    name: String,
+    kind: Vec<String>,
+}
+
+#[derive(Clone)]
+pub struct Benchmark {
+    session: Rc<Session>,
+    id: String,
+    invocation: Invocation,
+}
+
+/// Builds the tree's benchmarks, and gives those that match the filter by their names.
+pub fn benchmarks(tree: &Tree, filter: &str, session: &Rc<Session>, log: &Path) -> Result<IndexMap<String, Benchmark>> {
+    // With a target folder that the sides share, cargo could take one side's build for the other's.
+    let cargo = "cargo bench --no-run --quiet --message-format json-render-diagnostics --target-dir target";
+    let built = tree.build("cargo bench", cargo.split(' ').map(str::to_owned).collect(), log)?;
+    let messages = std::fs::read_to_string(&built.stdout).context("cargo's messages")?;
+    let artifacts = messages.lines().filter_map(|line| serde_json::from_str::<Artifact>(line).ok());
+    let mut found = Vec::new();
+    for Artifact { executable, manifest_path, target } in artifacts.filter(|artifact| artifact.target.kind == ["bench"])
+    {
+        let package = manifest_path.parent().unwrap_or(&tree.directory);
+        let invocation = |flags: &str, filter: &str| {
+            let flags = flags.split(' ').chain(["--", filter]).map(str::to_owned);
+            let mut invocation = tree.place(session.timed([executable.clone()].into_iter().chain(flags).collect())?);
+            // Criterion's own records go elsewhere, so that the user's saved baselines stay as they are.
+            let variables = [("CARGO_MANIFEST_DIR", package), ("CRITERION_HOME", &log.join("criterion"))];
+            invocation
+                .environment
+                .extend(variables.map(|(name, path)| (name.into(), Some(path.display().to_string()))));
+            Ok::<_, Error>(Invocation { directory: Some(package.to_owned()), discards_stdout: false, ..invocation })
+        };
+        let listed = session.run(&format!("{} --list", target.name), &invocation("--bench --list", filter)?);
+        crate::support::interrupt::check()?;
+        let listed = end_of(&listed.map_err(Error::invalid)?.stdout);
+        // Before version 0.4, criterion wrote `bench`.
+        for id in listed.lines().filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench"))) {
+            let invocation = invocation(SHORT_RUN, &format!("^{}$", regex::escape(id)))?;
+            found.push((target.name.clone(), Benchmark { session: session.clone(), id: id.to_owned(), invocation }));
+        }
+    }
+    // Cargo names its targets in the order in which they happen to finish.
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    let name = |(target, benchmark): &(String, Benchmark)| {
+        let is_unique = found.iter().filter(|(_, other)| other.id == benchmark.id).count() == 1;
+        if is_unique { benchmark.id.clone() } else { format!("{target}: {}", benchmark.id) }
+    };
+    Ok(found.iter().map(|each| (name(each), each.1.clone())).collect())
+}
+
+impl Contender for Benchmark {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let finished = self.session.run(&self.id, &self.invocation)?;
+        let seconds = TIME.captures(&end_of(&finished.stdout)).and_then(|found| {
+            let prefixes = [("p", 1e-12), ("n", 1e-9), ("u", 1e-6), ("µ", 1e-6), ("m", 1e-3), ("", 1.0)];
+            Some(found[1].parse::<f64>().ok()? * prefixes.iter().find(|(prefix, _)| **prefix == found[2])?.1)
+        });
+        let seconds =
+            seconds.ok_or_else(|| Failure::Crashed(format!("{} printed no time as criterion does", self.id)))?;
+        Ok(finished.time(Trial::default()).with(ITERATION, seconds))
+    }
+}

@@ -1,0 +1,14 @@
+//! The job that times any command: several side by side, or one in two trees.
+
+mod bench;
+mod criterion;
+mod metrics;
+mod params;
+mod program;
+mod reported;
+mod same_output;
+mod settings;
+mod sides;
+
+pub use bench::JOB;
+pub use sides::{Program, Side};

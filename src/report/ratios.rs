@@ -1,0 +1,50 @@
+//! How cases compare with their baselines, as a table and in sentences.
+
+use super::table::Table;
+use crate::harness::{Better, Measurement, Metric, Metrics, Ratio};
+
+/// Ratios near 1 need a third decimal to show their intervals.
+fn times(ratio: f64) -> String {
+    if (0.1..10.0).contains(&ratio) { format!("{ratio:.3}") } else { crate::support::units::three_digits(ratio) }
+}
+
+fn interval(ratio: &Ratio) -> Option<String> {
+    ratio.interval.map(|ends| ends.map(times).join(" to "))
+}
+
+fn finding(ratio: &Ratio, metric: &Metric) -> &'static str {
+    match ratio.interval {
+        None => "too few runs",
+        Some(_) if !ratio.shows_difference() => "no difference shows",
+        Some(_) if (ratio.ratio > 1.0) == (metric.better == Some(Better::Higher)) => "better",
+        Some(_) => "worse",
+    }
+}
+
+pub fn table(results: &[&Measurement], metrics: &Metrics) -> Table {
+    let mut rows = Vec::new();
+    for (result, ratios) in results.iter().filter_map(|result| Some((result, result.ratios.as_ref()?))) {
+        for metric in &metrics.declared {
+            let Some(ratio) = ratios.metrics.get(&metric.key) else { continue };
+            let names =
+                [result.case.label(), ratios.baseline.clone(), metric.heading.clone(), finding(ratio, metric).into()];
+            rows.push(names.into_iter().chain([times(ratio.ratio), interval(ratio).unwrap_or("–".into())]).collect());
+        }
+    }
+    let headings = ["command", "against", "metric", "finding", "ratio", "99%"].map(str::to_owned).into();
+    Table { title: "Ratios, from the runs of each round".to_owned(), headings, text_columns: 4, rows }
+}
+
+/// What the main metric shows.
+pub fn sentence(result: &Measurement, metrics: &Metrics) -> Option<String> {
+    let (metric, ratios) = (metrics.main()?, result.ratios.as_ref()?);
+    let (ratio, name, baseline, what) =
+        (ratios.metrics.get(&metric.key)?, result.case.label(), &ratios.baseline, &metric.heading);
+    Some(match interval(ratio) {
+        None => format!("'{name}' ran too few times to be compared with '{baseline}': it needs six runs."),
+        Some(ends) if ratio.shows_difference() => {
+            format!("'{name}' has {}× the {what} of '{baseline}' ({ends}).", times(ratio.ratio))
+        }
+        Some(ends) => format!("No difference shows in {what} between '{name}' and '{baseline}' ({ends})."),
+    })
+}
