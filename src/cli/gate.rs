@@ -70,12 +70,12 @@ pub struct Gate {
     #[arg(conflicts_with_all = ["program", "prepare", "shell", "stdin", "same_output", "metric", "instructions", "only"])]
     criterion: Option<String>,
     #[command(flatten)]
-    experiment: ExperimentFlags,
-    #[command(flatten)]
     trees: TreeFlags,
     /// The program that each side runs in its own tree, with its arguments
     #[arg(last = true, value_name = "PROGRAM")]
     program: Vec<String>,
+    #[command(flatten, next_help_heading = None)]
+    experiment: ExperimentFlags,
     #[command(flatten)]
     exports: ExportFlags,
 }

@@ -57,7 +57,9 @@ impl Case {
     /// The label that it shares with the cases that differ from it only in these settings.
     pub fn label_without(&self, keys: &[&str]) -> String {
         let threads = self.threads.filter(|_| !keys.contains(&"threads")).map(|threads| format!("×{threads}"));
-        let settings = self.params.iter().filter(|(key, _)| !keys.contains(&key.as_str())).map(show_setting);
+        // A name holds the job's own settings already, but not those that a gate or a report adds.
+        let is_shown = |key: &str| !keys.contains(&key) && (self.name.is_none() || ["side", "file"].contains(&key));
+        let settings = self.params.iter().filter(|(key, _)| is_shown(key)).map(show_setting);
         let name = self.name.clone().unwrap_or_else(|| format!("{}/{}", self.algo, self.engine));
         [name].into_iter().chain(threads).chain(settings).join(" ")
     }

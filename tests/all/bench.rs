@@ -56,7 +56,7 @@ fn a_parameter_is_one_argument_and_commands_are_compared_at_equal_values() {
     let line =
         "bench './cost {n} 1' './cost {n} 3' --param n=1,2 --metric 'seconds=cost (.+)' --repetitions 6 --json b.json";
     let done = scratch.shell(&format!("wordstorm {line}")).ok();
-    assert_contains(&done.out, &["'./cost 2 3 n=2' has 3.000× the seconds of './cost 2 1 n=2' (3.000 to 3.000)."]);
+    assert_contains(&done.out, &["'./cost 2 3' has 3.000× the seconds of './cost 2 1' (3.000 to 3.000)."]);
     let results = scratch.results("b.json");
     let costs = results.iter().map(|result| number(&result["details"]["reported_seconds"])).collect_vec();
     assert_eq!((costs, &results[3]["params"]["n"]), (vec![1.0, 3.0, 2.0, 6.0], &Value::from("2")));

@@ -9,8 +9,8 @@ use super::params::Params;
 use super::program::{Method, Session, Timed};
 use super::same_output::ExpectedOutput;
 use super::settings::Settings;
-use crate::harness::keys_of;
 use crate::harness::{Adaptive, Case, Command, Contender, Experiment, Job, JobKind, Keys, Metrics, Schema, Workload};
+use crate::harness::{keys_of, show_setting};
 use crate::support::error::Result;
 use crate::support::notice::Notify;
 use crate::support::units::require;
@@ -41,8 +41,10 @@ struct Commands {
 
 fn fill(method: &Method, command: &Command, params: &Params) -> Filled {
     let Settings { prepare, warmup, measurement, .. } = &method.settings;
-    let mut case =
-        method.case(&params.fill(&command.name), params.used_in(&command.args.iter().chain(prepare).collect_vec()));
+    let (used, named) =
+        (params.used_in(&command.args.iter().chain(prepare).collect_vec()), params.used_in(&[&command.name]));
+    let unnamed = used.iter().filter(|(key, _)| !named.contains_key(*key)).map(show_setting);
+    let mut case = method.case(&[params.fill(&command.name)].into_iter().chain(unnamed).join(" "), used);
     let repetitions = command.repetitions.or(measurement.repetitions).map(|count| count.0.max(1));
     // A time that the user gives is kept to, even if too few rounds fit in it.
     case.repetitions = repetitions.unwrap_or(if measurement.max_time.is_some() { 1 } else { MIN_ROUNDS });
