@@ -71,13 +71,13 @@ pub struct Gate {
     criterion: Option<String>,
     #[command(flatten)]
     trees: TreeFlags,
-    /// The program that each side runs in its own tree, with its arguments
-    #[arg(last = true, value_name = "PROGRAM")]
-    program: Vec<String>,
     #[command(flatten, next_help_heading = None)]
     experiment: ExperimentFlags,
     #[command(flatten)]
     exports: ExportFlags,
+    /// The program that each side runs in its own tree, with its arguments
+    #[arg(last = true, value_name = "PROGRAM", help_heading = None)]
+    program: Vec<String>,
 }
 
 impl Gate {
