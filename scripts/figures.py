@@ -8,12 +8,14 @@ import sys
 from pathlib import Path
 
 import plot
+import tables_commands
 import tables_jobs
 import tables_speed
 import tables_tools
 from stored import ROOT
 
-TABLES = {make.__name__: make for make in [*tables_speed.TABLES, *tables_tools.TABLES, *tables_jobs.TABLES]}
+MAKERS = [*tables_speed.TABLES, *tables_tools.TABLES, *tables_commands.TABLES, *tables_jobs.TABLES]
+TABLES = {make.__name__: make for make in MAKERS}
 BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
