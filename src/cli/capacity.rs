@@ -5,6 +5,7 @@ use clap::Args;
 use super::Exit;
 use super::experiment::ExperimentFlags;
 use super::flags::LoadFlags;
+use super::system::{HttpFlags, SystemFlags};
 use crate::harness::Experiment;
 use crate::support::error::Result;
 
@@ -21,12 +22,18 @@ pub struct Capacity {
     experiment: ExperimentFlags,
     #[command(flatten)]
     load: LoadFlags,
+    #[command(flatten)]
+    system: SystemFlags,
+    #[command(flatten)]
+    http: HttpFlags,
 }
 
 impl Capacity {
     pub fn execute(self) -> Result<Exit> {
         let own = serde_json::json!({ "max_time": self.max_time });
-        let (mut workload, _) = self.experiment.workload("steady", (&self.load, own))?;
+        let (mut workload, _) =
+            self.experiment.workload(self.http.workload_or("steady"), (&self.load, &self.http, own))?;
+        self.system.apply(&mut workload, self.experiment.asks_for_ours())?;
         workload.keys.entry("load").or_insert(FIRST_LOAD.into());
         self.experiment.execute(Experiment::Capacity, &workload)
     }

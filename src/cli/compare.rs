@@ -4,6 +4,7 @@ use clap::Args;
 use serde_json::Value;
 
 use super::experiment::ExperimentFlags;
+use super::system::SystemFlags;
 use super::{Exit, stored};
 use crate::engine::count::algorithms;
 use crate::harness::Experiment;
@@ -26,6 +27,8 @@ pub struct Compare {
     min_f1: Option<String>,
     #[command(flatten)]
     experiment: ExperimentFlags,
+    #[command(flatten)]
+    system: SystemFlags,
 }
 
 impl Compare {
@@ -34,6 +37,7 @@ impl Compare {
         let (mut workload, _) = self.experiment.workload("compare", [own])?;
         let is_hot_words = stored::job_of(&workload)?.name == hotwords::JOB.name;
         require(is_hot_words, "compare is for hot words: for another job, give `run` a list of engines")?;
+        self.system.apply(&mut workload, self.experiment.asks_for_ours())?;
         workload.keys.shift_remove("load");
         workload.keys.shift_remove("duration");
         let all = algorithms().iter().map(|algorithm| algorithm.name).collect();

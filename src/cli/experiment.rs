@@ -10,6 +10,7 @@ use super::Exit;
 use super::console::{self, Bar};
 use super::flags::{self, CountingFlags, GeneratorFlags, QueryFlags, ReadingFlags};
 use super::stored::{self, is_result_file};
+use crate::harness::standard::ERRORS;
 use crate::harness::{self, Experiment, Measurement, Results, Revision, Status, Workload};
 use crate::support::error::{Error, Result};
 use crate::support::machine::Machine;
@@ -39,7 +40,7 @@ pub struct ExperimentFlags {
     /// Also show where each worker's time went
     #[arg(long)]
     phases: bool,
-    /// Let a result file that is repeated run the commands that it names
+    /// Let a result file that is repeated run the commands, and load the URL, that it names
     #[arg(long)]
     allow_commands: bool,
     #[command(flatten)]
@@ -83,8 +84,9 @@ impl ExperimentFlags {
 
     fn repeated(&self, path: &Path) -> Result<(Workload, Experiment)> {
         let (stored, name) = (Results::read(path)?, path.display());
-        if stored.workload.contains_key("command") && !self.allow_commands {
-            return Err(Error::invalid(format!("{name} names commands to run: read them, then add --allow-commands")));
+        if ["command", "url"].iter().any(|key| stored.workload.contains_key(*key)) && !self.allow_commands {
+            let what = "commands to run or a URL to load";
+            return Err(Error::invalid(format!("{name} names {what}: read them, then add --allow-commands")));
         }
         let now = Results::new(Default::default(), &stored.metrics);
         if (&stored.version, &stored.commit) != (&now.version, &now.commit) {
@@ -113,6 +115,12 @@ impl ExperimentFlags {
         let own = serde_json::json!({ "input": input, "repetitions": repetitions, "phases": phases });
         let workload = self.workload.as_ref().map(|name| format!("the workload {name}"));
         workload.or_else(|| flags::first_given((query, counting, shape, reading, own)))
+    }
+
+    /// Whether a flag names one of our own contenders.
+    pub fn asks_for_ours(&self) -> bool {
+        let given = harness::keys_of(&self.counting);
+        given.contains_key("algo") || given.contains_key("engine")
     }
 
     pub fn delivery(&self) -> Delivery<'_> {
@@ -183,10 +191,12 @@ pub fn status(results: &Results) -> Result<Exit> {
 }
 
 fn verdict(results: &Results) -> Exit {
+    let has_errors = |result: &Measurement| result.figure(ERRORS).is_some_and(|errors| errors > 0.0);
     if results.interrupted {
         Exit::Interrupted
     } else if results.results.iter().any(|result| matches!(result.status, Status::Wrong | Status::Crashed))
         || results.results.iter().any(|result| !result.over_budget.is_empty())
+        || (results.capacity.is_empty() && results.results.iter().any(has_errors))
         || results.capacity.iter().any(|found| found.holds_per_second.is_none())
     {
         Exit::CheckFailed

@@ -144,9 +144,9 @@ pub struct GeneratorFlags {
 #[derive(Args, Serialize)]
 #[command(next_help_heading = "The offered load", about = None, long_about = None)]
 pub struct LoadFlags {
-    /// Offer this many tweets a second by the clock, whether or not they are kept up with
+    /// Offer this many tweets or requests a second by the clock, whether or not they are kept up with
     #[arg(long, value_name = "N")]
-    load: Option<String>,
+    pub load: Option<String>,
     /// How long each trial is measured [default: 10s]
     #[arg(long, value_name = "D")]
     duration: Option<String>,

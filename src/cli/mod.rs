@@ -23,6 +23,7 @@ mod relay;
 mod report;
 mod run;
 pub mod stored;
+mod system;
 #[cfg(feature = "topology")]
 mod topology;
 #[cfg(feature = "trends")]

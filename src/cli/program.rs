@@ -47,7 +47,7 @@ pub struct ProgramFlags {
 pub struct TreeFlags {
     /// Build each side with this shell line, in its own tree
     #[arg(long, value_name = "CMD")]
-    build: Option<String>,
+    pub build: Option<String>,
     /// Judge only these: wall, cpu, memory, instructions, or the name of a --metric
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
@@ -68,6 +68,16 @@ fn needs_shell(line: &str) -> bool {
         }
     }
     line.split_whitespace().next().is_some_and(|program| program.contains('='))
+}
+
+/// An implementation of one of our jobs. A line with pipes, redirection or variables is run by the shell.
+pub fn command_of_line(name: &str, line: &str) -> Result<Command> {
+    if needs_shell(line) {
+        return Ok(Command { shell: true, ..Command::new(name, vec![line.to_owned()]) });
+    }
+    let arguments = shlex::split(line).filter(|arguments| !arguments.is_empty());
+    let unusable = || Error::invalid(format!("the command {line:?} is empty, or has a quote that is not closed"));
+    Ok(Command::new(name, arguments.ok_or_else(unusable)?))
 }
 
 impl ProgramFlags {

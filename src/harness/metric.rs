@@ -55,6 +55,7 @@ pub enum Aggregate {
     /// The 20% trimmed mean, with its 95% interval. Cases that have a baseline are also compared with it on this metric.
     TrimmedMean,
     Max,
+    Sum,
     /// The geometric mean of this figure's rate, with its 95% interval.
     PerSecond(String),
     /// This percentile of all the trials' latencies together.

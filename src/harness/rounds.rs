@@ -127,7 +127,7 @@ impl Rounds<'_> {
         if outcome.is_err() || interrupt::is_requested() {
             return None;
         }
-        match case.load.as_ref().map_or_else(|| contender.trial(), |load| contender.paced(load)) {
+        match contender.run(case.load.as_ref()) {
             Ok(trial) => return Some(trial),
             Err(_) if interrupt::is_requested() => {}
             Err(failure) => *outcome = Err(failure),

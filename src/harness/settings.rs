@@ -20,6 +20,8 @@ pub struct MeasurementSettings {
     pub max_time: Option<Micros>,
     pub budget: Option<Budget>,
     pub command: Vec<Command>,
+    /// Our own contenders do not run.
+    pub only_commands: Option<bool>,
     pub whole_process: bool,
 }
 
@@ -31,6 +33,10 @@ impl MeasurementSettings {
     /// A command is timed as a whole process, so beside one our own contenders are too.
     pub fn times_processes(&self) -> bool {
         self.whole_process || !self.command.is_empty()
+    }
+
+    pub fn runs_ours(&self) -> bool {
+        self.only_commands != Some(true) || self.command.is_empty()
     }
 
     /// An exact case with these repetitions and this budget.

@@ -19,6 +19,14 @@ pub const RESIDENT: &str = "resident_bytes";
 pub const PRECISION: &str = "precision";
 pub const RECALL: &str = "recall";
 pub const F1: &str = "f1";
+pub const ALERT_LATENCY_P99: &str = "alert_latency_p99_ms";
+/// The items that failed. Any at all fail a run.
+pub const ERRORS: &str = "errors";
+/// What a fault did to an outside system.
+pub const ROWS_LOST: &str = "rows_lost";
+pub const ROWS_REPEATED: &str = "rows_repeated";
+pub const ROWS_UNTRUE: &str = "rows_untrue";
+pub const RECOVERY_SECONDS: &str = "recovery_seconds";
 pub const STARTUP_SECONDS: &str = "startup_seconds";
 pub const THROUGHPUT_AFTER_STARTUP: &str = "throughput_after_startup";
 
@@ -35,6 +43,29 @@ pub fn metrics(item: &str, output: Vec<Metric>, quality: Vec<Metric>) -> Metrics
         Metric::detail(THROUGHPUT_AFTER_STARTUP, Unit::Count),
     ];
     Metrics { item: item.into(), declared: [rates, output, costs(), scores(), startup, quality].concat() }
+}
+
+/// The metrics of a job whose commands can be given a fault.
+pub fn of_faults() -> Vec<Metric> {
+    let cost = |key, heading, unit| Metric::new(key, heading, unit).better(Better::Lower);
+    let rows = [(ROWS_LOST, "lost"), (ROWS_REPEATED, "repeated"), (ROWS_UNTRUE, "untrue")];
+    rows.map(|(key, heading)| cost(key, heading, Unit::Count))
+        .into_iter()
+        .chain([cost(RECOVERY_SECONDS, "caught up s", Unit::Seconds)])
+        .collect()
+}
+
+/// The same metrics, of which a gate then judges only the 99th percentiles of latency.
+pub fn under_load(metrics: &Metrics) -> Metrics {
+    let alerts = Metric { name: "p99 alert latency".into(), ..Metric::detail(ALERT_LATENCY_P99, Unit::Milliseconds) };
+    let mut all = metrics.clone();
+    all.declared.push(alerts.better(Better::Lower));
+    for metric in &mut all.declared {
+        metric.gated = [LATENCY_P99, ALERT_LATENCY_P99].contains(&metric.key.as_str()).then_some(Gated::InPairs);
+        // Items are released once a millisecond, and are seen to be done a millisecond later.
+        metric.resolution = metric.gated.map(|_| 2.0);
+    }
+    all
 }
 
 fn costs() -> Vec<Metric> {

@@ -24,6 +24,13 @@ pub trait Contender {
     }
 }
 
+impl dyn Contender + '_ {
+    /// A paced trial if there is a load.
+    pub fn run(&self, load: Option<&Load>) -> Result<Trial, Failure> {
+        load.map_or_else(|| self.trial(), |load| self.paced(load))
+    }
+}
+
 /// The part of a trial that the result file keeps as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Sample {

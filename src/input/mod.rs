@@ -31,6 +31,7 @@ pub use source::open::Input;
 pub use source::position::{Place, Position};
 pub use source::tee::Tee;
 pub use source::topic::Topic;
+pub use source::topic_lines::{topic_reader, topic_writer};
 pub use stream::{DEFAULT_IDLE, LIVE_LATENESS, Pass, Stream};
 
 /// A longer record is skipped as malformed, without being held whole.

@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod hotwords;
+pub mod http;
 pub mod pattern;
 #[cfg(feature = "topology")]
 pub mod topology;
@@ -20,6 +21,7 @@ use crate::support::error::{Error, Result};
 const JOBS: &[JobKind] = &[
     hotwords::JOB,
     command::JOB,
+    http::JOB,
     pattern::JOB,
     #[cfg(feature = "topology")]
     topology::JOB,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::plot::{Axis, Points, Scale};
 use super::{HISTORY, Report};
-use crate::harness::standard::{self, F1, LATENCY_P99, OFFERED, THROUGHPUT};
+use crate::harness::standard::{self, F1, LATENCY_P99, OFFERED, RESIDENT, THROUGHPUT};
 use crate::harness::{Interval, Measurement, Unit};
 use crate::support::latency::Latencies;
 
@@ -138,13 +138,29 @@ pub fn all(report: &Report) -> Vec<Chart> {
     let series = across(results, "load", |result| Some((result.figure(OFFERED)?, result.figure(LATENCY_P99)?)));
     let caption = "The 99th percentile. It turns steeply upwards at the limit.";
     add("Latency against offered rate", caption, [(&format!("offered {item}s/s"), Scale::Linear), LATENCY], series);
+    let point = |result: &Measurement| Some((result.figure(OFFERED)?, result.load.as_ref()?.alert_latency_p99_ms?));
+    let axes = [(&*format!("offered {item}s/s"), Scale::Log), LATENCY];
+    add("Alert latency against offered rate", "The 99th percentile.", axes, across(results, "load", point));
 
     let series = each(results, |result| over_time(result, |interval| interval.backlog.max(1) as f64));
     let caption = format!("The {item}s that were due and not yet processed, in each contender's worst trial.");
     add("Backlog over time", &caption, [SECONDS, (&format!("{item}s"), Scale::Log)], series);
     add("Achieved rate over time", "In the same trials.", [SECONDS, speed], rates_over_time(results));
-    let series = each(results, |result| over_time(result, |interval| interval.memory_bytes as f64));
-    add("Memory over time", "The contenders' own state, in the same trials.", [SECONDS, ("", Scale::Bytes)], series);
+    let (outside, inside): (Vec<&Measurement>, Vec<&Measurement>) =
+        results.iter().partition(|result| result.figure(RESIDENT).is_some());
+    let accounted = inside.into_iter().filter(|result| result.figure(standard::MEMORY).is_some()).collect_vec();
+    let mut series = each(&accounted, |result| over_time(result, |interval| interval.memory_bytes as f64));
+    series.extend(each(&outside, |result| over_time(result, |interval| interval.resident_bytes as f64)));
+    let caption = "In the same trials: a contender's own state, or all that an outside system's processes hold.";
+    add("Memory over time", caption, [SECONDS, ("", Scale::Bytes)], series);
+    let cores = |interval: &Interval| interval.cpu_seconds.unwrap_or(0.0) / interval.seconds;
+    let series = each(&outside, |result| over_time(result, cores));
+    add(
+        "CPU over time",
+        "All of an outside system's processes, in the same trials.",
+        [SECONDS, ("cores", Scale::Linear)],
+        series,
+    );
     let series = each(results, |result| Some(result.samples.first()?.progress.iter().map(|&at| at.into()).collect()));
     let caption = "In each contender's first trial. A flat stretch is a recovery, or the wait for a checkpoint.";
     add("Output over time", caption, [("seconds", Scale::Linear), ("rows written", Scale::Linear)], series);

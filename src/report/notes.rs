@@ -25,7 +25,7 @@ pub fn all(results: &[&Measurement], metrics: &Metrics) -> Vec<String> {
         notes.extend_from_slice(&result.over_budget);
         notes.extend(result.fault().map(|fault| format!("the load does not hold: {fault}")));
         if result.load.as_ref().is_some_and(|load| load.generator_is_limit) {
-            notes.push("the generator is the limit, so this rate is a lower bound".to_owned());
+            notes.push("the harness's own generator is the limit, so this rate is a lower bound".to_owned());
         }
         notes.extend(metrics.declared.iter().filter_map(|metric| declared_note(result, metric, metrics)));
         let label = result.case.label();

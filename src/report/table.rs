@@ -115,7 +115,7 @@ pub fn all(results: &[&Measurement], metrics: &Metrics, is_comparison: bool) -> 
     }
     let processing = format!("Processing latency from when each {} was due, in ms", metrics.item);
     tables.push(percentiles(&processing, results, |result| result.load.as_ref().map(|_| &result.latency_histogram)));
-    let alerts = "Alert latency from a tick's end, in ms";
+    let alerts = "Alert latency from when each row was due, such as a tick's end, in ms";
     tables.push(percentiles(alerts, results, |result| Some(&result.load.as_ref()?.alert_latency_histogram)));
     tables.retain(|table| !table.rows.is_empty());
     tables

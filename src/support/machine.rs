@@ -71,14 +71,6 @@ pub fn resident_bytes() -> u64 {
     of_this_process(|process| Some(process.memory())).unwrap_or(0)
 }
 
-/// The ids of this process's children.
-pub fn children() -> Vec<u32> {
-    let (Ok(this), Ok(mut system)) = (sysinfo::get_current_pid(), System::new()) else { return Vec::new() };
-    system.refresh_processes_specifics(ProcessesToUpdate::All, false, ProcessRefreshKind::nothing().without_tasks());
-    let children = system.processes().values().filter(|process| process.parent() == Some(this));
-    children.map(|child| child.pid().as_u32()).collect()
-}
-
 /// The most memory that this process can have, and the name of what sets that limit.
 pub fn memory_limit() -> Option<(u64, &'static str)> {
     static LIMIT: LazyLock<Option<(u64, &str)>> = LazyLock::new(|| {

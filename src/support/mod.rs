@@ -10,6 +10,7 @@ pub mod latency;
 pub mod listen;
 pub mod machine;
 pub mod notice;
+pub mod processes;
 pub mod simd;
 pub mod snapshot;
 pub mod sync;

@@ -7,8 +7,9 @@ use rdkafka::mocking::MockCluster;
 use rdkafka::producer::{BaseProducer, BaseRecord, DefaultProducerContext, Producer};
 use rdkafka::types::{RDKafkaApiKey, RDKafkaRespErr};
 
-use crate::command::{Scratch, assert_contains, eventually, signal};
+use crate::command::{Scratch, assert_contains, eventually, number, signal};
 use crate::restarts::kill_repeatedly;
+use crate::systems::{SHAPE, SHORT, completed};
 
 const QUERY: &str = "--threshold 12 --window 5s --output tsv";
 
@@ -204,4 +205,36 @@ fn a_real_broker_does_the_same() {
     survives_kills(&brokers, "kills", 8);
     carries_what_generate_sends(&brokers, "generated");
     goes_on_without_a_silent_partition(&brokers, "silent");
+}
+
+#[test]
+fn a_system_between_two_topics_is_put_under_a_load() {
+    let (cluster, mut round) = (MockCluster::new(1).unwrap(), 0);
+    let (brokers, scratch) = (cluster.bootstrap_servers(), Scratch::new());
+    let result = completed(&scratch, || {
+        // `watch` reads a topic from its start, so each try has topics of its own.
+        round += 1;
+        let [input, rows] = ["in", "out"].map(|name| format!("{name}{round}"));
+        [&input, &rows].iter().for_each(|topic| cluster.create_topic(topic, 1, 1).unwrap());
+        let query = "--threshold {threshold} --window {window}s --tick {tick}s --lateness 0 --emit ticks --output tsv";
+        let command =
+            format!("name = 'a'\nshell = true\nargs = ['wordstorm watch kafka://{brokers}/{input} {query} >>rows']");
+        let topics = format!("send = 'kafka://{brokers}/{input}'\nreceive = 'kafka://{brokers}/{rows}'");
+        scratch.write("rows", "").write("w.toml", format!("only_commands = true\n[[command]]\n{command}\n{topics}"));
+        std::thread::scope(|scope| {
+            let run = scope.spawn(|| scratch.shell(&format!("wordstorm run w.toml {SHAPE} {SHORT}")));
+            // `watch` cannot write to a topic, so its rows are passed on from here.
+            let producer: BaseProducer = ClientConfig::new().set("bootstrap.servers", &brokers).create().unwrap();
+            let mut passed = 0;
+            while !run.is_finished() {
+                for row in scratch.read("rows")[passed..].split_inclusive('\n').filter(|row| row.ends_with('\n')) {
+                    producer.send(BaseRecord::<(), _>::to(&rows).payload(row.trim_end())).unwrap();
+                    passed += row.len();
+                }
+                producer.poll(Duration::from_millis(10));
+            }
+            run.join().unwrap()
+        })
+    });
+    assert_eq!(number(&result["recall"]), 1.0);
 }

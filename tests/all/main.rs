@@ -13,6 +13,7 @@ mod gate;
 mod generate;
 mod growth;
 mod history;
+mod http;
 mod imports;
 mod inputs;
 #[cfg(feature = "kafka")]
@@ -34,6 +35,7 @@ mod signals;
 mod sketches;
 mod stored;
 mod subprocess;
+mod systems;
 mod tokenizers;
 #[cfg(feature = "topology")]
 mod topology;

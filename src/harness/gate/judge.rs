@@ -5,6 +5,7 @@ use std::time::Instant;
 use itertools::Itertools;
 
 use super::outcome::{Check, GateOutcome};
+use crate::harness::standard::{ALERT_LATENCY_P99, ERRORS, LATENCY_P99};
 use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict, balanced_orders};
 use crate::harness::stats::summary::median;
 use crate::harness::{Better, Comparison, Contender, Experiment, Failure, Gated, Keys, Measurement, Metric, Metrics};
@@ -68,9 +69,17 @@ impl Evidence<'_> {
 
     /// Gives `None` if the side gave no right answer. A crash ends the whole gate.
     fn run(&mut self, contenders: &[Box<dyn Contender>; 2], side: usize) -> Result<Option<Trial>> {
-        let outcome = contenders[side].trial();
+        let outcome = contenders[side].run(self.comparison.case.load.as_ref());
         interrupt::check()?;
         match outcome {
+            Ok(trial) if trial.sample.figure(ERRORS).is_some_and(|errors| errors > 0.0) => {
+                let reason = trial.sample.load.and_then(|load| load.fault).unwrap_or_default();
+                self.outcomes[side] = Err(Failure::Wrong(reason));
+            }
+            Ok(trial) if trial.sample.load.is_some() => {
+                let [p99, of_alerts] = [&trial.latency, &trial.alert_latency].map(|all| all.milliseconds_at(99.0));
+                return Ok(Some(trial.with(LATENCY_P99, p99).with(ALERT_LATENCY_P99, of_alerts)));
+            }
             Ok(trial) => return Ok(Some(trial)),
             Err(Failure::Crashed(reason)) => {
                 let (label, name) = (self.comparison.case.label(), &self.rules.names[side]);
@@ -205,7 +214,8 @@ pub fn gate(workload: Keys, comparisons: &[Comparison], rules: &Rules<'_>, progr
     }
     // Every contender gets a first pair even when the time is up, because its budget is checked on those figures.
     let is_due = |evidence: &Evidence<'_>| {
-        evidence.wants_pairs() && (started.elapsed() < allowed || evidence.paired[0].1.pairs() == 0)
+        evidence.wants_pairs()
+            && (started.elapsed() < allowed || evidence.paired.iter().all(|(_, paired)| paired.pairs() == 0))
     };
     while all.iter().any(is_due) {
         for evidence in all.iter_mut().filter(|evidence| is_due(evidence)) {

@@ -3,6 +3,7 @@
 //! The contender's own threads ask for work, so there is no queue to fill: what has fallen due and
 //! has not been asked for is the backlog, and its latency is running.
 
+use std::collections::VecDeque;
 use std::iter::Peekable;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
@@ -12,10 +13,7 @@ use super::schedule::{Load, SLOT, Slots};
 use super::timeline::{Due, Gauge, Recorder};
 use crate::harness::Trial;
 use crate::support::sync::lock;
-use crate::support::time::{Clock, SECOND, Time};
-
-/// After the load ends, a backlog gets the trial's duration to clear, but not less or more than this.
-const DRAIN: [Time; 2] = [SECOND, 5 * SECOND];
+use crate::support::time::{Clock, Time};
 
 /// Some items of one slot. It may be empty, and then only tells that time has passed.
 pub struct Release {
@@ -42,9 +40,16 @@ struct State {
     taken: u64,
     releases: u64,
     released: (u64, Time),
-    in_flight: Vec<(u64, Due)>,
+    in_flight: VecDeque<(u64, Due)>,
     gave_up: bool,
     recorder: Recorder,
+}
+
+impl State {
+    fn land(&mut self, number: u64) -> Option<Due> {
+        let place = self.in_flight.binary_search_by_key(&number, |(held, _)| *held).ok()?;
+        self.in_flight.remove(place).map(|(_, due)| due)
+    }
 }
 
 pub struct Pacer {
@@ -61,7 +66,7 @@ impl Pacer {
             taken: 0,
             releases: 0,
             released: (0, 0),
-            in_flight: Vec::new(),
+            in_flight: VecDeque::new(),
             gave_up: false,
             recorder: Recorder::new(load, memory),
         };
@@ -73,6 +78,24 @@ impl Pacer {
         now - *state.started.get_or_insert(now)
     }
 
+    fn is_too_late(&self, due: Time, now: Time) -> bool {
+        now > self.load.end() + self.load.drain().0 || self.load.give_up_lag.is_some_and(|lag| now - due > lag.0)
+    }
+
+    /// Starts the clock, if nothing has been taken yet.
+    pub fn start(&self) {
+        self.elapsed(&mut lock(&self.state));
+    }
+
+    /// Whether the trial has been given up, also because items that were released have waited too long.
+    pub fn has_given_up(&self) -> bool {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state).as_micros() as Time;
+        let oldest = state.in_flight.front().map(|(_, due)| due.start);
+        state.gave_up |= oldest.is_some_and(|due| self.is_too_late(due, now));
+        state.gave_up
+    }
+
     /// Releases at most `most` of the items that are due.
     pub fn take(&self, most: u64) -> Offer {
         let state = &mut *lock(&self.state);
@@ -81,8 +104,7 @@ impl Pacer {
         if now < start + SLOT {
             return Offer::Wait(Duration::from_micros((start + SLOT - now) as u64));
         }
-        state.gave_up = now > self.load.end() + self.load.duration.0.clamp(DRAIN[0], DRAIN[1])
-            || self.load.give_up_lag.is_some_and(|lag| now - start > lag.0);
+        state.gave_up = self.is_too_late(start, now);
         if state.gave_up {
             return Offer::End;
         }
@@ -94,7 +116,7 @@ impl Pacer {
         state.taken = if finishes_slot { 0 } else { part.end };
         state.slots.next_if(|_| finishes_slot);
         state.released = (items.end, start);
-        state.in_flight.push((state.releases, Due { start, count, part }));
+        state.in_flight.push_back((state.releases, Due { start, count, part }));
         state.releases += 1;
         let complete_until = if finishes_slot { start + SLOT } else { start };
         Offer::Ready(Release { number: state.releases - 1, items, time: start, complete_until })
@@ -104,8 +126,17 @@ impl Pacer {
     pub fn done(&self, number: u64) {
         let state = &mut *lock(&self.state);
         let now = self.elapsed(state);
-        if let Some(place) = state.in_flight.iter().position(|(held, _)| *held == number) {
-            state.recorder.processed(&state.in_flight.swap_remove(place).1, now);
+        if let Some(due) = state.land(number) {
+            state.recorder.processed(&due, now);
+        }
+    }
+
+    /// Records that the items of this release have failed. Their latency is taken as no less than `least`.
+    pub fn failed(&self, number: u64, least: Duration) {
+        let state = &mut *lock(&self.state);
+        let now = self.elapsed(state);
+        if let Some(due) = state.land(number) {
+            state.recorder.failed(&due, now, least);
         }
     }
 
@@ -125,6 +156,7 @@ impl Pacer {
     pub fn finish(&self, generator_share: f64) -> Trial {
         let state = &mut *lock(&self.state);
         let now = self.elapsed(state);
+        state.in_flight.drain(..).for_each(|(_, due)| state.recorder.abandoned(&due, now));
         for (start, count) in state.slots.by_ref().take_while(|(start, _)| start + SLOT <= now.as_micros() as Time) {
             state.recorder.abandoned(&Due { start, count, part: std::mem::take(&mut state.taken)..count }, now);
         }

@@ -80,6 +80,11 @@ impl Load {
         self.warmup.0 + self.duration.0
     }
 
+    /// How long a backlog has to clear after the load has ended.
+    pub fn drain(&self) -> Micros {
+        self.duration.clamp(Micros::seconds(1), Micros::seconds(5))
+    }
+
     fn factor_at(&self, time: Time, stages: &[Stage]) -> f64 {
         let length = |stage: &Stage| stage.duration.map_or(self.end() - stage.start.0, |span| span.0);
         let Some(place) = stages.iter().rposition(|stage| (0..length(stage)).contains(&(time - stage.start.0))) else {

@@ -13,6 +13,8 @@ const MAX_DEVIATION: f64 = 0.05;
 const MAX_GROWTH: f64 = 0.01;
 /// If making the input takes this share of the time, the contender could go a third faster without it.
 const GENERATOR_LIMITS: f64 = 0.25;
+/// A driver that works for more than this share of the time could not offer much more.
+pub const DRIVER_LIMITS: f64 = 0.85;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Interval {
@@ -26,6 +28,9 @@ pub struct Interval {
     pub backlog: u64,
     pub memory_bytes: u64,
     pub resident_bytes: u64,
+    /// The CPU time that an outside system used in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_seconds: Option<f64>,
     pub latency_p99_ms: Option<f64>,
     pub latency_histogram: Encoded,
 }
@@ -39,12 +44,26 @@ pub struct LoadSample {
     pub gave_up: bool,
     pub backlog_grows: bool,
     pub generator_share: f64,
+    /// The thread that drives an outside system had no time to spare.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub driver_is_busy: bool,
+    /// Why the load does not hold, even if the backlog does not grow.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<String>,
     pub timeline: Vec<Interval>,
 }
 
 impl LoadSample {
     pub fn new(timeline: Vec<Interval>, elapsed_seconds: f64, gave_up: bool, generator_share: f64) -> Self {
-        let sample = Self { elapsed_seconds, gave_up, backlog_grows: true, generator_share, timeline };
+        let sample = Self {
+            elapsed_seconds,
+            gave_up,
+            backlog_grows: true,
+            generator_share,
+            driver_is_busy: false,
+            fault: None,
+            timeline,
+        };
         Self { backlog_grows: gave_up || sample.backlog_gains(), ..sample }
     }
 
@@ -104,9 +123,11 @@ impl LoadResult {
         } else {
             None
         };
-        let generator_is_limit =
-            shortfall.is_some() && mean(&each(&|sample| sample.generator_share)) > GENERATOR_LIMITS;
-        let fault = shortfall.or_else(|| load.slo.as_ref()?.breach(latency, &alerts));
+        let is_generator_busy = mean(&each(&|sample| sample.generator_share)) > GENERATOR_LIMITS
+            || samples.iter().any(|sample| sample.backlog_grows && sample.driver_is_busy);
+        let generator_is_limit = shortfall.is_some() && is_generator_busy;
+        let own_fault = samples.iter().filter(|sample| !sample.backlog_grows).find_map(|sample| sample.fault.clone());
+        let fault = own_fault.or(shortfall).or_else(|| load.slo.as_ref()?.breach(latency, &alerts));
         Some(Self {
             load: load.rate,
             offered_per_second: mean(&each(&offered)),

@@ -53,6 +53,7 @@ pub struct Recorder {
     /// The interval that is being filled, with what was processed in it.
     current: Range<Time>,
     achieved: u64,
+    failed: u64,
     current_latency: Latencies,
     intervals: Vec<(Interval, Latencies)>,
     latency: Latencies,
@@ -68,6 +69,7 @@ impl Recorder {
             backlog: 0,
             current: Self::interval_from(0, load),
             achieved: 0,
+            failed: 0,
             current_latency: Latencies::coarse(),
             intervals: Vec::new(),
             latency: Latencies::default(),
@@ -89,7 +91,7 @@ impl Recorder {
             let offered: u64 =
                 std::iter::from_fn(|| self.offered.next_if(|(slot, _)| *slot < end)).map(|(_, count)| count).sum();
             let achieved = take(&mut self.achieved);
-            self.backlog = self.backlog + offered - achieved;
+            self.backlog = self.backlog + offered - achieved - take(&mut self.failed);
             let interval = Interval {
                 start_seconds: Micros(start).as_seconds(),
                 seconds: Micros(end - start).as_seconds(),
@@ -110,6 +112,12 @@ impl Recorder {
         self.close_intervals(now);
         self.achieved += due.part.end - due.part.start;
         self.abandoned(due, now);
+    }
+
+    pub fn failed(&mut self, due: &Due, now: Duration, least: Duration) {
+        self.close_intervals(now);
+        self.failed += due.part.end - due.part.start;
+        self.abandoned(due, now.max(Micros(due.start + SLOT).duration() + least));
     }
 
     /// Items that were never processed have waited at least until `now`.

@@ -23,7 +23,8 @@ pub struct Invocation {
     pub environment: Vec<(String, Option<String>)>,
     /// Without one, its input is empty.
     pub stdin: Option<PathBuf>,
-    pub discards_stdout: bool,
+    /// A device or a named pipe, in place of the file in the folder.
+    pub stdout: Option<PathBuf>,
     /// What it leaves running, such as a server, lives until the launcher ends.
     pub may_leave_processes: bool,
     /// Count its instructions with the CPU's own counters.

@@ -25,6 +25,8 @@ pub const LAUNCHER: &str = "launch";
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// Of a command's messages, only this many bytes at the end are read.
 const MAX_MESSAGES: u64 = 16 << 20;
+/// An error shows this many lines of them.
+pub const SHOWN_LINES: usize = 12;
 
 /// A command that has run.
 pub struct Finished {
@@ -39,7 +41,7 @@ impl Finished {
         let Some(fault) = &self.usage.fault else { return Ok(self) };
         // Some build tools write their errors to standard output.
         let messages = if self.stderr.trim().is_empty() { end_of(&self.stdout) } else { self.stderr };
-        Err(Failure::Crashed(format!("{name} {fault}{}", last_lines(&messages, 12))))
+        Err(Failure::Crashed(format!("{name} {fault}{}", last_lines(&messages, SHOWN_LINES))))
     }
 }
 
@@ -63,25 +65,45 @@ impl Launcher {
         Ok(Self { process: process.into(), answers })
     }
 
+    /// All that the commands start descends from this process.
+    pub fn id(&self) -> u32 {
+        self.process.borrow().id()
+    }
+
     /// A command that fails is no error here: see [`Finished::succeeded`].
     pub fn run(&self, invocation: &Invocation) -> Result<Finished> {
-        interrupt::check()?;
-        let (mut process, lost) = (self.process.borrow_mut(), || Error::Panic("the launcher has ended".to_owned()));
-        let request = serde_json::to_string(invocation).map_err(Error::invalid)? + "\n";
-        process.stdin.as_mut().and_then(|input| input.write_all(request.as_bytes()).ok()).ok_or_else(lost)?;
-        let answer = loop {
-            match self.answers.recv_timeout(POLL_INTERVAL) {
-                Ok(answer) => break answer,
-                Err(RecvTimeoutError::Disconnected) => return Err(lost()),
-                Err(RecvTimeoutError::Timeout) if interrupt::is_requested() => drop(process.stdin.take()),
-                Err(RecvTimeoutError::Timeout) => {}
+        self.begin(invocation)?;
+        loop {
+            if let Some(finished) = self.wait(invocation, POLL_INTERVAL)? {
+                return Ok(finished);
             }
-        };
-        interrupt::check()?;
-        let stdout = if invocation.discards_stdout { "/dev/null".into() } else { invocation.folder.join(STDOUT) };
-        let usage = serde_json::from_str(&answer).map_err(|_| lost())?;
-        Ok(Finished { usage, stdout, stderr: end_of(&invocation.folder.join(STDERR)) })
+        }
     }
+
+    /// Starts a command. The one before must have ended.
+    pub fn begin(&self, invocation: &Invocation) -> Result<()> {
+        interrupt::check()?;
+        let request = serde_json::to_string(invocation).map_err(Error::invalid)? + "\n";
+        let input = &mut self.process.borrow_mut().stdin;
+        input.as_mut().and_then(|input| input.write_all(request.as_bytes()).ok()).ok_or_else(lost)
+    }
+
+    /// Gives `None` if the command that was begun is still running after `timeout`.
+    pub fn wait(&self, invocation: &Invocation, timeout: Duration) -> Result<Option<Finished>> {
+        let answer = self.answers.recv_timeout(timeout);
+        interrupt::check()?;
+        let usage = match answer {
+            Ok(answer) => serde_json::from_str(&answer).map_err(|_| lost())?,
+            Err(RecvTimeoutError::Timeout) => return Ok(None),
+            Err(RecvTimeoutError::Disconnected) => return Err(lost()),
+        };
+        let stdout = if invocation.stdout.is_some() { "/dev/null".into() } else { invocation.folder.join(STDOUT) };
+        Ok(Some(Finished { usage, stdout, stderr: end_of(&invocation.folder.join(STDERR)) }))
+    }
+}
+
+fn lost() -> Error {
+    Error::Panic("the launcher has ended".to_owned())
 }
 
 impl Drop for Launcher {
@@ -122,7 +144,7 @@ pub fn last_line(stderr: &str) -> String {
 }
 
 /// Our messages are single lines, so these are joined with bars.
-fn last_lines(stderr: &str, count: usize) -> String {
+pub fn last_lines(stderr: &str, count: usize) -> String {
     let lines = stderr.lines().rev().map(str::trim).filter(|line| !line.is_empty()).take(count).collect_vec();
     let joined = lines.iter().rev().map(|line| format!("{line:.400}")).join(" | ");
     if joined.is_empty() { joined } else { format!(": {joined}") }

@@ -12,12 +12,12 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process_group, waitid};
 
 use super::invocation::{Invocation, STDERR, STDOUT, Usage};
 use super::linux::{self, InstructionCounter, Ready};
 use crate::support::error::{Context, Error, Result};
-use crate::support::machine;
+use crate::support::processes::ProcessTree;
 use crate::support::sync::lock;
 use crate::support::units::Size;
 
@@ -78,8 +78,7 @@ fn command_of(invocation: &Invocation) -> io::Result<Command> {
     let Invocation { arguments, folder, directory, environment, stdin, .. } = invocation;
     let mut command = linux::command(arguments);
     command.process_group(0).stdin(File::open(stdin.as_deref().unwrap_or(Path::new("/dev/null")))?);
-    // Some programs, such as GNU grep, skip their work when they find that they write to /dev/null.
-    let stdout = if invocation.discards_stdout { File::create("/dev/zero") } else { new_file(&folder.join(STDOUT)) };
+    let stdout = invocation.stdout.as_ref().map_or_else(|| new_file(&folder.join(STDOUT)), File::create);
     command.stdout(stdout?).stderr(new_file(&folder.join(STDERR))?);
     if let Some(directory) = directory {
         command.current_dir(directory).env("PWD", directory);
@@ -133,13 +132,11 @@ fn has_live_children() -> bool {
     }
 }
 
-/// The children of each child that is killed are adopted in their turn.
+/// This repeats, because a process may start another while it is being killed.
 fn kill_descendants() {
     let started = Instant::now();
     while has_live_children() && started.elapsed() < MAX_CLEAN_UP {
-        for child in machine::children().into_iter().filter_map(|id| Pid::from_raw(id as i32)) {
-            let _ = kill_process(child, Signal::KILL);
-        }
+        ProcessTree::of(std::process::id()).without_root().signal(Signal::KILL);
         std::thread::sleep(Duration::from_millis(1));
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::harness::metric::{Aggregates, Figures, Metrics};
-use crate::harness::standard::{ITEMS, PRECISION, THROUGHPUT, THROUGHPUT_AFTER_STARTUP};
+use crate::harness::standard::{ERRORS, ITEMS, PRECISION, THROUGHPUT, THROUGHPUT_AFTER_STARTUP};
 use crate::harness::workload::keys::Keys;
 
 /// Pairs of our key and the file's.
@@ -21,7 +21,9 @@ const THROUGHPUT_INTERVAL: &str = "tweets_per_second_interval";
 const TOP_LEVEL: &str = "tweets_per_second words_per_second wall_seconds cpu_seconds latency_p50_ms latency_p99_ms \
     latency_p999_ms latency_p9999_ms latency_max_ms memory_bytes resident_bytes precision recall f1 relative_error \
     absolute_error episodes missed_episodes false_episodes bound_breaches burst_delay_seconds missed_bursts";
-/// The figures of a sample that are written as integers. Of a result's own, only the sizes are.
+/// These are keys of a result too, but only for the jobs that have them.
+const TOP_LEVEL_IF_ANY: [&str; 2] = ["requests_per_second", "errors"];
+/// The figures of a sample that are written as integers. Of a result's own, only the sizes and errors are.
 const INTEGERS: &str =
     "tweets words memory_bytes resident_bytes episodes missed_episodes false_episodes bound_breaches missed_bursts";
 /// The CSV export's columns, as paths into a result. The last part of a path is its heading.
@@ -89,8 +91,13 @@ pub mod result {
         let mut top_level: Keys = TOP_LEVEL.split(' ').map(|key| (key.to_owned(), Value::Null)).collect();
         let (mut details, mut intervals) = (Keys::new(), figures.intervals.clone());
         for (key, &figure) in &figures.values {
+            if TOP_LEVEL_IF_ANY.contains(&key.as_str()) {
+                top_level.insert(key.clone(), Value::Null);
+            }
             match top_level.get_mut(file_key(key)) {
-                Some(value) => *value = if key.ends_with("_bytes") { json!(figure as u64) } else { json!(figure) },
+                Some(value) => {
+                    *value = if key.ends_with("_bytes") || key == ERRORS { json!(figure as u64) } else { json!(figure) }
+                }
                 None => _ = details.insert(file_key(key).to_owned(), figure.into()),
             }
         }

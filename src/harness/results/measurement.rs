@@ -49,6 +49,7 @@ pub fn aggregate(metric: &Metric, samples: &[&Sample], latency: &Latencies) -> O
             Some(found) => Some((found.centre, Some(found.ends().map(|end| end.max(0.0))))),
             None => Some((median(&values)?, None)),
         },
+        Aggregate::Sum => Some((values.into_iter().reduce(|sum, value| sum + value)?, None)),
         Aggregate::Max => Some((values.into_iter().reduce(f64::max)?, None)),
         Aggregate::Mean if values.is_empty() => None,
         Aggregate::Mean => {

@@ -5,5 +5,6 @@ mod settings;
 mod tweets;
 mod vocabulary;
 
+pub use alias::ZipfTable;
 pub use settings::GeneratorSettings;
 pub use tweets::{Burst, Generator, START, Shape};

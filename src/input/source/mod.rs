@@ -11,3 +11,4 @@ pub mod raw;
 pub mod sequential;
 pub mod tee;
 pub mod topic;
+pub mod topic_lines;

@@ -66,7 +66,7 @@ pub fn benchmarks(tree: &Tree, filter: &str, session: &Rc<Session>, log: &Path) 
             invocation
                 .environment
                 .extend(variables.map(|(name, path)| (name.into(), Some(path.display().to_string()))));
-            Ok::<_, Error>(Invocation { directory: Some(package.to_owned()), discards_stdout: false, ..invocation })
+            Ok::<_, Error>(Invocation { directory: Some(package.to_owned()), stdout: None, ..invocation })
         };
         let listed = session.run(&format!("{} --list", target.name), &invocation("--bench --list", filter)?);
         crate::support::interrupt::check()?;

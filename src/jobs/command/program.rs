@@ -60,8 +60,9 @@ impl Session {
         let Method { settings, reported, .. } = &*self.method;
         let stdin =
             settings.stdin.as_ref().map(|path| std::path::absolute(path).context(path.display())).transpose()?;
-        let discards_stdout = !settings.same_output && reported.is_empty();
-        Ok(Invocation { stdin, discards_stdout, ..Invocation::new(arguments, settings.timeout, self.folder.path()) })
+        // Some programs, such as GNU grep, skip their work when they find that they write to /dev/null.
+        let stdout = (!settings.same_output && reported.is_empty()).then(|| "/dev/zero".into());
+        Ok(Invocation { stdin, stdout, ..Invocation::new(arguments, settings.timeout, self.folder.path()) })
     }
 
     /// A line of `--setup` or `--prepare`.

@@ -14,8 +14,8 @@ use super::store::{BATCH, Policy, Writer};
 use super::synthetic::{Synthetic, tweets};
 use super::{AsOf, Service};
 use crate::engine::text::{Splitter, Tokenizer};
-use crate::harness::{Budget, Case, Contender, Experiment, Failure, Job, JobKind, Keys, Load, Metric, Metrics, Offer};
-use crate::harness::{Pacer, Schema, Trial, Unit, Workload, keys_of, standard};
+use crate::harness::{Budget, Case, Contender, Experiment, Failure, Job, JobKind, Keys, Load, Metric, Metrics};
+use crate::harness::{HttpDriver, KEY, Request, Response, Schema, Trial, Unit, Workload, escaped, keys_of, standard};
 use crate::input::generator::START;
 use crate::input::{Input, InputOptions};
 use crate::support::error::{Context, Error, Result};
@@ -235,30 +235,27 @@ impl Bench {
     }
 
     fn ask(&self, route: &str, load: &Load) -> Result<Trial, Failure> {
-        let (topics, agent) =
-            (self.service.site.topics.get(), ureq::Agent::from(ureq::Agent::config_builder().proxy(None).build()));
-        let (pacer, words) = (Pacer::new(load, Arc::new(Instant::now()), Box::new(|| 0)), &topics.by_period[2]);
-        loop {
-            crate::support::interrupt::check()?;
-            let release = match pacer.take(1) {
-                Offer::Ready(release) => release,
-                Offer::Wait(wait) => {
-                    std::thread::sleep(wait);
-                    continue;
-                }
-                Offer::End => return Ok(pacer.finish(0.0)),
+        let (topics, url) = (self.service.site.topics.get(), format!("http://{}/{route}", self.service.address));
+        let request =
+            Request::new("GET", &url.replace("TOPIC", KEY).replace("USER", KEY), &[]).map_err(Failure::Crashed)?;
+        let write = |number: u64, bytes: &mut Vec<u8>| {
+            let (words, number) = (&topics.by_period[2], number as usize);
+            let key = if route.contains("USER") {
+                format!("user{}", number % 100)
+            } else {
+                escaped(&words[number % words.len()].word)
             };
-            for number in release.items.map(|number| number as usize) {
-                let (topic, user) = (&words[number % words.len()].word, format!("user{}", number % 100));
-                let path = route.replace("TOPIC", topic).replace("USER", &user);
-                let response = agent.get(format!("http://{}/{path}", self.service.address)).call();
-                let body = response.and_then(|response| response.into_body().read_to_vec());
-                let body = body.map_err(|error| Failure::Crashed(error.to_string()))?;
-                if body.len() < 100 && !route.starts_with("tweets") {
-                    return Err(Failure::Wrong(format!("/{path} is empty")));
-                }
-            }
-            pacer.done(release.number);
+            request.write(&key, b"", bytes);
+        };
+        let check = |response: &Response| match response.status {
+            200 if response.body.len() >= 100 || route.starts_with("tweets") => Ok(()),
+            status => Err(format!("the status was {status}, with {} bytes", response.body.len())),
+        };
+        let trial =
+            HttpDriver { request: &request, connections: 1, timeout: Micros::seconds(60) }.run(load, write, check)?;
+        match trial.sample.load.as_ref().and_then(|load| load.fault.clone()) {
+            Some(fault) => Err(Failure::Wrong(fault)),
+            None => Ok(trial),
         }
     }
 }

@@ -5,6 +5,7 @@ mod monitor;
 mod partition;
 mod producer;
 mod resume;
+mod tail;
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -20,6 +21,7 @@ use crate::support::sync::lock;
 
 pub use consumer::Subscription;
 pub use producer::Publisher;
+pub use tail::Tail;
 
 /// How long a broker may take to answer a metadata or offset request.
 const TIMEOUT: Duration = Duration::from_secs(10);

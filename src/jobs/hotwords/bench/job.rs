@@ -11,6 +11,7 @@ use super::expected::Expected;
 use super::in_process::{InProcess, Setup};
 use super::metrics::metrics;
 use super::paced::Paced;
+use super::paced_command::{PacedCommand, has_hot_words};
 use super::pool::{PoolSource, Pools};
 use super::settings::Settings;
 use super::subprocess::Subprocess;
@@ -124,12 +125,13 @@ fn build(workload: &Workload, experiment: Experiment, notify: Notify) -> Result<
         let cell = Cell { case: case(&settings, command, params), settings, command: command.cloned() };
         sweep.add(cell, |first, new| new.interleave || first.source() == new.source(), |cell| cell.generator.seed.0);
     };
-    grid.iter().for_each(|settings| add(settings.clone(), None));
+    let ours = || grid.iter().filter(|settings| settings.measurement.runs_ours());
+    ours().for_each(|settings| add(settings.clone(), None));
     for settings in &grid {
         settings.measurement.command.iter().for_each(|command| add(settings.clone(), Some(command)));
     }
     // Under a fixed load the limit would only keep up, and double the time that the run takes.
-    for settings in grid.iter().filter(|settings| settings.pacing.load.is_none() && experiment == Experiment::Run) {
+    for settings in ours().filter(|settings| settings.pacing.load.is_none() && experiment == Experiment::Run) {
         let mut limit = Settings { processes: None, ..settings.clone() };
         limit.execution.engine = Engine::Limit;
         add(limit, None);
@@ -153,18 +155,23 @@ impl HotWords {
         Ok(Setup { settings, dataset, expected })
     }
 
+    fn pools(&self, settings: &Settings, caches: &mut Caches) -> Result<Rc<RefCell<Pools>>> {
+        cached(&mut caches.pools, PoolSource::of(settings), || {
+            Pools::new(settings, self.notify.clone()).map(RefCell::new)
+        })
+    }
+
     fn contender(
         &self,
         Cell { settings, command, .. }: &Cell<Settings>,
         caches: &mut Caches,
     ) -> Result<Box<dyn Contender>> {
         if settings.pacing.load.is_some() {
-            if command.is_some() {
-                return Ok(Box::new(Unpaced));
+            let (pools, settings) = (self.pools(settings, caches)?, settings.clone());
+            if command.is_some() || settings.measurement.whole_process {
+                return Ok(Box::new(PacedCommand { runner: Runner::of(command.clone())?, settings, pools }));
             }
-            let make = || Pools::new(settings, self.notify.clone()).map(RefCell::new);
-            let pools = cached(&mut caches.pools, PoolSource::of(settings), make)?;
-            return Ok(Box::new(Paced { settings: settings.clone(), pools }));
+            return Ok(Box::new(Paced { settings, pools }));
         }
         let setup = self.setup(settings, caches)?;
         if !self.times_processes {
@@ -197,8 +204,7 @@ impl Job for HotWords {
         let commands = sides.iter().filter_map(Runner::command).collect_vec();
         let (mut caches, mut comparisons) = (Caches::default(), Vec::<Comparison>::new());
         for cell @ Cell { settings, .. } in self.sweep.groups.iter().flatten().filter(|cell| cell.command.is_none()) {
-            let is_one_stream = settings.pacing.load.is_none() && settings.seeds.0 == 1;
-            require(is_one_stream, "a gate times whole processes on one stream, so it takes no load and no seeds")?;
+            require(settings.seeds.0 == 1, "a gate times whole processes on one stream, so it takes no seeds")?;
             let mut case = match commands[..] {
                 [_, head] => case(settings, Some(head), cell.case.params.clone()),
                 _ => cell.case.clone(),
@@ -207,8 +213,16 @@ impl Job for HotWords {
             if comparisons.iter().any(|known| known.case == case) {
                 continue;
             }
-            let mut setup = self.setup(settings, &mut caches)?;
             let nothing = "no word is ever hot, so there is no answer to check: lower --threshold";
+            if let Some(load) = &case.load {
+                let pools = self.pools(settings, &mut caches)?;
+                require(has_hot_words(settings, load, &mut pools.borrow_mut())?, nothing)?;
+                let on =
+                    |runner| Box::new(PacedCommand { runner, settings: settings.clone(), pools: pools.clone() }) as _;
+                comparisons.push(Comparison { case, repeatable: sides.clone().map(on), timed: sides.clone().map(on) });
+                continue;
+            }
+            let mut setup = self.setup(settings, &mut caches)?;
             require(!setup.expected.is_empty(), nothing)?;
             setup.dataset.path()?;
             let on_both = |setup: &Setup| {
@@ -226,8 +240,3 @@ impl Job for HotWords {
         advise(results, self.sweep.groups[0][0].settings.min_f1.map_or(DEFAULT_MIN_F1, |f1| f1.0))
     }
 }
-
-/// Stands for a command in a paced run, to be reported as skipped.
-struct Unpaced;
-
-impl Contender for Unpaced {}

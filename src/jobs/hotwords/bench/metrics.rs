@@ -9,7 +9,7 @@ pub const EPISODES: &str = "episodes";
 
 pub fn metrics() -> Metrics {
     let words = Metric::new("words_per_second", "words/s", Unit::Count).aggregate(Aggregate::PerSecond(WORDS.into()));
-    let mut metrics = standard::metrics("tweet", vec![words], [errors(), counters()].concat());
+    let mut metrics = standard::metrics("tweet", vec![words], [errors(), counters(), standard::of_faults()].concat());
     // Without a load, a chunk's latency ends before its words are counted, so it says nothing of the algorithm.
     for latency in metrics.declared.iter_mut().filter(|metric| matches!(metric.aggregate, Aggregate::Latency(_))) {
         latency.heading.insert_str(0, "tokenise ");

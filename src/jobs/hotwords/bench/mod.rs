@@ -7,6 +7,7 @@ pub mod in_process;
 pub mod job;
 pub mod metrics;
 pub mod paced;
+pub mod paced_command;
 pub mod pool;
 pub mod reference;
 pub mod replay;

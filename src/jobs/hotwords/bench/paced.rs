@@ -8,7 +8,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use super::expected::WORDS_TO_FIND;
 use super::in_process::checked_trial;
 use super::metrics::WORDS;
 use super::pool::Pools;
@@ -97,7 +96,7 @@ impl Contender for Paced {
         let (mut pools, mut settings) = (self.pools.borrow_mut(), self.settings.clone());
         let window = settings.query.window()?;
         let replay = Replay::new(load, window, &settings.generator.burst, &mut pools)?;
-        let typical = || Count(replay.typical_count(WORDS_TO_FIND, &pools.numbering));
+        let typical = || Count(replay.typical_threshold(&pools.numbering));
         let threshold = *settings.query.threshold.get_or_insert_with(typical);
         let (pipeline, meter) = (Pipeline::new(settings.watch())?, Arc::new(Meter::default()));
         let gauge = meter.clone();

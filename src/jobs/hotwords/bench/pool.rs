@@ -39,6 +39,12 @@ impl<T> Cycle<T> {
         self.starts.len() as u64 - 1
     }
 
+    /// The items of one tweet of the endless stream, and of each that follows it.
+    pub fn each_from(&self, first: u64) -> impl Iterator<Item = &[T]> {
+        let (rest, all) = (self.starts[(first % self.tweets()) as usize..].windows(2), self.starts.windows(2));
+        rest.chain(all.cycle()).map(|ends| &self.items[ends[0] as usize..ends[1] as usize])
+    }
+
     /// The items of some tweets of the endless stream.
     pub fn pieces(&self, mut tweets: Range<u64>) -> impl Iterator<Item = &[T]> {
         std::iter::from_fn(move || {

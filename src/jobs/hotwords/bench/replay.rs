@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::expected::WORDS_TO_FIND;
 use super::pool::{Pool, Pools, phase_at};
 use super::reference::Numbering;
 use crate::engine::alert::{Alert, State};
@@ -82,12 +83,12 @@ impl Replay {
         Ok(occurrences)
     }
 
-    /// The count that the word of this rank can expect in a full window.
-    pub fn typical_count(&self, rank: usize, words: &Numbering) -> u64 {
+    /// The threshold at which about [`WORDS_TO_FIND`] words are hot in a full window.
+    pub fn typical_threshold(&self, words: &Numbering) -> u64 {
         let (pool, mut counts) = (&self.pool_at(0).words, vec![0; words.len()]);
         pool.pieces(0..pool.tweets()).flatten().for_each(|&word| counts[word as usize] += 1);
         counts.sort_unstable();
-        let in_pool: u64 = counts.iter().rev().take(rank).next_back().copied().unwrap_or(0);
+        let in_pool: u64 = counts.iter().rev().take(WORDS_TO_FIND).next_back().copied().unwrap_or(0);
         let in_window = self.tweets as f64 * (self.window.length().0 as f64 / self.load.end() as f64).min(1.0);
         ((in_pool as f64 * in_window / pool.tweets() as f64) as u64).max(1)
     }

@@ -82,10 +82,7 @@ impl Settings {
         within("seeds", self.seeds.0, 1, 1000)?;
         require(self.min_f1.is_none_or(|f1| f1.0 <= 1.0), "--min-f1 must be at most 1")?;
         let Some(load) = self.load() else { return Ok(()) };
-        require(
-            !self.measurement.whole_process && self.processes.is_none(),
-            "--load is offered inside this process, so it cannot go with --whole-process or --processes",
-        )?;
+        require(self.processes.is_none(), "--load cannot go with --processes, which read files")?;
         require(self.seeds.0 == 1, "under --load there is one seed: use --repetitions, or a list for --seed")?;
         load.check()?;
         require(self.query.tick.0 % SLOT == 0, "under --load, --tick must be whole milliseconds")?;

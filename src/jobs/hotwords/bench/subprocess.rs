@@ -17,8 +17,18 @@ use crate::support::files::read_text;
 use crate::support::time::{Micros, unix_seconds};
 use crate::support::units::Size;
 
+/// The values of a command's placeholders.
+pub fn placeholders(settings: &Settings, threshold: u64) -> Vec<(&'static str, String)> {
+    vec![
+        ("{threshold}", threshold.to_string()),
+        ("{window}", unix_seconds(settings.query.window.0)),
+        ("{tick}", unix_seconds(settings.query.tick.0)),
+        ("{threads}", settings.execution.threads.0.to_string()),
+    ]
+}
+
 /// The arguments with which `program watch` does what `settings` say.
-fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &Path) -> Vec<String> {
+pub fn watch_arguments(program: &Path, settings: &Settings) -> Vec<String> {
     let mut watch = settings.watch();
     if settings.input.is_none() {
         // These describe the corpus and the generator. The generated file is native TSV, with its own times.
@@ -32,7 +42,6 @@ fn watch_arguments(program: &Path, settings: &Settings, input: &Path, summary: &
     keys.extend(settings.processes.map(|count| ("processes".to_owned(), count.0.into())));
     let mut arguments = vec![program.display().to_string(), "watch".to_owned(), "--output=tsv".to_owned()];
     arguments.extend(keys.iter().map(|(key, value)| format!("--{}={}", key.replace('_', "-"), show_value(value))));
-    arguments.extend([format!("--summary={}", summary.display()), "--".to_owned(), input.display().to_string()]);
     arguments
 }
 
@@ -66,7 +75,10 @@ impl Subprocess {
 
     fn run_watch(&self, program: &Path, folder: &Path) -> Result<Trial, Failure> {
         let (Setup { settings, dataset, expected }, summary) = (&self.setup, folder.join("summary.json"));
-        let arguments = |input: &Path| watch_arguments(program, settings, input, &summary);
+        let arguments = |input: &Path| {
+            let files = [format!("--summary={}", summary.display()), "--".to_owned(), input.display().to_string()];
+            [watch_arguments(program, settings), files.into()].concat()
+        };
         let finished = run_measured(&arguments(dataset.path()?), self.timeout, folder).map_err(|crash| {
             // If it also refuses an empty input, it is the settings that it cannot work with.
             let refusal = try_arguments(&arguments(Path::new("/dev/null")), self.timeout, folder).err();
@@ -82,13 +94,8 @@ impl Subprocess {
 
     fn run_command(&self, command: &Command, folder: &Path) -> Result<Trial, Failure> {
         let Setup { settings, dataset, expected } = &self.setup;
-        let values = [
-            ("{threshold}", expected.threshold.to_string()),
-            ("{window}", unix_seconds(settings.query.window.0)),
-            ("{tick}", unix_seconds(settings.query.tick.0)),
-            ("{threads}", settings.execution.threads.0.to_string()),
-            ("{input}", dataset.path()?.display().to_string()),
-        ];
+        let mut values = placeholders(settings, expected.threshold);
+        values.push(("{input}", dataset.path()?.display().to_string()));
         let finished = command.run(&values, self.timeout, folder)?;
         let mut rows = self.read_rows(&finished.stdout)?;
         rows.sort_by(Alert::order);

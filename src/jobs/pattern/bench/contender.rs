@@ -43,10 +43,10 @@ const BYTES_PER_EVENT: u64 = 44;
 const MAX_UNSYNCED: usize = 128 << 20;
 
 pub struct Expected {
-    query: Query,
-    events: Block,
+    pub query: Query,
+    pub events: Block,
     pub matches: Vec<Match>,
-    path: PathBuf,
+    pub path: PathBuf,
     /// It holds the query, and a generated stream.
     folder: tempfile::TempDir,
 }
@@ -113,7 +113,16 @@ impl Expected {
         Ok(Self { query, events, matches, path, folder })
     }
 
-    fn len(&self) -> u64 {
+    pub fn query_path(&self) -> PathBuf {
+        self.folder.path().join("query")
+    }
+
+    /// Under a load the events repeat. Each lap starts this long after the one before, and so a window after its end.
+    pub fn lap_time(&self) -> i64 {
+        self.events.times[self.events.times.len() - 1] - self.events.times[0] + self.query.window.0
+    }
+
+    pub fn len(&self) -> u64 {
         self.events.times.len() as u64
     }
 
@@ -154,7 +163,7 @@ struct Laps<'a> {
 impl Laps<'_> {
     fn feed(&mut self, numbers: Range<u64>) -> Result<()> {
         let (events, len, filters) = (&self.expected.events, self.expected.len(), &self.filters);
-        let lap_time = events.times[len as usize - 1] - events.times[0] + self.expected.query.window.0;
+        let lap_time = self.expected.lap_time();
         let delay = |number: u64| ((number / len) as i64).checked_mul(lap_time).filter(|&delay| delay < THE_END / 2);
         let watermark = delay(numbers.end)
             .ok_or_else(|| Error::invalid("the stream is too short to be repeated so often"))?
@@ -243,8 +252,7 @@ pub struct Subprocess {
 impl Contender for Subprocess {
     fn trial(&self) -> Result<Trial, Failure> {
         let (Self { settings, expected, .. }, folder) = (self, tempfile::tempdir().context("a temporary folder")?);
-        let [input, query] =
-            [&expected.path, &expected.folder.path().join("query")].map(|path| path.display().to_string());
+        let [input, query] = [&expected.path, &expected.query_path()].map(|path| path.display().to_string());
         let (finished, is_sample) = match &self.runner {
             Runner::Command(command) => {
                 let values = [("{input}", input), ("{pattern}", query), ("{threads}", settings.threads.0.to_string())];

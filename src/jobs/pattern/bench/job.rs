@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::contender::{Expected, HELD, InProcess, MATCHES, Subprocess};
+use super::paced_command::PacedCommand;
 use super::settings::Settings;
 use crate::harness::{Case, Cell, Comparison, Contender, DEFAULT_TIMEOUT, Experiment, Job, JobKind, Keys, Metric};
 use crate::harness::{Metrics, Runner, Schema, Sweep, Unit, Workload, standard};
@@ -17,7 +18,11 @@ pub const JOB: JobKind = JobKind { name: "pattern", schema: SCHEMA, metrics, bui
 const NO_MATCH: &str = "the pattern has no match in these events, so there is no answer to check";
 
 fn metrics() -> Metrics {
-    standard::metrics("event", [MATCHES, HELD].map(|key| Metric::new(key, key, Unit::Count)).into(), Vec::new())
+    standard::metrics(
+        "event",
+        [MATCHES, HELD].map(|key| Metric::new(key, key, Unit::Count)).into(),
+        standard::of_faults(),
+    )
 }
 
 struct Patterns {
@@ -29,7 +34,7 @@ struct Patterns {
 fn build(workload: &Workload, _: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
     let grid: Vec<Settings> = workload.expand()?;
     grid.iter().try_for_each(Settings::check)?;
-    let ours = grid.iter().map(|settings| (settings, None));
+    let ours = grid.iter().filter(|settings| settings.measurement.runs_ours()).map(|settings| (settings, None));
     let commands =
         grid.iter().flat_map(|each| each.measurement.command.iter().map(move |command| (each, Some(command))));
     let input = |settings: &Settings| (settings.source().text, settings.input.clone(), settings.sensors());
@@ -42,6 +47,13 @@ fn build(workload: &Workload, _: Experiment, notify: Notify) -> Result<Box<dyn J
         sweep.add(cell, |first, new| input(first) == input(new), |_| 0);
     }
     Ok(Box::new(Patterns { sweep, notify }))
+}
+
+fn in_a_process(runner: Runner, timeout: Micros, settings: Settings, expected: Rc<Expected>) -> Box<dyn Contender> {
+    match settings.load() {
+        Some(_) => Box::new(PacedCommand { runner, settings, expected }),
+        None => Box::new(Subprocess { runner, timeout, settings, expected }),
+    }
 }
 
 impl Job for Patterns {
@@ -61,11 +73,14 @@ impl Job for Patterns {
         }
         let contender = |cell: &Cell<Settings>| -> Result<Box<dyn Contender>> {
             let (settings, expected) = (cell.settings.clone(), expected.clone());
-            if !settings.measurement.times_processes() {
+            let is_apart = match cell.case.load {
+                Some(_) => cell.command.is_some() || settings.measurement.whole_process,
+                None => settings.measurement.times_processes(),
+            };
+            if !is_apart {
                 return Ok(Box::new(InProcess { settings, expected }));
             }
-            let runner = Runner::of(cell.command.clone())?;
-            Ok(Box::new(Subprocess { runner, timeout: DEFAULT_TIMEOUT, settings, expected }))
+            Ok(in_a_process(Runner::of(cell.command.clone())?, DEFAULT_TIMEOUT, settings, expected))
         };
         cells.iter().map(contender).collect()
     }
@@ -73,13 +88,10 @@ impl Job for Patterns {
     fn comparisons(&self, sides: &[Runner; 2], timeout: Micros) -> Result<Vec<Comparison>> {
         let mut comparisons = Vec::new();
         for cells in &self.sweep.groups {
-            require(cells[0].case.load.is_none(), "a gate times whole processes, so it takes no load")?;
             let expected = Rc::new(Expected::new(cells, &self.notify)?);
             require(!expected.matches.is_empty(), NO_MATCH)?;
             for Cell { case, settings, .. } in cells.iter().filter(|cell| cell.command.is_none()) {
-                let on = |runner| -> Box<dyn Contender> {
-                    Box::new(Subprocess { runner, timeout, settings: settings.clone(), expected: expected.clone() })
-                };
+                let on = |runner| in_a_process(runner, timeout, settings.clone(), expected.clone());
                 let (repeatable, timed) = (sides.clone().map(on), sides.clone().map(on));
                 comparisons.push(Comparison { case: case.clone(), repeatable, timed });
             }

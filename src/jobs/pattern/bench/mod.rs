@@ -2,6 +2,7 @@
 
 pub mod contender;
 pub mod job;
+pub mod paced_command;
 pub mod reference;
 pub mod sensors;
 pub mod settings;

@@ -69,10 +69,6 @@ impl Settings {
         self.measurement.check()?;
         within("sensors", self.sensors.0, 1, 1_000_000)?;
         require(self.selectivity.0 <= 1.0, "--selectivity must be at most 1, or 100%")?;
-        require(
-            self.pacing.load.is_none() || !self.measurement.whole_process,
-            "--load cannot go with --whole-process",
-        )?;
         self.load().map_or(Ok(()), |load| load.check())?;
         self.query().map(drop)
     }

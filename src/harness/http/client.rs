@@ -1,0 +1,181 @@
+//! A pool of connections to one server, each with at most one request at a time, all on the caller's thread.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::SocketAddr;
+use std::time::{Duration, Instant};
+
+use http::Method;
+use mio::net::TcpStream;
+use mio::{Events, Interest, Poll, Registry, Token};
+
+use super::response::Response;
+use crate::support::time::Micros;
+
+/// Requests are checked against the timeout this often.
+const TIMEOUT_CHECKS: Duration = Duration::from_millis(10);
+
+#[derive(Default)]
+struct Connection {
+    stream: Option<TcpStream>,
+    /// The caller's number for the request that is under way, and when that was sent.
+    request: Option<(u64, Instant)>,
+    bytes: Vec<u8>,
+    written: usize,
+    response: Response,
+    /// It has served a request before, so the server may have closed it for being idle.
+    is_reused: bool,
+}
+
+impl Connection {
+    fn open(&mut self, address: SocketAddr, registry: &Registry, place: usize) -> io::Result<()> {
+        let mut stream = TcpStream::connect(address)?;
+        stream.set_nodelay(true)?;
+        registry.register(&mut stream, Token(place), Interest::READABLE | Interest::WRITABLE)?;
+        (self.stream, self.written, self.is_reused) = (Some(stream), 0, false);
+        Ok(())
+    }
+
+    fn write(&mut self) -> io::Result<()> {
+        while let Some(stream) = self.stream.as_mut().filter(|_| self.written < self.bytes.len()) {
+            match stream.write(&self.bytes[self.written..]) {
+                Ok(count) => self.written += count,
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::NotConnected) => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<()> {
+        while let Some(stream) = self.stream.as_mut().filter(|_| !self.response.is_complete()) {
+            match stream.read(buffer) {
+                Ok(0) => {
+                    self.response.close();
+                    let early = || io::Error::other("the server closed the connection before its response was whole");
+                    return if self.response.is_complete() { Ok(()) } else { Err(early()) };
+                }
+                Ok(count) => self.response.take(&buffer[..count]).map_err(io::Error::other)?,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => break,
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct Client {
+    address: SocketAddr,
+    method: Method,
+    timeout: Micros,
+    poll: Poll,
+    events: Events,
+    connections: Vec<Connection>,
+    /// The places of the connections with no request. The one that was used last is used next.
+    idle: Vec<usize>,
+    /// The requests that have ended since the last `wait`: their connections' places, and their errors.
+    ended: Vec<(usize, Option<String>)>,
+    buffer: Box<[u8]>,
+    last_check: Instant,
+}
+
+impl Client {
+    /// Connections are opened as they are needed.
+    pub fn new(address: SocketAddr, method: Method, connections: usize, timeout: Micros) -> io::Result<Self> {
+        Ok(Self {
+            address,
+            method,
+            timeout,
+            poll: Poll::new()?,
+            events: Events::with_capacity(1024),
+            connections: std::iter::repeat_with(Connection::default).take(connections).collect(),
+            idle: (0..connections).collect(),
+            ended: Vec::new(),
+            buffer: vec![0; 64 << 10].into(),
+            last_check: Instant::now(),
+        })
+    }
+
+    pub fn has_room(&self) -> bool {
+        !self.idle.is_empty()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.idle.len() == self.connections.len()
+    }
+
+    /// There must be room. `write` gives the request's bytes.
+    pub fn send(&mut self, number: u64, write: impl FnOnce(&mut Vec<u8>)) {
+        let place = self.idle.pop().expect("there is room");
+        let connection = &mut self.connections[place];
+        connection.bytes.clear();
+        write(&mut connection.bytes);
+        connection.response.reset(self.method == Method::HEAD);
+        (connection.request, connection.written) = (Some((number, Instant::now())), 0);
+        let sent = match connection.stream {
+            Some(_) => connection.write(),
+            None => connection.open(self.address, self.poll.registry(), place),
+        };
+        self.settle(place, sent);
+    }
+
+    /// Notes whether the connection's request has ended.
+    fn settle(&mut self, place: usize, mut progress: io::Result<()>) {
+        let connection = &mut self.connections[place];
+        // A server may close an idle connection just as a request goes out. Only a harmless request is sent again.
+        if progress.is_err() && connection.is_reused && !connection.response.has_begun() && self.method.is_idempotent()
+        {
+            progress = connection.open(self.address, self.poll.registry(), place);
+        }
+        match progress {
+            Err(error) => self.end(place, Some(error.to_string())),
+            Ok(()) if connection.response.is_complete() => self.end(place, None),
+            Ok(()) => {}
+        }
+    }
+
+    fn end(&mut self, place: usize, error: Option<String>) {
+        let connection = &mut self.connections[place];
+        if error.is_some() || connection.response.closes || connection.written < connection.bytes.len() {
+            connection.stream = None;
+        }
+        connection.is_reused = true;
+        self.ended.push((place, error));
+    }
+
+    /// Waits until something happens, or for `most`. Then gives each request that has ended to `take`.
+    pub fn wait(&mut self, most: Duration, mut take: impl FnMut(u64, Result<&Response, String>)) -> io::Result<()> {
+        match self.poll.poll(&mut self.events, Some(if self.ended.is_empty() { most } else { Duration::ZERO })) {
+            Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
+            _ => {}
+        }
+        let events = std::mem::replace(&mut self.events, Events::with_capacity(0));
+        for event in &events {
+            let (place, connection) = (event.token().0, &mut self.connections[event.token().0]);
+            if connection.request.is_none() {
+                connection.stream.take_if(|_| event.is_readable());
+            } else if connection.stream.is_some() {
+                let progress = connection.read(&mut self.buffer).and_then(|()| connection.write());
+                connection.response.closes |= event.is_read_closed();
+                self.settle(place, progress);
+            }
+        }
+        self.events = events;
+        if self.last_check.elapsed() >= TIMEOUT_CHECKS {
+            self.last_check = Instant::now();
+            for place in 0..self.connections.len() {
+                let Connection { request, stream, response, .. } = &self.connections[place];
+                let is_late = request.is_some_and(|(_, sent)| self.last_check - sent >= self.timeout.duration());
+                if is_late && stream.is_some() && !response.is_complete() {
+                    self.end(place, Some(format!("no response came within {}", self.timeout)));
+                }
+            }
+        }
+        for (place, error) in self.ended.drain(..) {
+            let connection = &mut self.connections[place];
+            let Some((number, _)) = connection.request.take() else { continue };
+            take(number, error.map_or(Ok(&connection.response), Err));
+            self.idle.push(place);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! Holds a system's rows against the true ones, and finds how late they came.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::time::Duration;
+
+use crate::harness::standard::{RECOVERY_SECONDS, ROWS_LOST, ROWS_REPEATED, ROWS_UNTRUE};
+use crate::harness::{Failure, Load, Trial};
+use crate::support::time::{Micros, Time};
+
+/// Rows come later and later if their latency gains this share of the time that passes, and this much more.
+const MAX_GROWTH: f64 = 0.03;
+const JITTER: Duration = Duration::from_millis(50);
+
+/// When a fault began, and when the system was running again.
+#[derive(Clone, Copy)]
+pub struct Outage {
+    pub start: Duration,
+    pub end: Duration,
+    pub loses_state: bool,
+}
+
+/// What a trial showed. Times count from its start.
+pub struct Observed<R> {
+    pub trial: Trial,
+    /// In the order of their arrival.
+    pub rows: Vec<(R, Duration)>,
+    /// How many items were released, and the time of the last.
+    pub released: (u64, Time),
+    pub load: Load,
+    /// It has given all the rows that it ever will. Otherwise rows that are missing may only be slow.
+    pub has_ended: bool,
+    pub outage: Option<Outage>,
+    /// The end of its errors, ready to append to a reason.
+    pub errors: String,
+}
+
+#[derive(Default)]
+struct Given {
+    /// Those that no true row has claimed yet, the latest first.
+    arrivals: Vec<Duration>,
+    is_true: bool,
+}
+
+/// The true rows that fall due at one time.
+struct Group<R> {
+    due: Duration,
+    /// When the last of those that came arrived.
+    arrival: Option<Duration>,
+    missing: u64,
+    first_missing: Option<R>,
+}
+
+impl<R> Group<R> {
+    fn latency(&self) -> Option<Duration> {
+        Some(self.arrival?.saturating_sub(self.due))
+    }
+}
+
+pub struct Answers<R> {
+    observed: Observed<R>,
+    given: HashMap<R, Given, foldhash::fast::RandomState>,
+    groups: Vec<Group<R>>,
+}
+
+impl<R: Eq + Hash> Answers<R> {
+    pub fn new(mut observed: Observed<R>) -> Self {
+        let mut given = HashMap::<R, Given, _>::default();
+        for (row, arrival) in observed.rows.drain(..).rev() {
+            given.entry(row).or_default().arrivals.push(arrival);
+        }
+        Self { observed, given, groups: Vec::new() }
+    }
+
+    /// Takes the true rows that are due at one time. Times must rise from call to call.
+    pub fn expect(&mut self, due: Time, rows: impl IntoIterator<Item = R>) {
+        let mut group = Group { due: Micros(due).duration(), arrival: None, missing: 0, first_missing: None };
+        for row in rows {
+            let given = self.given.get_mut(&row);
+            match given.and_then(|given| given.arrivals.pop().inspect(|_| given.is_true = true)) {
+                Some(arrival) => group.arrival = group.arrival.max(Some(arrival)),
+                None => {
+                    group.missing += 1;
+                    group.first_missing.get_or_insert(row);
+                }
+            }
+        }
+        if group.arrival.is_some() || group.missing > 0 {
+            self.groups.push(group);
+        }
+    }
+
+    /// The rows that no true row has claimed, each with its arrival and whether it repeats a true one.
+    fn surplus(&self) -> impl Iterator<Item = (&R, Duration, bool)> {
+        self.given.iter().flat_map(|(row, given)| given.arrivals.iter().map(move |&at| (row, at, given.is_true)))
+    }
+
+    /// Whether the system's last rows had not come when the trial ended.
+    fn is_overdue(&self) -> bool {
+        !self.observed.has_ended && self.groups.last().is_some_and(|last| last.missing > 0)
+    }
+
+    /// Describes the first row that is not as it should be. A system that was killed answers only for the time before.
+    fn first_difference(&self, show: impl Fn(&R) -> String) -> Option<String> {
+        let killed = self.observed.outage.filter(|outage| outage.loses_state).map(|outage| outage.start);
+        let surplus = self.surplus().filter(|(_, at, _)| killed.is_none_or(|killed| *at < killed));
+        if let Some((row, _, is_repeat)) = surplus.min_by_key(|(_, at, _)| *at) {
+            let lacking = self.groups.iter().find_map(|group| group.first_missing.as_ref()).filter(|_| !is_repeat);
+            let lacking = lacking.map_or(String::new(), |row| format!("; the first that it lacks is {}", show(row)));
+            return Some(format!(
+                "its row {} is {}{lacking}",
+                show(row),
+                if is_repeat { "repeated" } else { "not true" }
+            ));
+        }
+        let answered = match killed {
+            Some(killed) => self.groups.iter().rposition(|group| group.arrival.is_some_and(|at| at < killed))?,
+            None if self.is_overdue() => return None,
+            None => self.groups.len(),
+        };
+        let missing = self.groups[..answered].iter().find_map(|group| group.first_missing.as_ref())?;
+        Some(format!("the row {} is missing", show(missing)))
+    }
+
+    /// Why the rows are not timely, although the system may take its input in as fast as it comes.
+    fn lateness(&self, measured: &[(Duration, Duration)]) -> Option<&'static str> {
+        let end = Micros(self.observed.load.end()).duration();
+        let has_early_rows = self.groups.first().is_some_and(|first| first.due + Duration::from_secs(1) <= end);
+        if self.is_overdue() {
+            return Some("its last rows had not come when the trial ended");
+        } else if has_early_rows && self.groups.iter().filter_map(|group| group.arrival).min() >= Some(end) {
+            return Some("it gave no row before its input ended, so it may need to flush its output");
+        }
+        // As with the backlog, the least values are compared, so that a stall that is made up for is no growth.
+        let third = measured.len().div_ceil(3);
+        let (first, last) = (&measured[..third], &measured[measured.len() - third..]);
+        let least = |some: &[(Duration, Duration)]| some.iter().map(|(_, latency)| *latency).min();
+        let allowed = (last.first()?.0 - first.first()?.0).mul_f64(MAX_GROWTH) + JITTER;
+        (least(last)? > least(first)? + allowed).then_some("its rows come later and later")
+    }
+
+    /// From the fault until the rows of some time are again all true, and about as prompt as they were before.
+    fn recovery(&self, outage: Outage) -> Option<Duration> {
+        let before = self.groups.iter().filter(|group| group.arrival.is_some_and(|at| at < outage.start));
+        let usual = before.filter_map(Group::latency).max().unwrap_or_default() + JITTER;
+        let is_well = |group: &&Group<R>| group.missing == 0 && group.latency().is_some_and(|latency| latency <= usual);
+        let first =
+            self.groups.iter().filter(is_well).filter_map(|group| group.arrival).find(|&at| at >= outage.end)?;
+        Some(first - outage.start)
+    }
+
+    /// If `is_exact`, a row that is missing, repeated or not true makes the answer wrong.
+    pub fn judge(self, is_exact: bool, show: impl Fn(&R) -> String) -> Result<Trial, Failure> {
+        if let Some(difference) = self.first_difference(show).filter(|_| is_exact) {
+            return Err(Failure::Wrong(difference + &self.observed.errors));
+        }
+        let (load, mut trial) = (&self.observed.load, self.observed.trial.clone());
+        let is_measured =
+            |group: &&Group<R>| load.warmup.duration() < group.due && group.due <= Micros(load.end()).duration();
+        let measured: Vec<_> =
+            self.groups.iter().filter(is_measured).filter_map(|group| Some((group.due, group.latency()?))).collect();
+        measured.iter().for_each(|(_, latency)| trial.alert_latency.record(*latency, 1));
+        if let Some(sample) = &mut trial.sample.load {
+            // Rows that never came have been late for at least as long as the trial went on.
+            let (elapsed, unanswered) = (Duration::from_secs_f64(sample.elapsed_seconds), self.groups.iter().rev());
+            for group in unanswered.take_while(|group| group.arrival.is_none() && self.is_overdue()).filter(is_measured)
+            {
+                trial.alert_latency.record(elapsed.saturating_sub(group.due), 1);
+            }
+            sample.fault = self.lateness(&measured).map(str::to_owned);
+        }
+        let Some(outage) = self.observed.outage else { return Ok(trial) };
+        let recovery = self.recovery(outage).map(|time| time.as_secs_f64());
+        trial.notes.extend(recovery.is_none().then(|| "it had not caught up when the trial ended".to_owned()));
+        let surplus = |repeats: bool| self.surplus().filter(|(.., is_repeat)| *is_repeat == repeats).count() as f64;
+        let lost: u64 = self.groups.iter().map(|group| group.missing).sum();
+        let trial =
+            trial.with(ROWS_LOST, lost as f64).with(ROWS_REPEATED, surplus(true)).with(ROWS_UNTRUE, surplus(false));
+        Ok(trial.with(RECOVERY_SECONDS, recovery))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::harness::load::sustain::LoadSample;
+    use crate::support::time::SECOND;
+    use crate::support::units::Rate;
+
+    /// The true rows are the numbers 1 to 9, each due at that second. `rows` are given with their arrivals in seconds.
+    fn judged(
+        rows: impl IntoIterator<Item = (i64, f64)>,
+        has_ended: bool,
+        outage: Option<Outage>,
+    ) -> Result<Trial, Failure> {
+        let mut trial = Trial::default();
+        trial.sample.load = Some(LoadSample::new(Vec::new(), 14.0, false, 0.0));
+        let rows = rows.into_iter().map(|(row, at)| (row, Duration::from_secs_f64(at))).collect();
+        let load = Load::new(Rate::per_second(1), Some(Micros::seconds(9)), Some(Micros::ZERO));
+        let mut answers =
+            Answers::new(Observed { trial, rows, released: (0, 0), load, has_ended, outage, errors: String::new() });
+        (1..=9).for_each(|row| answers.expect(row * SECOND, [row]));
+        answers.judge(true, i64::to_string)
+    }
+
+    fn timed(arrival: fn(f64) -> f64) -> Vec<(i64, f64)> {
+        (1..=9).map(|row| (row, arrival(row as f64))).collect()
+    }
+
+    fn fault(trial: Result<Trial, Failure>) -> String {
+        trial.unwrap().sample.load.unwrap().fault.unwrap_or("none".to_owned())
+    }
+
+    #[test]
+    fn a_delay_or_a_stall_shows_in_the_latency_and_only_a_growing_one_fails() {
+        let delayed = judged(timed(|due| due + 0.5), true, None);
+        assert_eq!(delayed.as_ref().unwrap().alert_latency.milliseconds_at(50.0).unwrap().round(), 500.0);
+        assert_eq!(fault(delayed), "none");
+        assert_eq!(fault(judged(timed(|due| if (6.0..8.0).contains(&due) { 8.0 } else { due }), true, None)), "none");
+        assert_eq!(fault(judged(timed(|due| due * 1.06), true, None)), "its rows come later and later");
+        assert!(fault(judged(timed(|_| 9.1), true, None)).contains("flush"));
+    }
+
+    #[test]
+    fn a_row_that_is_only_slow_is_not_wrong() {
+        let (prompt, wrong) = (timed(|due| due), |trial: Result<Trial, Failure>| trial.err().unwrap().to_string());
+        let slow = judged(prompt[..6].to_vec(), false, None);
+        assert_eq!((slow.as_ref().unwrap().alert_latency.milliseconds_at(100.0).unwrap() / 100.0).round(), 70.0);
+        assert!(fault(slow).contains("had not come"));
+        assert_eq!(wrong(judged(prompt[..6].to_vec(), true, None)), "the row 7 is missing");
+        assert_eq!(wrong(judged(prompt[1..].to_vec(), false, None)), "the row 1 is missing");
+        assert_eq!(wrong(judged([(1, 1.0), (1, 1.1)], false, None)), "its row 1 is repeated");
+        assert!(wrong(judged([(10, 1.0)], false, None)).starts_with("its row 10 is not true"));
+    }
+
+    #[test]
+    fn a_kill_is_answered_with_counts_and_the_time_to_catch_up() {
+        let outage = Outage { start: Duration::from_millis(3500), end: Duration::from_millis(4500), loses_state: true };
+        let rows = [(1, 1.0), (2, 2.0), (3, 3.0), (3, 5.0), (40, 5.0), (6, 6.9), (7, 7.0), (8, 8.0), (9, 9.0)];
+        let sample = judged(rows, true, Some(outage)).unwrap().sample;
+        let figures = [ROWS_LOST, ROWS_REPEATED, ROWS_UNTRUE, RECOVERY_SECONDS].map(|key| sample.figure(key).unwrap());
+        assert_eq!(figures, [2.0, 1.0, 1.0, 3.5]);
+        assert!(judged(rows[1..].to_vec(), true, Some(outage)).is_err());
+        assert!(judged(rows, true, Some(Outage { loses_state: false, ..outage })).is_err());
+    }
+}

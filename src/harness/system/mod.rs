@@ -1,0 +1,13 @@
+//! Puts an outside system under a load: starts it, feeds it by the clock, collects its rows, and stops it.
+
+pub mod answers;
+mod collector;
+mod connect;
+pub mod endpoint;
+mod inlet;
+mod outlet;
+pub mod running;
+mod sender;
+pub mod stream;
+pub mod trial;
+mod usage;

@@ -1,0 +1,211 @@
+//! A system's processes: starting them, waiting until they are ready, measuring them, and stopping them.
+
+use std::io::{ErrorKind, Read};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use regex::bytes::Regex;
+use rustix::process::Signal;
+use tempfile::TempDir;
+
+use super::usage::UsageLog;
+use crate::harness::http::request::connect;
+use crate::harness::process::invocation::{STDERR, STDOUT};
+use crate::harness::process::launcher::{SHOWN_LINES, last_lines};
+use crate::harness::process::placeholders::fill;
+use crate::harness::{Command, Failure, Invocation, Launcher, end_of};
+use crate::support::error::Context;
+use crate::support::interrupt;
+use crate::support::processes::ProcessTree;
+use crate::support::time::Micros;
+
+const DEFAULT_READY_TIMEOUT: Micros = Micros::seconds(60);
+/// A system that is asked to end is killed after this long.
+const GRACE: Duration = Duration::from_secs(2);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(5);
+/// The harness ends the system itself, so the launcher's own limit never comes into play.
+const UNLIMITED: Micros = Micros::seconds(365 * 86_400);
+
+/// Dropping it ends its processes, unless it was running already.
+pub struct System<'a> {
+    command: &'a Command,
+    values: Vec<(&'a str, String)>,
+    launcher: Option<Launcher>,
+    /// What is running now.
+    invocation: Option<Invocation>,
+    started: Instant,
+    pub usage: UsageLog,
+    folder: TempDir,
+}
+
+impl<'a> System<'a> {
+    /// Nothing is started yet. `values` are for its placeholders, to which `{port}`, `{other_port}` and `{output}` are added.
+    pub fn new(command: &'a Command, values: &[(&'a str, String)]) -> Result<Self, Failure> {
+        let (folder, mut values) = (tempfile::tempdir().context("a temporary folder")?, values.to_vec());
+        // Both are held at once, so that they differ.
+        let free =
+            [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").and_then(|held| Ok((held.local_addr()?.port(), held))));
+        for (name, free) in ["{port}", "{other_port}"].into_iter().zip(free) {
+            values.push((name, free.context("finding a free port")?.0.to_string()));
+        }
+        values.push(("{output}", folder.path().join("rows.tsv").display().to_string()));
+        let launcher = (!command.args.is_empty()).then(Launcher::start).transpose()?;
+        Ok(Self {
+            command,
+            values,
+            launcher,
+            invocation: None,
+            started: Instant::now(),
+            usage: UsageLog::default(),
+            folder,
+        })
+    }
+
+    pub fn is_attached(&self) -> bool {
+        self.launcher.is_none()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn fill(&self, text: &str) -> Result<String, Failure> {
+        fill(text, &self.values).map_err(Failure::Skipped)
+    }
+
+    /// Starts it, unless it is attached. The pipes are named ones, for its standard input and output.
+    pub fn start(&mut self, [stdin, stdout]: [Option<PathBuf>; 2]) -> Result<(), Failure> {
+        self.started = Instant::now();
+        let Some(launcher) = &self.launcher else { return Ok(()) };
+        // An earlier life's log must not make it look ready.
+        [STDERR, STDOUT].into_iter().for_each(|log| _ = std::fs::remove_file(self.folder().join(log)));
+        let invocation =
+            Invocation { stdin, stdout, ..self.command.invocation(&self.values, UNLIMITED, self.folder())? };
+        launcher.begin(&invocation)?;
+        self.invocation = Some(invocation);
+        Ok(())
+    }
+
+    fn tree(&self) -> Option<ProcessTree> {
+        let ours = self.launcher.as_ref().map(|launcher| ProcessTree::of(launcher.id()).without_root());
+        ours.or_else(|| self.command.pid.map(ProcessTree::of))
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        self.tree().inspect(|tree| tree.signal(signal));
+    }
+
+    /// Adds the end of its errors to a reason.
+    pub fn with_errors(&self, reason: &str) -> String {
+        format!(
+            "{reason}{}",
+            last_lines(&end_of(&self.folder().join(STDERR)), SHOWN_LINES).replacen(':', "; it said:", 1)
+        )
+    }
+
+    /// Waits for a moment, and measures it. Gives how it has ended, if it just has: with success, or why not.
+    pub fn watch(&mut self) -> Result<Option<Result<(), String>>, Failure> {
+        let mut usage = std::mem::take(&mut self.usage);
+        usage.update(|| self.tree());
+        self.usage = usage;
+        let Some((launcher, invocation)) = self.launcher.as_ref().zip(self.invocation.as_ref()) else {
+            std::thread::sleep(POLL_INTERVAL);
+            return Ok(interrupt::check().map(|()| None)?);
+        };
+        let Some(finished) = launcher.wait(invocation, POLL_INTERVAL)? else { return Ok(None) };
+        self.invocation = None;
+        Ok(Some(finished.usage.fault.map_or(Ok(()), Err)))
+    }
+
+    /// Does the same for a system that must not end `when` it is watched.
+    pub fn watch_running(&mut self, when: &str) -> Result<(), Failure> {
+        let Some(ended) = self.watch()? else { return Ok(()) };
+        Err(Failure::Crashed(self.with_errors(&format!("it {} {when}", ended.err().unwrap_or("ended".to_owned())))))
+    }
+
+    /// Tries until `attempt` succeeds. An attached system has no time to get ready, and is tried once.
+    pub fn wait_for<T>(&mut self, what: &str, mut attempt: impl FnMut() -> std::io::Result<T>) -> Result<T, Failure> {
+        let timeout = self.command.timeout.unwrap_or(DEFAULT_READY_TIMEOUT);
+        loop {
+            match attempt() {
+                Ok(value) => return Ok(value),
+                Err(error) if self.is_attached() && error.kind() != ErrorKind::WouldBlock => {
+                    return Err(Failure::Crashed(format!("{what}: {error}")));
+                }
+                Err(_) if self.started.elapsed() > timeout.duration() => {
+                    return Err(Failure::Crashed(
+                        self.with_errors(&format!("it was not ready within {timeout}: {what}")),
+                    ));
+                }
+                Err(_) => self.watch_running("before it was ready")?,
+            }
+        }
+    }
+
+    /// Waits for the line and the port that the command names.
+    pub fn wait_until_ready(&mut self) -> Result<(), Failure> {
+        if let Some(line) = self.command.ready_line.as_ref().filter(|_| !self.is_attached()) {
+            let pattern = Regex::new(line).map_err(|error| Failure::Skipped(format!("ready_line: {error}")))?;
+            let mut logs =
+                [STDERR, STDOUT].map(|name| Log { path: self.folder().join(name), file: None, rest: Vec::new() });
+            let is_there = || {
+                if logs.iter_mut().any(|log| log.has(&pattern)) { Ok(()) } else { Err(ErrorKind::WouldBlock.into()) }
+            };
+            self.wait_for(&format!("no line of its log matches {line}"), is_there)?;
+        }
+        let Some(port) = &self.command.ready_port else { return Ok(()) };
+        let address = format!("127.0.0.1:{}", self.fill(port)?);
+        self.wait_for(&format!("connecting to {address}"), || connect(&address).map(drop))
+    }
+
+    /// Kills all its processes, and waits until it has ended.
+    pub fn kill(&mut self) -> Result<(), Failure> {
+        while self.invocation.is_some() {
+            self.signal(Signal::KILL);
+            self.watch()?;
+        }
+        Ok(())
+    }
+
+    /// Asks it to end, so that a wrapper such as `docker run` can pass that on. The launcher kills what is left.
+    pub fn stop(&mut self) {
+        // An attached system may have been stopped by a fault.
+        if self.command.fault.is_some() {
+            self.signal(Signal::CONT);
+        }
+        let (Some(launcher), started) = (self.launcher.take(), Instant::now()) else { return };
+        let tree = || ProcessTree::of(launcher.id()).without_root();
+        tree().signal(Signal::TERM);
+        while tree().is_alive() && started.elapsed() < GRACE {
+            std::thread::sleep(POLL_INTERVAL);
+        }
+    }
+}
+
+impl Drop for System<'_> {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+/// A file that the launcher makes, read as it grows.
+struct Log {
+    path: PathBuf,
+    file: Option<std::fs::File>,
+    /// The last line, which may not be whole yet.
+    rest: Vec<u8>,
+}
+
+impl Log {
+    fn has(&mut self, pattern: &Regex) -> bool {
+        self.file = self.file.take().or_else(|| std::fs::File::open(&self.path).ok());
+        let Some(Ok(1..)) = self.file.as_ref().map(|file| file.take(1 << 20).read_to_end(&mut self.rest)) else {
+            return false;
+        };
+        let is_found = self.rest.split(|&byte| byte == b'\n').any(|line| pattern.is_match(line));
+        let keep_from = memchr::memrchr(b'\n', &self.rest).map_or(0, |end| end + 1);
+        self.rest.drain(..keep_from.max(self.rest.len().saturating_sub(1 << 16)));
+        is_found
+    }
+}

@@ -1,0 +1,52 @@
+//! The CPU time and the memory of a system's processes, over the time of a trial.
+
+use std::time::{Duration, Instant};
+
+use crate::harness::Trial;
+use crate::harness::standard::RESIDENT;
+use crate::support::processes::ProcessTree;
+
+const INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct UsageLog {
+    /// The time, the CPU seconds so far, and the resident bytes.
+    readings: Vec<(Instant, f64, u64)>,
+}
+
+impl UsageLog {
+    /// `tree` is called only if a reading is due.
+    pub fn update(&mut self, tree: impl FnOnce() -> Option<ProcessTree>) {
+        let last = self.readings.last().copied();
+        if last.is_none_or(|(at, ..)| at.elapsed() >= INTERVAL)
+            && let Some(tree) = tree().filter(|tree| tree.is_alive() || last.is_some())
+        {
+            // A process that ends is missing from the tree for a moment, until its parent has waited for it.
+            let cpu_seconds = tree.cpu_seconds().max(last.map_or(0.0, |(_, seconds, _)| seconds));
+            self.readings.push((Instant::now(), cpu_seconds, tree.resident_bytes()));
+        }
+    }
+
+    /// The CPU time lies on the line between two readings, and the memory is that of the earlier.
+    fn at(&self, time: Instant) -> Option<(f64, u64)> {
+        let next = self.readings.partition_point(|(at, ..)| *at <= time);
+        let (from, cpu_seconds, resident) = *self.readings.get(next.saturating_sub(1))?;
+        let more = self.readings.get(next).filter(|_| next > 0);
+        let more =
+            more.map_or(0.0, |(to, later, _)| (later - cpu_seconds) * (time - from).div_duration_f64(*to - from));
+        Some((cpu_seconds + more, resident))
+    }
+
+    /// Puts these figures in place of the harness's own, in a trial that began at `started`.
+    pub fn record(&self, mut trial: Trial, started: Instant) -> Trial {
+        let at = |seconds: f64| self.at(started + Duration::from_secs_f64(seconds));
+        let Some(load) = &mut trial.sample.load else { return trial };
+        for interval in &mut load.timeline {
+            let ends = at(interval.start_seconds).zip(at(interval.start_seconds + interval.seconds));
+            interval.cpu_seconds = ends.map(|(start, end)| end.0 - start.0);
+            interval.resident_bytes = ends.map_or(0, |(_, end)| end.1);
+        }
+        trial.sample.cpu_seconds = load.measured().iter().filter_map(|interval| interval.cpu_seconds).sum();
+        trial.with(RESIDENT, self.readings.iter().map(|(.., resident)| *resident as f64).reduce(f64::max))
+    }
+}

@@ -1,0 +1,28 @@
+//! A Kafka topic as lines that are written or read, one for each message.
+
+use std::io::{Read, Write};
+
+use super::topic::Topic;
+use crate::support::error::{Error, Result};
+
+fn topic(url: &str) -> Result<Topic> {
+    let topic = Topic::parse(url)?.filter(|_| cfg!(feature = "kafka"));
+    topic.ok_or_else(|| Error::invalid(format!("{url} needs a build with --features kafka")))
+}
+
+pub fn topic_writer(url: &str) -> Result<Box<dyn Write + Send>> {
+    let topic = topic(url)?;
+    cfg_select! {
+        feature = "kafka" => Ok(Box::new(super::kafka::Publisher::new(&topic)?)),
+        _ => unreachable!("{topic} is refused without the feature"),
+    }
+}
+
+/// It starts at the topic's end.
+pub fn topic_reader(url: &str) -> Result<Box<dyn Read + Send>> {
+    let topic = topic(url)?;
+    cfg_select! {
+        feature = "kafka" => Ok(Box::new(super::kafka::Tail::new(&topic)?)),
+        _ => unreachable!("{topic} is refused without the feature"),
+    }
+}

@@ -1,0 +1,152 @@
+//! A process of its own, given its tweets by the clock: the user's system, or a build of `wordstorm watch`.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::metrics::WORDS;
+use super::pool::Pools;
+use super::replay::{Replay, hot_rows};
+use super::score::{Criteria, Scorer};
+use super::settings::Settings;
+use super::subprocess::{placeholders, watch_arguments};
+use crate::engine::alert::{Alert, State, parse_tsv_row};
+use crate::engine::word::Text;
+use crate::harness::{Answers, Command, Contender, Failure, LineStream, Load, Release, Runner, Topics, Trial, drive};
+use crate::input::{topic_reader, topic_writer};
+use crate::support::error::Error;
+use crate::support::time::{Micros, SECOND, Tick, Time, Window, unix_seconds};
+use crate::support::units::Count;
+
+const TOPICS: Topics = Topics { writer: topic_writer, reader: topic_reader };
+
+/// A hot word's tick, counted from the start of the trial, and its count.
+type Row = (Tick, Text, u64);
+
+pub struct PacedCommand {
+    pub runner: Runner,
+    pub settings: Settings,
+    pub pools: Rc<RefCell<Pools>>,
+}
+
+struct Tweets<'a> {
+    replay: &'a Replay,
+    window: Window,
+    last_tick: Tick,
+    /// A system that was running already may still give rows about earlier times.
+    is_attached: bool,
+}
+
+fn stamp(time: Time) -> String {
+    format!("{}.{:03}", time / SECOND, time % SECOND / 1000)
+}
+
+impl LineStream for Tweets<'_> {
+    type Row = Row;
+
+    fn tick(&self) -> Micros {
+        self.window.tick
+    }
+
+    fn window(&self) -> Micros {
+        self.window.length()
+    }
+
+    fn write(&self, Release { items, time, .. }: &Release, origin: Time, lines: &mut Vec<u8>) {
+        let stamp = stamp(origin + time);
+        for line in self.replay.pool_at(*time).lines.each_from(items.start).take((items.end - items.start) as usize) {
+            lines.extend_from_slice(stamp.as_bytes());
+            lines.extend_from_slice(&line[line.iter().position(|&byte| byte == b'\t').unwrap_or(0)..]);
+        }
+    }
+
+    /// A full stop is no word.
+    fn write_heartbeat(&self, time: Time, origin: Time, lines: &mut Vec<u8>) {
+        let time = time.max(self.window.start_of(self.last_tick + 1));
+        lines.extend_from_slice(format!("{}\t.\n", stamp(origin + time)).as_bytes());
+    }
+
+    fn read(&self, line: &str, origin: Time) -> Result<Option<Row>, String> {
+        let row = parse_tsv_row(line, self.window).filter(|row| row.state == State::Hot);
+        let Alert { tick, word, count, .. } =
+            row.ok_or("a tick's start, hot, a word and its count, with tabs between")?;
+        let tick = tick - self.window.tick_of(origin);
+        Ok((tick <= self.last_tick && (tick >= 0 || !self.is_attached)).then_some((tick, word, count)))
+    }
+
+    fn is_last(&self, row: &Row) -> bool {
+        row.0 == self.last_tick
+    }
+}
+
+impl PacedCommand {
+    fn command(&self, settings: &Settings) -> Command {
+        let program = match &self.runner {
+            Runner::Command(command) => return Command::clone(command),
+            Runner::Wordstorm(program) => program,
+        };
+        let mut settings = Settings { input: None, ..settings.clone() };
+        settings.query.lateness = Some(Micros::ZERO);
+        Command { exact: settings.counting.is_exact(), ..Command::new("watch", watch_arguments(program, &settings)) }
+    }
+}
+
+impl Contender for PacedCommand {
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let (mut pools, mut settings) = (self.pools.borrow_mut(), self.settings.clone());
+        let window = settings.query.window()?;
+        let (replay, words) = (Replay::new(load, window, &settings.generator.burst, &mut pools)?, &pools.numbering);
+        let threshold = settings.query.threshold.get_or_insert_with(|| Count(replay.typical_threshold(words))).0;
+        let command = self.command(&settings);
+        // At a low rate, the last tweet may come before the last tick.
+        let last_time = load.slots().filter(|(_, count)| *count > 0).last().map_or(0, |(start, _)| start);
+        let tweets = Tweets {
+            replay: &replay,
+            window,
+            last_tick: window.tick_of(last_time),
+            is_attached: command.args.is_empty(),
+        };
+        let observed = drive(&command, &placeholders(&settings, threshold), load, &tweets, TOPICS)?;
+
+        let alert = |((tick, word, count), _): &(Row, _)| Alert {
+            tick: *tick,
+            word: word.clone(),
+            state: State::Hot,
+            count: *count,
+        };
+        let mut given: Vec<_> = observed.rows.iter().map(alert).collect();
+        given.sort_unstable_by(Alert::order);
+        // A system that has fallen behind is scored on the ticks that it has finished.
+        let scored_until = if observed.has_ended { Tick::MAX } else { given.last().map_or(0, |row| row.tick) };
+        let released = (observed.released.0, observed.released.1.min(last_time));
+        let (mut answers, mut given) = (Answers::new(observed), &given[..]);
+        let (mut scorer, mut is_ever_hot) = (Scorer::new(Criteria::new(&settings, None, 0)?), false);
+        let occurrences = replay.slide(released, words, |tick, totals| {
+            let (expected, of_tick) =
+                (hot_rows(tick, totals, words, threshold), given.partition_point(|row| row.tick <= tick));
+            if let Some(given) = given.split_off(..of_tick).filter(|_| tick < scored_until) {
+                scorer
+                    .compare(&expected, given, |row| words.get_index_of(&row.word).map_or(0, |number| totals[number]));
+            }
+            is_ever_hot |= !expected.is_empty();
+            answers.expect(window.start_of(tick + 1), expected.into_iter().map(|row| (row.tick, row.word, row.count)));
+            Ok(())
+        })?;
+        let show =
+            |(tick, word, count): &Row| format!("{word:?} {count} at {} s", unix_seconds(window.start_of(*tick)));
+        let (trial, accuracy) = (answers.judge(command.exact, show)?, scorer.finish(released.0, occurrences).accuracy);
+        let words = (trial.sample.items() * occurrences as f64 / released.0.max(1) as f64).floor();
+        let trial = if is_ever_hot { trial.with_fields(&accuracy) } else { accuracy.record(trial) };
+        Ok(trial.with(WORDS, words).with("threshold", threshold as f64))
+    }
+}
+
+/// Whether any word is hot at some time of this load.
+pub fn has_hot_words(settings: &Settings, load: &Load, pools: &mut Pools) -> Result<bool, Error> {
+    let replay = Replay::new(load, settings.query.window()?, &settings.generator.burst, pools)?;
+    let mut highest = 0;
+    replay.slide((replay.tweets, load.end() - 1), &pools.numbering, |_, totals| {
+        highest = totals.iter().copied().fold(highest, u64::max);
+        Ok(())
+    })?;
+    Ok(highest >= settings.query.threshold.map_or(1, |threshold| threshold.0))
+}

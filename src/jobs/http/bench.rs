@@ -1,0 +1,86 @@
+//! The HTTP job as the harness sees it.
+
+use itertools::Itertools;
+
+use super::service::Service;
+use super::settings::Settings;
+use crate::harness::standard::{self, ERRORS, ITEMS};
+use crate::harness::{Aggregate, Better, Case, Cell, Comparison, Contender, Experiment, Job, JobKind, Keys, Metric};
+use crate::harness::{Metrics, Runner, Schema, Sweep, Unit, Workload};
+use crate::support::error::{Error, Result};
+use crate::support::notice::Notify;
+use crate::support::time::Micros;
+
+const SCHEMA: Schema = Schema { texts: &["url", "body", "expect", "slo"], ..Schema::of::<Settings>() };
+pub const JOB: JobKind = JobKind { name: "http", schema: SCHEMA, metrics, build };
+
+/// A header with one of these in its name is not stored in the result file.
+const SECRETS: [&str; 5] = ["auth", "cookie", "key", "token", "secret"];
+
+fn metrics() -> Metrics {
+    let rate = Metric::detail("requests_per_second", Unit::Count).aggregate(Aggregate::PerSecond(ITEMS.into()));
+    let errors = Metric::new(ERRORS, ERRORS, Unit::Whole).aggregate(Aggregate::Sum).better(Better::Lower);
+    standard::metrics("request", vec![rate, errors], Vec::new())
+}
+
+struct Services(Sweep<Settings>);
+
+fn build(workload: &Workload, _: Experiment, _: Notify) -> Result<Box<dyn Job>> {
+    let grid: Vec<Settings> = workload.expand()?;
+    let mut sweep = Sweep::new(workload, &grid[0]);
+    for settings in grid {
+        settings.check()?;
+        let mut params = workload.params(&settings);
+        params.retain(|key, _| key != "url" && key != "header");
+        let place = settings.url.as_deref().map_or("service", |url| url.trim_start_matches("http://"));
+        let case = Case { load: Some(settings.load()?), ..settings.measurement.case(JOB.name, place, params) };
+        let commands = settings.measurement.command.iter().cloned().map(Some).collect_vec();
+        for command in if commands.is_empty() { vec![None] } else { commands } {
+            let case = command.as_ref().map_or(case.clone(), |command| command.case(case.clone()));
+            sweep.add(Cell { case, settings: settings.clone(), command }, |_, _| true, |_| 0);
+        }
+    }
+    workload.refuse_lists(&["header"])?;
+    Ok(Box::new(Services(sweep)))
+}
+
+impl Job for Services {
+    fn workload(&self) -> Keys {
+        let mut keys = self.0.workload.clone();
+        for header in keys.get_mut("header").and_then(|headers| headers.as_array_mut()).into_iter().flatten() {
+            let name = header.as_str().and_then(|header| header.split(':').next()).unwrap_or_default().to_owned();
+            if SECRETS.iter().any(|secret| name.to_lowercase().contains(secret)) {
+                *header = format!("{name}: (not stored)").into();
+            }
+        }
+        keys
+    }
+
+    fn groups(&self) -> Vec<Vec<Case>> {
+        self.0.cases()
+    }
+
+    fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
+        self.0.groups[group]
+            .iter()
+            .map(|cell| Ok(Box::new(Service::new(&cell.settings, cell.command.as_ref())?) as _))
+            .collect()
+    }
+
+    fn comparisons(&self, sides: &[Runner; 2], _: Micros) -> Result<Vec<Comparison>> {
+        let unnamed =
+            || Error::invalid("each side is a URL, or a command that starts the service: give --base and --head");
+        let compare = |Cell { case, settings, .. }: &Cell<Settings>| {
+            let on = |side: &Runner| -> Result<Box<dyn Contender>> {
+                Ok(Box::new(Service::new(settings, Some(side.command().ok_or_else(unnamed)?))?))
+            };
+            let case = Case { algo: JOB.name.to_owned(), engine: "service".to_owned(), ..case.clone() };
+            Ok(Comparison {
+                case,
+                repeatable: [on(&sides[0])?, on(&sides[1])?],
+                timed: [on(&sides[0])?, on(&sides[1])?],
+            })
+        };
+        self.0.groups[0].iter().unique_by(|cell| cell.case.params.clone()).map(compare).collect()
+    }
+}

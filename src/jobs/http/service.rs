@@ -1,0 +1,82 @@
+//! A service as a contender.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+use rand::SeedableRng;
+use rand_xoshiro::Xoshiro256PlusPlus;
+use regex::bytes::Regex;
+
+use super::settings::Settings;
+use crate::harness::{Command, Contender, Failure, HttpDriver, KEY, Load, Request, Response, System, Trial, connect};
+use crate::input::generator::ZipfTable;
+use crate::support::error::{Error, Result, excerpt};
+use crate::support::units::Count;
+
+pub struct Service {
+    settings: Settings,
+    url: String,
+    /// It starts the service, unless it has no arguments.
+    command: Command,
+    expect: Option<Regex>,
+}
+
+impl Service {
+    /// A command may bring a URL of its own, as `send`.
+    pub fn new(settings: &Settings, command: Option<&Command>) -> Result<Self> {
+        let command = command.cloned().unwrap_or_default();
+        let url = command.send.clone().or(settings.url.clone()).ok_or_else(|| Error::invalid("give a --url"))?;
+        Request::new(settings.method(), &url.replace("{port}", "1"), &settings.header).map_err(Error::invalid)?;
+        let refuse = |error: regex::Error| {
+            Error::invalid(format!("--expect: {}", error.to_string().lines().last().unwrap_or_default()))
+        };
+        let expect = settings.expect.as_deref().map(Regex::new).transpose().map_err(refuse)?;
+        Ok(Self { settings: settings.clone(), url, command, expect })
+    }
+
+    fn check(&self, Response { status, body, .. }: &Response) -> Result<(), String> {
+        let expected = &self.settings.expect_status;
+        if !(expected.contains(&Count((*status).into())) || expected.is_empty() && (200..300).contains(status)) {
+            Err(format!("its status was {status}"))
+        } else if self.expect.as_ref().is_some_and(|pattern| !pattern.is_match(body)) {
+            Err(format!("its body {} does not match --expect", excerpt(body)))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn offer(&self, request: &Request, load: &Load) -> Result<Trial, Failure> {
+        let Settings { vocabulary, zipf, seed, body, connections, request_timeout, .. } = &self.settings;
+        let (keys, mut random) =
+            (ZipfTable::new(vocabulary.0 as u32, zipf.0), Xoshiro256PlusPlus::seed_from_u64(seed.0));
+        let (pieces, mut digits) = (body.as_deref().unwrap_or_default().split(KEY).collect_vec(), itoa::Buffer::new());
+        let write = |_, bytes: &mut Vec<u8>| {
+            let mut rank = [0];
+            keys.fill(&mut rank, &mut random);
+            let key = digits.format(rank[0] + 1);
+            request.write(key, pieces.join(key).as_bytes(), bytes);
+        };
+        let driver = HttpDriver { request, connections: connections.0 as usize, timeout: *request_timeout };
+        driver.run(load, write, |response| self.check(response))
+    }
+}
+
+impl Contender for Service {
+    fn paced(&self, load: &Load) -> Result<Trial, Failure> {
+        let mut system = System::new(&self.command, &[])?;
+        let url = self.url.replace("{port}", &system.fill("{port}")?);
+        let request = Request::new(self.settings.method(), &url, &self.settings.header).map_err(Failure::Skipped)?;
+        system.start([None, None])?;
+        system.wait_until_ready()?;
+        system.wait_for(&format!("connecting to {}", request.host_and_port), || connect(&request.host_and_port))?;
+        let started = Instant::now();
+        let trial = std::thread::scope(|scope| {
+            let offering = scope.spawn(|| self.offer(&request, load));
+            while !offering.is_finished() {
+                system.watch_running("under the load")?;
+            }
+            offering.join().expect("the driver does not panic")
+        })?;
+        Ok(system.usage.record(trial, started))
+    }
+}
