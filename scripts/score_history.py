@@ -15,7 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 from otava.analysis import compute_change_points
-
 from stored import Result, show
 
 SERIES = 200

@@ -47,7 +47,7 @@ def against_wrk(folder: Path, url: str) -> Result:
     flags = ["--url", url, "--duration=3s"]
     return {
         "wrk_per_second": theirs,
-        "overloaded": run(folder, *flags, f"--load={1.3 * theirs:.0f}"),
+        "overloaded": run(folder, *flags, f"--load={2 * theirs:.0f}"),
         "at_target": run(folder, *flags, f"--load={0.7 * theirs:.0f}"),
     }
 

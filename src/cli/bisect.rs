@@ -96,7 +96,7 @@ impl Bisect {
         let (good, bad, notify) = (resolve("good", &self.good)?, resolve("bad", &self.bad)?, console::notify());
         let command = self.trees.program.command_of_arguments(&self.program);
         let workload = program::workload(&[command], (&self.trees, json!({ "timeout": self.timeout })))?;
-        interrupt::catch()?;
+        interrupt::catch_also_hang_up()?;
         let program = Program::new(&workload, &notify)?;
         let mut commits = Commits { program, max_time: self.max_time, prepared: HashMap::new() };
         match harness::bisect(&mut commits, [&good, &bad], self.min_effect.0, &notify)? {

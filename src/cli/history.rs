@@ -50,9 +50,12 @@ impl History {
             "result files and CSV files have no common order: give one kind",
         )?;
         let named = results.iter().map(|path| stored::results(path).map(|file| (path.display().to_string(), file)));
-        let mut history = history::of_results(named.try_collect()?);
-        let read_date = |date: &str| TimeReader::new(Calendar::default()).read(date.as_bytes()).ok();
-        tables.iter().try_for_each(|path| history::add_table(&mut history, path, &read_date))?;
+        let history = match tables.is_empty() {
+            true => history::of_results(named.try_collect()?),
+            false => {
+                history::of_tables(&tables, &|date| TimeReader::new(Calendar::default()).read(date.as_bytes()).ok())?
+            }
+        };
         require(!history.series.is_empty(), "these files hold no figures")?;
 
         let findings = history::find(&history, self.min_effect.0);

@@ -19,6 +19,7 @@ pub fn git_in(directory: &Path, arguments: &[&str]) -> Result<String> {
     if directory != "." {
         command.current_dir(directory).env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     }
+    command.env("GIT_TERMINAL_PROMPT", "0");
     // In a group of its own, git is not cut off by Ctrl-C while it adds or removes a worktree.
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     let output = command.stdin(Stdio::null()).output().context("running git")?;

@@ -45,14 +45,19 @@ fn adaptive(case: &Case) -> Adaptive {
 /// A case that is in several groups gets one result, from the trials of them all.
 /// An interruption ends the run with the trials that have finished.
 pub fn measure(job: &dyn Job, metrics: &Metrics, max_time: Micros, progress: &dyn Progress) -> Result<Results> {
-    let (groups, metrics, started) = (job.groups(), &job.metrics(metrics), Instant::now());
+    let (groups, metrics, mut started) = (job.groups(), &job.metrics(metrics), Instant::now());
     let total = groups.iter().flatten().map(|case| adaptive(case).warmups + case.repetitions).sum();
     let (mut rounds, mut errors) = (Rounds { metrics, progress, rows: Vec::new(), done: 0, total }, Vec::new());
     for (index, cases) in groups.iter().enumerate().take_while(|_| !interrupt::is_requested()) {
         progress.advance(rounds.done, rounds.total, "preparing the input");
         let rows = rounds.rows_of(cases);
+        let (preparing, prepared) = (Instant::now(), job.prepare(index));
+        // Making our own input counts against the time, but the user's --setup does not.
+        if metrics.times_whole_trials() {
+            started += preparing.elapsed();
+        }
         let deadline = started + max_time.duration().mul_f64((index + 1) as f64 / groups.len() as f64);
-        match job.prepare(index) {
+        match prepared {
             Ok(contenders) => rounds.run_group(&rows, &contenders, deadline),
             Err(Error::Interrupted) => break,
             Err(error) if index == 0 => return Err(error),

@@ -22,7 +22,7 @@ pub const F1: &str = "f1";
 pub const ALERT_LATENCY_P99: &str = "alert_latency_p99_ms";
 /// The items that failed. Any at all fail a run.
 pub const ERRORS: &str = "errors";
-/// What a fault did to an outside system.
+/// How the rows of an outside system fell short, after a fault or if it is not exact.
 pub const ROWS_LOST: &str = "rows_lost";
 pub const ROWS_REPEATED: &str = "rows_repeated";
 pub const ROWS_UNTRUE: &str = "rows_untrue";

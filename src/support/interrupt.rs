@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::Duration;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 use signal_hook::iterator::Signals;
 
@@ -40,6 +40,16 @@ pub fn catch() -> Result<()> {
         })
     };
     register().map(drop).context("catching Ctrl-C")
+}
+
+/// The same, also for the closing of the terminal, unless that is being ignored, as under nohup.
+pub fn catch_also_hang_up() -> Result<()> {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    if ignored.is_some_and(|signals| signals & (1 << (SIGHUP - 1)) == 0) {
+        flag::register(SIGHUP, REQUESTED.clone()).context("catching a hang-up")?;
+    }
+    catch()
 }
 
 /// Sets how the process ends if a signal has been caught but a blocked output keeps it from being obeyed.

@@ -92,6 +92,7 @@ fn what_fails_or_hangs_is_an_error_with_its_name_and_its_last_messages() {
         ("true --prepare ./broken", "--prepare ./broken failed"),
         ("no-such-program", "no-such-program: not found"),
         ("'sleep 500' --timeout 100ms", "sleep 500 timed out after 100ms"),
+        ("'timeout 600 sleep 500' --timeout 500ms", "timed out after 500ms"),
         ("true --metric 'rate=[0-9]+'", "true printed nothing that matches --metric rate"),
         ("true --metric 'rate=('", "unclosed group"),
         ("true --higher-is-better rate", "no --metric has that name"),

@@ -38,6 +38,15 @@ fn a_culprit_on_a_merged_branch_is_found() {
 }
 
 #[test]
+fn a_merged_branch_that_only_lacks_a_speed_up_is_not_blamed() {
+    let (scratch, commits) = history("200 100 100");
+    let branch = "git checkout -q -b side main~2; for n in 1 2 3 4 5 6; do echo $n >other; git add other; git commit -qm $n; done";
+    scratch.shell(&format!("{branch}; git checkout -q main; git merge -q --no-edit side")).ok();
+    let culprit = scratch.write("cost", "120\n").commit();
+    assert_eq!(bisect(&scratch, &commits[1]).ok().out.lines().last().unwrap(), culprit);
+}
+
+#[test]
 fn what_cannot_be_told_is_said_with_status_3() {
     for (costs, reason) in [
         ("100 120 100", "--bad is not clearly 5.00% worse than --good: cost +0.0%"),

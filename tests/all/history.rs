@@ -41,6 +41,18 @@ fn a_table_gives_the_same_change_however_it_was_saved() {
 }
 
 #[test]
+fn several_tables_are_put_in_the_order_of_their_dates() {
+    let scratch = Scratch::new();
+    for at in 0..20 {
+        scratch.write(
+            &format!("{}.csv", at * 7 % 20),
+            format!("commit,date,time\nc{at},2026-01-{:02},{}", at + 1, seconds(at)),
+        );
+    }
+    assert_eq!(scratch.shell("wordstorm history *.csv --output tsv").ok().out, "c12\ttime\t0.2000\n");
+}
+
+#[test]
 fn a_faulty_table_is_refused_with_its_line() {
     for (text, cause) in [
         ("commit,time\n\na,1\nb,2\nc,3ms\n", r#"h.csv:5: time: "3ms" is not a number"#),

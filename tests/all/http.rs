@@ -59,6 +59,17 @@ fn a_bad_status_a_bad_body_and_a_time_out_are_errors_and_never_fast_answers() {
 }
 
 #[test]
+fn a_service_that_hangs_has_errors_and_one_that_dies_ends_the_trial() {
+    let (scratch, url) = (Scratch::new(), "wordstorm run --url http://127.0.0.1:{port}/ --load 100 --json r.json");
+    let hung = scratch
+        .shell(&format!("{url} --connections 1 --duration 500ms --request-timeout 2s --command '{WEB} --delay 99'"));
+    assert!(hung.code == Some(1) && scratch.results("r.json")[0]["errors"] == 1, "{hung:?}");
+    let dies = format!("{WEB} --log log & until [ -e log ]; do sleep 0.1; done; exit 7");
+    let died = scratch.shell(&format!("{url} --duration 1h --command '{dies}'"));
+    assert!(died.code == Some(1) && died.out.contains("(exit status: 7) under the load"), "{died:?}");
+}
+
+#[test]
 fn a_pause_shows_in_the_tail_although_one_connection_sees_it_once() {
     let (_, result) = run(&Scratch::new(), "--pause 1 --period 2", "--connections 1 --duration 3s");
     assert!(number(&result["latency_p99_ms"]) > 850.0, "{result}");

@@ -19,7 +19,6 @@ pub fn completed(scratch: &Scratch, mut run: impl FnMut() -> Finished) -> Value 
     let is_complete = |result: &Value| {
         assert_eq!(result["status"], "ok", "{result}");
         result["samples"][0]["load"]["gave_up"] == false
-            && !result["load"]["fault"].to_string().contains("had not come")
     };
     eventually("a trial is completed", || run().ok().code.is_some() && is_complete(&scratch.results("r.json")[0]));
     let [result] = scratch.results("r.json").try_into().unwrap();
@@ -64,6 +63,7 @@ fn lost_input_and_repeated_rows_are_wrong_or_are_scored() {
         assert_contains(&result["notes"].to_string(), &[note]);
     }
     let scored = counted("--drop-every 10", "--duration 1s --inexact");
+    assert!(number(&scored["load"]["alert_latency_p99_ms"]) > 0.0 && number(&scored["details"]["rows_untrue"]) == 0.0);
     assert!((0.5..1.0).contains(&number(&scored["recall"])) && number(&scored["relative_error"]) > 0.05, "{scored}");
 }
 
@@ -101,6 +101,7 @@ fn a_system_that_exits_floods_or_prints_nonsense_is_a_result_and_leaves_nothing(
         assert!(note.contains("floods") || result["notes"][0].as_str().unwrap().ends_with("out of cheese"), "{result}");
         assert_all_end(&scratch.read("pids"));
     }
+    run(&scratch, "cat", "--load 1k --ready-line '('").refused("ready_line");
     let deaf = run(&scratch, "sleep 500", "--load 100k --duration 100ms").ok();
     assert_contains(&deaf.out, &["the load does not hold: the backlog grows"]);
 
@@ -205,8 +206,10 @@ fn a_gate_under_a_load_fails_the_head_whose_rows_come_later() {
     let scratch = Scratch::new();
     let sides = format!("--base '{COUNTER} --delay 0.01' --head '{COUNTER} --delay 0.6'");
     let line = format!("wordstorm gate {SHAPE} --load 1k --duration 200ms --min-effect 50% --json g.json {sides}");
-    let done = scratch.shell(&format!("{line} --max-time 1ms"));
-    assert_eq!(done.code, Some(3), "{done:?}");
+    let deaf =
+        scratch.shell(&format!("wordstorm gate {SHAPE} --load 1k --duration 200ms --base 'sleep 8' --head 'sleep 9'"));
+    assert!(deaf.code == Some(1) && deaf.out.contains("did not keep up"), "{deaf:?}");
+    eventually("both sides keep up", || scratch.shell(&format!("{line} --max-time 1ms")).code == Some(3));
     let checks = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
     let metrics: Vec<_> = checks.iter().map(|check| &check["metric"]).collect();
     assert_eq!(metrics, ["answer", "p99 latency", "p99 alert latency"]);

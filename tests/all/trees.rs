@@ -41,6 +41,45 @@ fn the_working_tree_is_judged_with_its_changes_and_left_as_it_is() {
 }
 
 #[test]
+fn the_copy_of_the_working_tree_harms_no_linked_file_and_reuses_no_old_build() {
+    let (scratch, outside) = (Scratch::repository(), Scratch::new());
+    scratch
+        .write("Makefile", "built: cost\n\tcp cost built\n")
+        .write("cost", "100")
+        .shell("mkdir data; echo kept >data/f")
+        .ok();
+    scratch.commit();
+    let moved = outside.path("data").display().to_string();
+    scratch
+        .shell(&format!(
+            "mv data {moved}; ln -s {moved} data; git add -A; make; touch -t 200001010000 built; echo 200 >cost"
+        ))
+        .ok();
+    let failed = scratch
+        .shell("wordstorm gate --base main --build make --metric 'cost=^[0-9]+' --only cost -- cat data/f built");
+    assert!(failed.code == Some(1) && failed.out.contains("+100.0%"), "{failed:?}");
+    assert_eq!(outside.read("data/f"), "kept\n");
+}
+
+#[test]
+fn submodules_come_from_the_checkout_with_their_changes() {
+    let (scratch, library) = (Scratch::repository(), project());
+    library.commit();
+    let add = format!("git -c protocol.file.allow=always submodule -q add {} library", library.path("").display());
+    scratch.shell(&format!("{add}; git config -f .gitmodules submodule.library.ignore dirty")).ok();
+    scratch.commit();
+    drop(library);
+    let (config, line) = (
+        scratch.write("library/cost", "150").read(".git/config"),
+        "--metric 'cost=.+' --only cost -- cat library/cost",
+    );
+    let failed = scratch.shell(&format!("wordstorm gate --base main {line}"));
+    assert!(failed.code == Some(1) && failed.out.contains("+50.0%"), "{failed:?}");
+    assert_eq!(scratch.read(".git/config"), config);
+    scratch.assert_tidy();
+}
+
+#[test]
 fn memory_is_judged_and_folders_need_no_repository() {
     let scratch = Scratch::new();
     scratch.shell("mkdir old new; echo 'x = 1' >old/p.py; echo 'x = b\"x\" * (99 << 20)' >new/p.py").ok();
@@ -86,11 +125,11 @@ fn a_side_that_does_not_build_fails_or_hangs_is_named_and_leaves_nothing() {
     }
 
     let hang = format!("'sleep 500 & echo $! >{}; wait'", scratch.path("pids").display());
-    for line in [format!("--build {hang} -- true"), format!("--shell -- {hang}")] {
+    for (line, name) in [(format!("--build {hang} -- true"), "INT"), (format!("--shell -- {hang}"), "TERM")] {
         let line = format!("exec wordstorm gate --base main {line} 2>/dev/null");
         let mut gate = scratch.write("pids", "").shell_command(&line).spawn().unwrap();
         eventually("the side starts", || scratch.size("pids") > 0);
-        signal("INT", gate.id());
+        signal(name, gate.id());
         assert_eq!(gate.wait().unwrap().code(), Some(130));
         assert_all_end(&scratch.read("pids"));
         scratch.assert_tidy();

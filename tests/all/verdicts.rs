@@ -107,7 +107,7 @@ fn what_was_asked_for_and_did_not_run_is_an_error() {
         scratch.write("w.toml", format!("input = [{inputs}]")).run("run w.toml --json r.json").refused("missing.tsv");
         assert_eq!(scratch.results("r.json")[0]["status"], "ok");
     }
-    scratch.write("w.toml", script("mine", "true", ""));
+    scratch.write("w.toml", script("mine", "cat {input}", ""));
     let paced = format!("run w.toml {SMALL} --load 1k --duration 100ms --repetitions 1");
     scratch.run(&paced).refused("mine/command did not run").refused("--load");
     scratch.write("w.toml", script("mine", "./mine --memory {memory}", ""));

@@ -47,7 +47,7 @@ pub fn gate(gate: &Gate) -> Result<(Results, [Option<Revision>; 2])> {
     let own = json!({ "max_time": gate.max_time, "timeout": gate.timeout, "criterion": gate.criterion });
     let workload = program::workload(command.as_slice(), (&gate.trees, own))?;
     gate.experiment.check_outputs(&workload, gate.exports.paths())?;
-    interrupt::catch()?;
+    interrupt::catch_also_hang_up()?;
     let program = Program::new(&workload, &console::notify())?;
     let (sides, metrics) = (build_sides(gate, |tree| program.build(tree))?, program.metrics()?);
     let comparisons = program.comparisons(sides.each_ref())?;

@@ -59,7 +59,7 @@ pub fn gate(gate: &Gate) -> Result<(Results, [Option<Revision>; 2])> {
     require(is_unused, misuse)?;
     let workload = load_workload(gate)?;
     gate.experiment.check_outputs(&workload, gate.exports.paths())?;
-    interrupt::catch()?;
+    interrupt::catch_also_hang_up()?;
     let job = (stored::job_of(&workload)?.build)(&workload, Experiment::Gate, console::notify())?;
     let folder = tempfile::tempdir().context("a temporary folder")?;
     let (names, sides) = if gate.program.is_empty() {

@@ -3,6 +3,9 @@
 //! The two ends are gated first, which shows the metric that got worse and by how much. Each step then asks whether a
 //! commit is worse than the good end by half of that. A step that noise decides wrongly ends at a commit that does not
 //! differ from its parent, so that comparison comes last.
+//!
+//! A merged branch may lack a speed-up that the good end has, and so look slow. The search therefore follows first
+//! parents, and enters a branch only if its merge is to blame. The branch is then compared with its own fork point.
 
 use itertools::Itertools;
 
@@ -40,7 +43,7 @@ fn size(check: &Check) -> f64 {
 struct Search<'a, S> {
     subject: &'a mut S,
     notify: &'a Notify,
-    /// The first of the good commits is the good end.
+    /// The first of the good commits is the one that the others are compared with.
     good: Vec<String>,
     bad: String,
     skipped: Vec<String>,
@@ -51,7 +54,7 @@ struct Search<'a, S> {
 impl<S: Subject> Search<'_, S> {
     /// The commits that may be the culprit, with those that halve them best first.
     fn suspects(&self) -> Result<Vec<String>> {
-        let mut arguments = vec!["rev-list", "--bisect-all", &self.bad, "--not"];
+        let mut arguments = vec!["rev-list", "--bisect-all", "--first-parent", &self.bad, "--not"];
         arguments.extend(self.good.iter().map(String::as_str));
         Ok(git(&arguments)?.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect())
     }
@@ -73,12 +76,10 @@ impl<S: Subject> Search<'_, S> {
         Ok(None)
     }
 
-    fn step(&mut self, commit: String, suspects: usize) -> Result<()> {
-        let (good_end, half) = (self.good[0].clone(), size(&self.regression) / 2.0);
-        let Some(check) = self.measure([&good_end, &commit], half.exp_m1())? else {
-            self.skipped.push(commit);
-            return Ok(());
-        };
+    /// Whether `commit` has the regression and `base` does not, unless one cannot be measured.
+    fn is_bad(&mut self, [base, commit]: [&str; 2], progress: &str) -> Result<Option<bool>> {
+        let half = size(&self.regression) / 2.0;
+        let Some(check) = self.measure([base, commit], half.exp_m1())? else { return Ok(None) };
         let is_same_way = check.change.zip(self.regression.change).is_some_and(|(a, b)| a * b > 0.0);
         let is_bad = match check.verdict {
             Verdict::Undecided => is_same_way && size(&check) > half,
@@ -86,14 +87,34 @@ impl<S: Subject> Search<'_, S> {
         };
         let doubt = if check.verdict == Verdict::Undecided { "probably " } else { "" };
         let side = if is_bad { "bad" } else { "good" };
-        (self.notify)(format!("{suspects} commits left; {} is {doubt}{side}: {}", short(&commit), check.summary()));
-        if is_bad {
-            self.bad = commit
-        } else {
-            self.good.push(commit)
+        (self.notify)(format!("{progress}; {} is {doubt}{side}: {}", short(commit), check.summary()));
+        Ok(Some(is_bad))
+    }
+
+    fn step(&mut self, commit: String, suspects: usize) -> Result<()> {
+        let base = self.good[0].clone();
+        match self.is_bad([&base, &commit], &format!("{suspects} commits left"))? {
+            Some(true) => self.bad = commit,
+            Some(false) => self.good.push(commit),
+            None => self.skipped.push(commit),
         }
-        self.subject.retain(&[&good_end, &self.bad, &self.good[self.good.len() - 1]]);
+        self.subject.retain(&[&base, &self.bad, &self.good[self.good.len() - 1]]);
         Ok(())
+    }
+
+    /// If the bad commit merges a branch that has the regression, goes on in that branch.
+    fn enter_branch(&mut self) -> Result<bool> {
+        let parents = git(&["rev-parse", &format!("{}^@", self.bad)])?;
+        let Some((first, branches)) = parents.split_once('\n') else { return Ok(false) };
+        for branch in branches.lines() {
+            // Unrelated histories have no fork point.
+            let Ok(fork) = git(&["merge-base", first, branch]) else { continue };
+            if self.is_bad([&fork, branch], &format!("{} is a merge", short(&self.bad)))? == Some(true) {
+                (self.good, self.bad) = (vec![fork, first.to_owned()], branch.to_owned());
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The culprit may hold only a part of the regression, so half the minimum effect is enough.
@@ -142,6 +163,7 @@ pub fn bisect(
         let suspects = search.suspects()?;
         match suspects.iter().find(|commit| **commit != search.bad && !search.skipped.contains(commit)) {
             Some(commit) => search.step(commit.clone(), suspects.len())?,
+            None if suspects.len() == 1 && search.enter_branch()? => {}
             None if suspects.len() == 1 => return search.confirm(min_effect),
             None => {
                 let (all, bad) = (suspects.iter().map(|commit| short(commit)).join(", "), short(&search.bad));

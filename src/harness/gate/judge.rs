@@ -76,6 +76,10 @@ impl Evidence<'_> {
                 let reason = trial.sample.load.and_then(|load| load.fault).unwrap_or_default();
                 self.outcomes[side] = Err(Failure::Wrong(reason));
             }
+            // Its latencies would be cut off by the trial's end, and could then look as good as the other side's.
+            Ok(trial) if trial.sample.load.as_ref().is_some_and(|load| load.gave_up) => {
+                self.outcomes[side] = Err(Failure::Wrong("it did not keep up with the load".to_owned()));
+            }
             Ok(trial) if trial.sample.load.is_some() => {
                 let [p99, of_alerts] = [&trial.latency, &trial.alert_latency].map(|all| all.milliseconds_at(99.0));
                 return Ok(Some(trial.with(LATENCY_P99, p99).with(ALERT_LATENCY_P99, of_alerts)));
@@ -116,8 +120,10 @@ impl Evidence<'_> {
         self.paired.retain(|(metric, _)| figures(metric).is_some());
         for (metric, paired) in &mut self.paired {
             let Some((before, after)) = figures(metric) else { continue };
-            if let (0, Some(resolution), true) = (paired.pairs(), metric.resolution, before > 0.0) {
-                paired.ignore_up_to(resolution / before);
+            if let Some(resolution) = metric.resolution {
+                let earlier = self.outcomes[0].iter().flatten().filter_map(|trial| trial.sample.figure(&metric.key));
+                let typical = median(&earlier.chain([before]).collect_vec()).filter(|typical| *typical > 0.0);
+                paired.ignore_up_to(typical.map_or(0.0, |typical| resolution / typical));
             }
             if worse(metric) > 0.0 { paired.add(before, after) } else { paired.add(after, before) }
         }

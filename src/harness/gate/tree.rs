@@ -74,9 +74,7 @@ impl Tree {
         let root = parent.path().canonicalize().context("a temporary folder")?.join("tree");
         let worktree = Worktree { path: root.display().to_string(), _parent: parent };
         git(&["worktree", "add", "--quiet", "--detach", &worktree.path, commit])?;
-        if root.join(".gitmodules").exists() {
-            git_in(&root, &["submodule", "update", "--quiet", "--init", "--recursive"])?;
-        }
+        copy_submodules(Path::new(&git(&["rev-parse", "--show-toplevel"])?), &root)?;
         let directory = root.join(git(&["rev-parse", "--show-prefix"])?).components().collect();
         Ok(Self { directory, revision: Revision::named(Path::new("."), commit), worktree: Some(worktree) })
     }
@@ -84,15 +82,23 @@ impl Tree {
     /// The copy has the uncommitted changes and the new files, but not the files that git ignores.
     fn of_working_tree() -> Result<Self> {
         let (tree, top) = (Self::of_commit("HEAD")?, PathBuf::from(git(&["rev-parse", "--show-toplevel"])?));
-        let changed = git_in(&top, &["diff", "--name-only", "--no-renames", "-z", "HEAD", "--"])?;
+        let changed =
+            git_in(&top, &["diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z", "HEAD", "--"])?;
         let new = git_in(&top, &["ls-files", "--others", "--exclude-standard", "-z"])?;
         let paths: Vec<_> = changed.split_terminator('\0').chain(new.split_terminator('\0')).collect();
-        for path in &paths {
+        // Through a link, a path could lead out of the copy, and even to the user's own file.
+        let is_direct = |root: &Path, path: &str| {
+            !Path::new(path)
+                .ancestors()
+                .skip(1)
+                .any(|part| root.join(part).components().collect::<PathBuf>().is_symlink())
+        };
+        for path in paths.iter().filter(|path| is_direct(tree.root(), path)) {
             let copy = tree.root().join(path);
             // The path may be a file, a folder or nothing in the commit.
             let _ = std::fs::remove_file(&copy).or_else(|_| std::fs::remove_dir_all(&copy));
         }
-        for path in paths {
+        for path in paths.into_iter().filter(|path| is_direct(&top, path) && is_direct(tree.root(), path)) {
             copy(&top.join(path), &tree.root().join(path)).context(path)?;
         }
         Ok(Self { revision: Revision::checked_out(Path::new(".")), ..tree })
@@ -123,6 +129,26 @@ impl Tree {
     }
 }
 
+/// Checks out a tree's submodules from those of the checkout, which needs no network and changes nothing there. One that
+/// the checkout lacks stays empty.
+fn copy_submodules(checkout: &Path, tree: &Path) -> Result<()> {
+    if !tree.join(".gitmodules").exists() {
+        return Ok(());
+    }
+    for entry in git_in(tree, &["ls-files", "--stage", "-z"])?.split('\0') {
+        let Some((commit, path)) = entry.strip_prefix("160000 ").and_then(|rest| rest.split_once(" 0\t")) else {
+            continue;
+        };
+        let (source, copy) = (checkout.join(path), tree.join(path));
+        if source.join(".git").exists() {
+            git_in(&copy, &["clone", "--quiet", "--shared", "--no-checkout", "--", &source.to_string_lossy(), "."])?;
+            git_in(&copy, &["checkout", "--quiet", "--detach", commit])?;
+            copy_submodules(&source, &copy)?;
+        }
+    }
+    Ok(())
+}
+
 /// Copies a file, a link, or a submodule's folder. Nothing is copied for a file that was deleted.
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     let Ok(found) = from.symlink_metadata() else { return Ok(()) };
@@ -134,7 +160,9 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
         let _ = std::fs::remove_file(to);
         std::os::unix::fs::symlink(std::fs::read_link(from)?, to)
     } else if found.is_file() {
-        std::fs::copy(from, to).map(drop)
+        std::fs::copy(from, to)?;
+        // With the time of copying, an old build's output would look up to date to make.
+        std::fs::File::open(to)?.set_modified(found.modified()?)
     } else {
         Ok(())
     }

@@ -9,4 +9,4 @@ mod table;
 pub use changes::{Change, Findings, find};
 pub use series::{History, Series};
 pub use stored::of_results;
-pub use table::add_table;
+pub use table::of_tables;

@@ -46,15 +46,20 @@ fn notes(files: &[(String, Results)]) -> Vec<String> {
     notes
 }
 
-/// The files are put in the order of their commits, or, if some do not record that, in the order of their making.
+/// The files are put in the order of their commits, or, if none records that, in the order of their making.
 pub fn of_results(mut files: Vec<(String, Results)>) -> History {
     files.sort_by(|(_, a), (_, b)| a.created.cmp(&b.created));
-    if files.iter().all(|(_, file)| file.measured.is_some()) {
+    let mut left_out = Vec::new();
+    if files.iter().any(|(_, file)| file.measured.is_some()) {
+        left_out.extend(files.extract_if(.., |(_, file)| file.measured.is_none()).map(|(name, _)| name));
         files.sort_by_key(|(_, file)| file.measured.as_ref().map(|revision| (revision.time, revision.depth)));
     }
     let label = |result: &Measurement| result.case.label_without(&["side"]);
     let has_one_contender = files.iter().flat_map(|(_, file)| measured(file)).map(label).all_equal();
     let mut history = History { notes: notes(&files), ..History::default() };
+    history
+        .notes
+        .extend(left_out.iter().map(|name| format!("{name} records no commit of this repository, and is left out.")));
     for (name, file) in &files {
         let (commit, machine) = (commit_of(name, file), &machine_of(file));
         for result in measured(file) {

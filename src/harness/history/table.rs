@@ -1,7 +1,7 @@
-//! Adds a CSV file to a history: a `commit` column, and a series for each column of numbers.
+//! Makes a history of CSV files: a `commit` column, and a series for each column of numbers.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
@@ -88,26 +88,6 @@ impl Table {
         find(&self.header, &DATE).filter(|&column| plain(&self.header[column]) != "time" || !is_measured(column))
     }
 
-    /// The places of the rows, oldest first, and a note if that may not be the order that the user expects.
-    fn order(&self, dates: Option<usize>, read_date: ReadDate<'_>) -> (Vec<usize>, Option<&'static str>) {
-        let mut order = (0..self.rows.len()).collect_vec();
-        let Some(dates) = dates.map(|column| self.column(column)) else { return (order, None) };
-        let Some(times) = dates.into_iter().map(read_date).collect::<Option<Vec<_>>>() else {
-            return (
-                order,
-                Some("has dates that are unreadable or ambiguous, so its first row is taken as the oldest"),
-            );
-        };
-        if times.is_sorted() {
-            return (order, None);
-        }
-        if times.first() > times.last() {
-            order.reverse();
-        }
-        order.sort_by_key(|&row| times[row]);
-        (order, Some("is taken in the order of its dates"))
-    }
-
     /// Whether a column of text tells apart the benchmarks of one commit, as a date or a run's id does not.
     fn names_benchmarks(&self, column: usize) -> bool {
         let (commits, cells) = (self.column(self.commit), self.column(column));
@@ -118,7 +98,16 @@ impl Table {
     }
 }
 
-pub fn add_table(history: &mut History, path: &Path, read_date: ReadDate<'_>) -> Result<()> {
+/// One number of a table.
+struct Figure {
+    time: Option<Time>,
+    /// Its commit, its machine and its series.
+    names: [String; 3],
+    value: f64,
+}
+
+/// The figures come in the order of the rows, or in the reverse order if the dates fall.
+fn figures_of(path: &Path, read_date: ReadDate<'_>, notes: &mut Vec<String>) -> Result<Vec<Figure>> {
     let table = Table::read(path)?;
     let (machine, dates) = (find(&table.header, &MACHINE), table.date_column());
     let (mut measured, mut naming) = (Vec::new(), Vec::new());
@@ -139,22 +128,53 @@ pub fn add_table(history: &mut History, path: &Path, read_date: ReadDate<'_>) ->
             }
             Column::Text if table.names_benchmarks(column) => naming.push(cells),
             Column::Text if cells.iter().all(|cell| is_missing(cell)) => {}
-            Column::Text => history.notes.push(format!("{}: {heading} is text, and is not used.", path.display())),
+            Column::Text => notes.push(format!("{}: {heading} is text, and is not used.", path.display())),
         }
     }
     if measured.is_empty() {
         return Err(Error::invalid(format!("{}: it has no column of numbers, without units", path.display())));
     }
-    let (order, note) = table.order(dates, read_date);
-    history.notes.extend(note.map(|note| format!("{} {note}.", path.display())));
-    let (commits, machines) = (table.column(table.commit), machine.map(|column| table.column(column)));
+    let times: Option<Vec<_>> = dates.and_then(|column| table.column(column).into_iter().map(read_date).collect());
+    if dates.is_some() && times.is_none() {
+        notes.push(format!(
+            "{} has unreadable or ambiguous dates, so its first row is taken as the oldest.",
+            path.display()
+        ));
+    }
+    let (commits, machines, mut figures) =
+        (table.column(table.commit), machine.map(|column| table.column(column)), Vec::new());
+    let mut order = (0..commits.len()).collect_vec();
+    if times.as_ref().is_some_and(|times| times.first() > times.last()) {
+        order.reverse();
+    }
     for row in order {
         let (benchmark, machine) =
-            (naming.iter().map(|cells| cells[row]).join(" "), machines.as_ref().map(|all| all[row]));
-        for (heading, figure) in measured.iter().filter_map(|(heading, numbers)| Some((heading, numbers[row]?))) {
+            (naming.iter().map(|cells| cells[row]).join(" "), machines.as_ref().map_or("", |all| all[row]));
+        for (heading, value) in measured.iter().filter_map(|(heading, numbers)| Some((heading, numbers[row]?))) {
             let name = if benchmark.is_empty() { heading.to_string() } else { format!("{benchmark}: {heading}") };
-            history.add([commits[row], machine.unwrap_or_default(), &name], figure, Series::default);
+            let time = times.as_ref().map(|times| times[row]);
+            figures.push(Figure { time, names: [commits[row].to_owned(), machine.to_owned(), name], value });
         }
     }
-    Ok(())
+    Ok(figures)
+}
+
+/// The rows of all the files are put in the order of their dates, if they all have one.
+pub fn of_tables(paths: &[&PathBuf], read_date: ReadDate<'_>) -> Result<History> {
+    let mut history = History::default();
+    let files: Vec<_> = paths.iter().map(|path| figures_of(path, read_date, &mut history.notes)).try_collect()?;
+    let in_each = files.iter().flat_map(|figures| figures.iter().map(|figure| &figure.names).unique());
+    if let Some([commit, _, name]) = in_each.duplicates().next() {
+        history.notes.push(format!("Several files give {name} at {commit}, and are taken as samples of one series."));
+    }
+    let mut figures = files.into_iter().flatten().collect_vec();
+    if figures.iter().all(|figure| figure.time.is_some()) {
+        figures.sort_by_key(|figure| figure.time);
+    } else if paths.len() > 1 {
+        history.notes.push("Without dates, the files are taken in the order in which they were named.".to_owned());
+    }
+    for Figure { names, value, .. } in &figures {
+        history.add(names.each_ref().map(String::as_str), *value, Series::default);
+    }
+    Ok(history)
 }

@@ -1,6 +1,7 @@
 //! Offers requests at a fixed rate. One that finds every connection busy waits, and its latency runs meanwhile.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::client::Client;
@@ -20,6 +21,8 @@ pub struct HttpDriver<'a> {
     pub request: &'a Request,
     pub connections: usize,
     pub timeout: Micros,
+    /// Setting this ends the trial early.
+    pub stop: &'a AtomicBool,
 }
 
 impl HttpDriver<'_> {
@@ -36,20 +39,17 @@ impl HttpDriver<'_> {
         let mut client = Client::new(address, method.clone(), self.connections, self.timeout).context("polling")?;
         let (started, cpu_before) = (Instant::now(), machine::thread_cpu_time());
         let pacer = Pacer::new(load, Arc::new(started), Box::new(|| 0));
-        let (mut first_measured, mut errors, mut first_error) = (u64::MAX, 0u64, None);
+        let (mut errors, mut first_error) = (0u64, None);
         let mut has_ended = false;
-        while !(has_ended && client.is_idle() || pacer.has_given_up()) {
+        // Even a trial that is given up waits for the requests that were sent, so that their time-outs are counted.
+        while !(has_ended && client.is_idle() || self.stop.load(Ordering::Relaxed)) {
             interrupt::check()?;
+            has_ended |= pacer.has_given_up();
             let mut wait = POLL_INTERVAL;
             while client.has_room() && !has_ended {
                 match pacer.take(1) {
                     Offer::Ready(release) if release.items.is_empty() => pacer.done(release.number),
-                    Offer::Ready(release) => {
-                        if release.time >= load.warmup.0 {
-                            first_measured = first_measured.min(release.number);
-                        }
-                        client.send(release.number, |bytes| write(release.items.start, bytes));
-                    }
+                    Offer::Ready(release) => client.send(release.number, |bytes| write(release.items.start, bytes)),
                     Offer::Wait(until_due) => {
                         wait = until_due;
                         break;
@@ -65,7 +65,7 @@ impl HttpDriver<'_> {
                 Ok(()) => pacer.done(number),
                 Err(error) => {
                     pacer.failed(number, self.timeout.duration());
-                    if number >= first_measured {
+                    if started.elapsed() >= load.warmup.duration() {
                         errors += 1;
                         first_error.get_or_insert(error);
                     }

@@ -40,7 +40,7 @@ pub struct Interval {
 pub struct LoadSample {
     /// This includes the warm-up, and the time to clear the backlog.
     pub elapsed_seconds: f64,
-    /// It ended with items that were never processed.
+    /// It ended with items that were never processed, or with rows that had not come.
     pub gave_up: bool,
     pub backlog_grows: bool,
     pub generator_share: f64,
@@ -116,7 +116,9 @@ impl LoadResult {
 
         let shortfall = if samples.iter().any(|sample| sample.backlog_grows) {
             Some("the backlog grows".to_owned())
-        } else if (mean(&shares) - 1.0).abs() > MAX_SHORTFALL {
+        } else if mean(&shares) > 1.0 + MAX_SHORTFALL {
+            Some("it was still clearing the backlog of its warm-up".to_owned())
+        } else if mean(&shares) < 1.0 - MAX_SHORTFALL {
             Some(format!("it achieves {:.0}% of the load", 100.0 * mean(&shares)))
         } else if deviation(&shares) >= MAX_DEVIATION {
             Some(format!("its trials' rates deviate by {:.0}%", 100.0 * deviation(&shares)))

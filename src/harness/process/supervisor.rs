@@ -12,7 +12,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process_group, waitid};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, waitid};
 
 use super::invocation::{Invocation, STDERR, STDOUT, Usage};
 use super::linux::{self, InstructionCounter, Ready};
@@ -27,8 +28,8 @@ const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
 /// A process that we may not kill, such as one under sudo, is waited for only this long.
 const MAX_CLEAN_UP: Duration = Duration::from_secs(2);
 
-/// The process group of the command that is running, when it started, and what was asked.
-static RUNNING: Mutex<Option<(Pid, Instant, Invocation)>> = Mutex::new(None);
+/// The process and the group of the command that is running, when it started, and what was asked.
+static RUNNING: Mutex<Option<([Pid; 2], Instant, Invocation)>> = Mutex::new(None);
 
 pub fn serve() -> Result<()> {
     linux::adopt_orphans().context("adopting orphans")?;
@@ -52,15 +53,31 @@ fn watch() {
     loop {
         // With no event asked for, only a closed input ends the wait early.
         let is_closed = poll(&mut [PollFd::new(&input, PollFlags::empty())], Some(&POLL_INTERVAL)) == Ok(1);
-        if let Some((group, started, Invocation { timeout, folder, .. })) = &*lock(&RUNNING)
+        if let Some((ids, started, Invocation { timeout, folder, .. })) = &*lock(&RUNNING)
             && (is_closed || started.elapsed() >= timeout.duration() || holds_too_much(folder))
         {
-            let _ = kill_process_group(*group, Signal::KILL);
+            kill(*ids);
         }
         if is_closed {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
+}
+
+/// A program may have made a group of its own, as `timeout` and `setsid` do. It must not have been waited for yet.
+fn kill([pid, group]: [Pid; 2]) {
+    let _ = [
+        kill_process(pid, Signal::KILL),
+        kill_process_group(pid, Signal::KILL),
+        kill_process_group(group, Signal::KILL),
+    ];
+}
+
+/// Opening a named pipe would wait for ever if the harness had closed its end already.
+fn open_at_once(path: &Path, access: OFlags) -> io::Result<File> {
+    let file = rustix::fs::open(path, access | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?;
+    rustix::fs::fcntl_setfl(&file, OFlags::empty())?;
+    Ok(file.into())
 }
 
 fn holds_too_much(folder: &Path) -> bool {
@@ -77,8 +94,11 @@ fn new_file(path: &Path) -> io::Result<File> {
 fn command_of(invocation: &Invocation) -> io::Result<Command> {
     let Invocation { arguments, folder, directory, environment, stdin, .. } = invocation;
     let mut command = linux::command(arguments);
-    command.process_group(0).stdin(File::open(stdin.as_deref().unwrap_or(Path::new("/dev/null")))?);
-    let stdout = invocation.stdout.as_ref().map_or_else(|| new_file(&folder.join(STDOUT)), File::create);
+    command.process_group(0).stdin(open_at_once(stdin.as_deref().unwrap_or(Path::new("/dev/null")), OFlags::RDONLY)?);
+    let stdout = invocation
+        .stdout
+        .as_ref()
+        .map_or_else(|| new_file(&folder.join(STDOUT)), |path| open_at_once(path, OFlags::WRONLY));
     command.stdout(stdout?).stderr(new_file(&folder.join(STDERR))?);
     if let Some(directory) = directory {
         command.current_dir(directory).env("PWD", directory);
@@ -97,12 +117,12 @@ fn run(invocation: &Invocation) -> io::Result<Usage> {
     let counter = invocation.uses_counters.then(|| ready.count_instructions()).flatten();
     let started = Instant::now();
     let [pid, group] = ready.start()?;
-    *lock(&RUNNING) = Some((group, started, asked));
+    *lock(&RUNNING) = Some(([pid, group], started, asked));
     waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
     let elapsed = started.elapsed();
     *lock(&RUNNING) = None;
     if !invocation.may_leave_processes {
-        let _ = kill_process_group(group, Signal::KILL);
+        kill([pid, group]);
     }
     let ended = wait4::try_wait4_pid(pid.as_raw_pid().unsigned_abs())?.ok_or(io::ErrorKind::NotFound)?;
     let fault = match ended.status {

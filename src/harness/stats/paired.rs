@@ -48,6 +48,7 @@ pub fn estimate(log_ratios: &[f64], confidence: f64) -> Option<Estimate> {
 pub struct Paired {
     log_ratios: Vec<f64>,
     confidence: f64,
+    min_effect: Option<f64>,
     limit: f64,
     verdict: Verdict,
 }
@@ -60,15 +61,16 @@ impl Paired {
         Self {
             log_ratios: Vec::new(),
             confidence,
+            min_effect,
             limit: min_effect.map_or(f64::NAN, f64::ln_1p),
             verdict: Verdict::Undecided,
         }
     }
 
-    /// Raises the minimum effect to `share`, if it is lower.
+    /// Until it has decided, takes `share` in place of the minimum effect if that is lower.
     pub fn ignore_up_to(&mut self, share: f64) {
-        if self.limit < share.ln_1p() {
-            self.limit = share.ln_1p();
+        if let Some(min_effect) = self.min_effect.filter(|_| self.is_open()) {
+            self.limit = min_effect.max(share).ln_1p();
         }
     }
 

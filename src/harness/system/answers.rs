@@ -28,7 +28,7 @@ pub struct Observed<R> {
     /// How many items were released, and the time of the last.
     pub released: (u64, Time),
     pub load: Load,
-    /// It has given all the rows that it ever will. Otherwise rows that are missing may only be slow.
+    /// Its process has ended. Otherwise rows that are missing may only be slow.
     pub has_ended: bool,
     pub outage: Option<Outage>,
     /// The end of its errors, ready to append to a reason.
@@ -59,17 +59,19 @@ impl<R> Group<R> {
 
 pub struct Answers<R> {
     observed: Observed<R>,
+    /// A row that is missing, repeated or not true makes the answer wrong, and is not only counted.
+    is_exact: bool,
     given: HashMap<R, Given, foldhash::fast::RandomState>,
     groups: Vec<Group<R>>,
 }
 
 impl<R: Eq + Hash> Answers<R> {
-    pub fn new(mut observed: Observed<R>) -> Self {
+    pub fn new(mut observed: Observed<R>, is_exact: bool) -> Self {
         let mut given = HashMap::<R, Given, _>::default();
         for (row, arrival) in observed.rows.drain(..).rev() {
             given.entry(row).or_default().arrivals.push(arrival);
         }
-        Self { observed, given, groups: Vec::new() }
+        Self { observed, is_exact, given, groups: Vec::new() }
     }
 
     /// Takes the true rows that are due at one time. Times must rise from call to call.
@@ -97,7 +99,8 @@ impl<R: Eq + Hash> Answers<R> {
 
     /// Whether the system's last rows had not come when the trial ended.
     fn is_overdue(&self) -> bool {
-        !self.observed.has_ended && self.groups.last().is_some_and(|last| last.missing > 0)
+        let is_lacking = |last: &Group<R>| if self.is_exact { last.missing > 0 } else { last.arrival.is_none() };
+        !self.observed.has_ended && self.groups.last().is_some_and(is_lacking)
     }
 
     /// Describes the first row that is not as it should be. A system that was killed answers only for the time before.
@@ -149,9 +152,9 @@ impl<R: Eq + Hash> Answers<R> {
         Some(first - outage.start)
     }
 
-    /// If `is_exact`, a row that is missing, repeated or not true makes the answer wrong.
-    pub fn judge(self, is_exact: bool, show: impl Fn(&R) -> String) -> Result<Trial, Failure> {
-        if let Some(difference) = self.first_difference(show).filter(|_| is_exact) {
+    /// `show` describes a row in a message.
+    pub fn judge(self, show: impl Fn(&R) -> String) -> Result<Trial, Failure> {
+        if let Some(difference) = self.first_difference(show).filter(|_| self.is_exact) {
             return Err(Failure::Wrong(difference + &self.observed.errors));
         }
         let (load, mut trial) = (&self.observed.load, self.observed.trial.clone());
@@ -167,16 +170,19 @@ impl<R: Eq + Hash> Answers<R> {
             {
                 trial.alert_latency.record(elapsed.saturating_sub(group.due), 1);
             }
+            sample.gave_up |= self.is_overdue();
             sample.fault = self.lateness(&measured).map(str::to_owned);
         }
-        let Some(outage) = self.observed.outage else { return Ok(trial) };
-        let recovery = self.recovery(outage).map(|time| time.as_secs_f64());
-        trial.notes.extend(recovery.is_none().then(|| "it had not caught up when the trial ended".to_owned()));
+        if let Some(outage) = self.observed.outage {
+            let recovery = self.recovery(outage).map(|time| time.as_secs_f64());
+            trial.notes.extend(recovery.is_none().then(|| "it had not caught up when the trial ended".to_owned()));
+            trial = trial.with(RECOVERY_SECONDS, recovery);
+        } else if self.is_exact {
+            return Ok(trial);
+        }
         let surplus = |repeats: bool| self.surplus().filter(|(.., is_repeat)| *is_repeat == repeats).count() as f64;
         let lost: u64 = self.groups.iter().map(|group| group.missing).sum();
-        let trial =
-            trial.with(ROWS_LOST, lost as f64).with(ROWS_REPEATED, surplus(true)).with(ROWS_UNTRUE, surplus(false));
-        Ok(trial.with(RECOVERY_SECONDS, recovery))
+        Ok(trial.with(ROWS_LOST, lost as f64).with(ROWS_REPEATED, surplus(true)).with(ROWS_UNTRUE, surplus(false)))
     }
 }
 
@@ -197,10 +203,12 @@ mod tests {
         trial.sample.load = Some(LoadSample::new(Vec::new(), 14.0, false, 0.0));
         let rows = rows.into_iter().map(|(row, at)| (row, Duration::from_secs_f64(at))).collect();
         let load = Load::new(Rate::per_second(1), Some(Micros::seconds(9)), Some(Micros::ZERO));
-        let mut answers =
-            Answers::new(Observed { trial, rows, released: (0, 0), load, has_ended, outage, errors: String::new() });
+        let mut answers = Answers::new(
+            Observed { trial, rows, released: (0, 0), load, has_ended, outage, errors: String::new() },
+            true,
+        );
         (1..=9).for_each(|row| answers.expect(row * SECOND, [row]));
-        answers.judge(true, i64::to_string)
+        answers.judge(i64::to_string)
     }
 
     fn timed(arrival: fn(f64) -> f64) -> Vec<(i64, f64)> {

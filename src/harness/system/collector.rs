@@ -18,8 +18,8 @@ const MAX_LINE: usize = 16 << 20;
 
 pub struct Collected<R> {
     pub rows: Vec<(R, Instant)>,
-    /// When the latest of the rows that come last arrived.
-    pub last_seen: Option<Instant>,
+    /// The next line that is no row is passed over.
+    is_excused: bool,
     failure: Option<Failure>,
     lines: u64,
     bytes: u64,
@@ -35,13 +35,18 @@ pub struct Collector<'a, S: Stream> {
 
 impl<'a, S: Stream> Collector<'a, S> {
     pub fn new(stream: &'a S, origin: Time) -> Self {
-        let collected = Collected { rows: Vec::new(), last_seen: None, failure: None, lines: 0, bytes: 0 };
+        let collected = Collected { rows: Vec::new(), is_excused: false, failure: None, lines: 0, bytes: 0 };
         Self { stream, origin, collected: collected.into(), ending: OnceLock::new() }
     }
 
     /// Makes every `read` return. If the system has finished, they first read what is left.
     pub fn end(&self, has_finished: bool) {
         self.ending.get_or_init(|| has_finished);
+    }
+
+    /// A system that is killed may leave half a row in a file, which its next life's first row then continues.
+    pub fn excuse_a_line(&self) {
+        lock(&self.collected).is_excused = true;
     }
 
     pub fn check(&self) -> Result<(), Failure> {
@@ -83,15 +88,14 @@ impl<'a, S: Stream> Collector<'a, S> {
         let (now, collected) = (Instant::now(), &mut *lock(&self.collected));
         for line in String::from_utf8_lossy(lines).lines() {
             collected.lines += 1;
-            let refuse = |wanted| {
-                let (number, line) = (collected.lines, excerpt(line.as_bytes()));
-                Failure::Wrong(format!("line {number} of its output is not {wanted}: {line}"))
-            };
-            if !line.is_empty()
-                && let Some(row) = self.stream.read(line, self.origin).map_err(refuse)?
-            {
-                collected.last_seen = if self.stream.is_last(&row) { Some(now) } else { collected.last_seen };
-                collected.rows.push((row, now));
+            match self.stream.read(line, self.origin) {
+                _ if line.is_empty() => {}
+                Ok(row) => collected.rows.extend(row.map(|row| (row, now))),
+                Err(_) if std::mem::take(&mut collected.is_excused) => {}
+                Err(wanted) => {
+                    let (number, line) = (collected.lines, excerpt(line.as_bytes()));
+                    return Err(Failure::Wrong(format!("line {number} of its output is not {wanted}: {line}")));
+                }
             }
         }
         collected.bytes += lines.len() as u64;

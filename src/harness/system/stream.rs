@@ -35,9 +35,4 @@ pub trait Stream: Sync {
 
     /// A row about a time after the load gives `None`. An error says what the line should have been.
     fn read(&self, line: &str, origin: Time) -> Result<Option<Self::Row>, String>;
-
-    /// Whether this is one of the rows that come last, as far as the job can tell.
-    fn is_last(&self, _: &Self::Row) -> bool {
-        false
-    }
 }

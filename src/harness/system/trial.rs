@@ -22,9 +22,6 @@ use crate::harness::{Command, Failure, Load, Pacer, Trial};
 use crate::support::sync::lock;
 use crate::support::time::{self, SECOND, Time};
 
-/// A system that does not end is taken to have finished this long after the latest of its last rows.
-const QUIET: Duration = Duration::from_millis(500);
-
 /// After its input has ended, a system gets at least this long for its last rows.
 const MIN_WAIT: Duration = Duration::from_secs(3);
 
@@ -117,6 +114,9 @@ impl<S: Stream> Watcher<'_, '_, S> {
             self.watch_until(start + duration.duration())?;
             self.system.signal(Signal::CONT);
         } else {
+            // It is stopped first, so that it cannot take the closing of its input for an orderly end.
+            self.system.signal(Signal::STOP);
+            self.collector.excuse_a_line();
             if !self.connector.outlet_outlives_system() {
                 let _ = self.outlets.send(None);
             }
@@ -128,7 +128,7 @@ impl<S: Stream> Watcher<'_, '_, S> {
         Ok(Outage { start, end: self.started.elapsed(), loses_state: action == Action::Kill })
     }
 
-    /// Watches until the load is over and the last rows have come, and gives whether they have.
+    /// Watches until the load is over and the system has had time for its last rows, and gives whether it has ended.
     fn see_through(&mut self, reports: &Receiver<Sent>, load: &Load) -> Result<(Sent, bool), Failure> {
         let mut has_ended = false;
         while reports.is_empty() {
@@ -139,8 +139,7 @@ impl<S: Stream> Watcher<'_, '_, S> {
             return Err(Failure::Crashed(self.system.with_errors(&format!("it takes no more input ({error})"))));
         }
         while !has_ended && !sent.gave_up && input_ended.elapsed() < load.drain().duration().max(MIN_WAIT) {
-            let last_seen = lock(&self.collector.collected).last_seen;
-            has_ended = self.watch(|| true)? || last_seen.is_some_and(|seen| seen.max(input_ended).elapsed() > QUIET);
+            has_ended = self.watch(|| true)?;
         }
         Ok((sent, has_ended))
     }

@@ -14,9 +14,11 @@ use crate::harness::{Contender, Failure, Invocation, Metrics, Tree, Trial, Unit,
 use crate::support::error::{Context, Error, Result};
 
 const ITERATION: &str = "iteration_seconds";
+const RUN: &str = "--bench --noplot --color never --sample-size 10 --nresamples 1001";
 /// Most of the noise is between processes, so many short runs say more than a few long ones.
-const SHORT_RUN: &str = "--bench --noplot --color never --warm-up-time 0.02 --measurement-time 0.08 --sample-size 10 \
-    --nresamples 1001";
+const SHORT: &str = "--warm-up-time 0.02 --measurement-time 0.08";
+/// Old versions of criterion take only whole seconds.
+const WHOLE_SECONDS: &str = "--warm-up-time 1 --measurement-time 1";
 
 /// The middle figure of `time: [1.1 ns 1.2 ns 1.3 ns]`.
 static TIME: LazyLock<Regex> =
@@ -71,9 +73,12 @@ pub fn benchmarks(tree: &Tree, filter: &str, session: &Rc<Session>, log: &Path) 
         let listed = session.run(&format!("{} --list", target.name), &invocation("--bench --list", filter)?);
         crate::support::interrupt::check()?;
         let listed = end_of(&listed.map_err(Error::invalid)?.stdout);
+        let takes_fractions =
+            session.run("criterion", &invocation(&format!("--bench --list {SHORT}"), filter)?).is_ok();
+        let flags = format!("{RUN} {}", if takes_fractions { SHORT } else { WHOLE_SECONDS });
         // Before version 0.4, criterion wrote `bench`.
         for id in listed.lines().filter_map(|line| line.strip_suffix(": benchmark").or(line.strip_suffix(": bench"))) {
-            let invocation = invocation(SHORT_RUN, &format!("^{}$", regex::escape(id)))?;
+            let invocation = invocation(&flags, &format!("^{}$", regex::escape(id)))?;
             found.push((target.name.clone(), Benchmark { session: session.clone(), id: id.to_owned(), invocation }));
         }
     }

@@ -11,6 +11,7 @@ use super::settings::Settings;
 use crate::harness::{Case, Contender, Failure, Finished, Instructions, Invocation, Keys, Launcher, Metrics, Trial};
 use crate::harness::{end_of, in_shell};
 use crate::support::error::{Context, Error, Result};
+use crate::support::listen::listen;
 use crate::support::notice::Notify;
 
 /// How the commands of one experiment are run, and what is read from them.
@@ -48,12 +49,18 @@ pub struct Session {
     pub launcher: Launcher,
     folder: TempDir,
     pub method: Rc<Method>,
+    /// It gives the commands a free port, so that the servers of two sessions can run at once.
+    environment: Vec<(String, Option<String>)>,
 }
 
 impl Session {
     pub fn new(method: &Rc<Method>) -> Result<Rc<Self>> {
         let folder = tempfile::tempdir().context("a temporary folder")?;
-        Ok(Rc::new(Self { launcher: Launcher::start()?, folder, method: method.clone() }))
+        // Where there is no loopback interface, no command can need a port.
+        let port =
+            listen("0").ok().and_then(|listener| listener.local_addr().ok()).map(|address| address.port().to_string());
+        let environment = vec![("WORDSTORM_PORT".to_owned(), port)];
+        Ok(Rc::new(Self { launcher: Launcher::start()?, folder, method: method.clone(), environment }))
     }
 
     pub fn timed(&self, arguments: Vec<String>) -> Result<Invocation> {
@@ -62,13 +69,18 @@ impl Session {
             settings.stdin.as_ref().map(|path| std::path::absolute(path).context(path.display())).transpose()?;
         // Some programs, such as GNU grep, skip their work when they find that they write to /dev/null.
         let stdout = (!settings.same_output && reported.is_empty()).then(|| "/dev/zero".into());
-        Ok(Invocation { stdin, stdout, ..Invocation::new(arguments, settings.timeout, self.folder.path()) })
+        Ok(Invocation {
+            stdin,
+            stdout,
+            environment: self.environment.clone(),
+            ..Invocation::new(arguments, settings.timeout, self.folder.path())
+        })
     }
 
     /// A line of `--setup` or `--prepare`.
     pub fn untimed(&self, line: &str) -> Invocation {
         let invocation = Invocation::new(in_shell(line), self.method.settings.timeout, self.folder.path());
-        Invocation { may_leave_processes: true, ..invocation }
+        Invocation { may_leave_processes: true, environment: self.environment.clone(), ..invocation }
     }
 
     pub fn run(&self, name: &str, invocation: &Invocation) -> Result<Finished, Failure> {

@@ -1,5 +1,6 @@
 //! A service as a contender.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use itertools::Itertools;
@@ -45,7 +46,7 @@ impl Service {
         }
     }
 
-    fn offer(&self, request: &Request, load: &Load) -> Result<Trial, Failure> {
+    fn offer(&self, request: &Request, load: &Load, stop: &AtomicBool) -> Result<Trial, Failure> {
         let Settings { vocabulary, zipf, seed, body, connections, request_timeout, .. } = &self.settings;
         let (keys, mut random) =
             (ZipfTable::new(vocabulary.0 as u32, zipf.0), Xoshiro256PlusPlus::seed_from_u64(seed.0));
@@ -56,7 +57,7 @@ impl Service {
             let key = digits.format(rank[0] + 1);
             request.write(key, pieces.join(key).as_bytes(), bytes);
         };
-        let driver = HttpDriver { request, connections: connections.0 as usize, timeout: *request_timeout };
+        let driver = HttpDriver { request, connections: connections.0 as usize, timeout: *request_timeout, stop };
         driver.run(load, write, |response| self.check(response))
     }
 }
@@ -69,11 +70,11 @@ impl Contender for Service {
         system.start([None, None])?;
         system.wait_until_ready()?;
         system.wait_for(&format!("connecting to {}", request.host_and_port), || connect(&request.host_and_port))?;
-        let started = Instant::now();
+        let (started, stop) = (Instant::now(), AtomicBool::new(false));
         let trial = std::thread::scope(|scope| {
-            let offering = scope.spawn(|| self.offer(&request, load));
+            let offering = scope.spawn(|| self.offer(&request, load, &stop));
             while !offering.is_finished() {
-                system.watch_running("under the load")?;
+                system.watch_running("under the load").inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
             }
             offering.join().expect("the driver does not panic")
         })?;

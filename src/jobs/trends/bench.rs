@@ -251,8 +251,13 @@ impl Bench {
             200 if response.body.len() >= 100 || route.starts_with("tweets") => Ok(()),
             status => Err(format!("the status was {status}, with {} bytes", response.body.len())),
         };
-        let trial =
-            HttpDriver { request: &request, connections: 1, timeout: Micros::seconds(60) }.run(load, write, check)?;
+        let trial = HttpDriver {
+            request: &request,
+            connections: 1,
+            timeout: Micros::seconds(60),
+            stop: &AtomicBool::new(false),
+        }
+        .run(load, write, check)?;
         match trial.sample.load.as_ref().and_then(|load| load.fault.clone()) {
             Some(fault) => Err(Failure::Wrong(fault)),
             None => Ok(trial),

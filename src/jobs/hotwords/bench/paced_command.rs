@@ -72,10 +72,6 @@ impl LineStream for Tweets<'_> {
         let tick = tick - self.window.tick_of(origin);
         Ok((tick <= self.last_tick && (tick >= 0 || !self.is_attached)).then_some((tick, word, count)))
     }
-
-    fn is_last(&self, row: &Row) -> bool {
-        row.0 == self.last_tick
-    }
 }
 
 impl PacedCommand {
@@ -105,7 +101,7 @@ impl Contender for PacedCommand {
             last_tick: window.tick_of(last_time),
             is_attached: command.args.is_empty(),
         };
-        let observed = drive(&command, &placeholders(&settings, threshold), load, &tweets, TOPICS)?;
+        let mut observed = drive(&command, &placeholders(&settings, threshold), load, &tweets, TOPICS)?;
 
         let alert = |((tick, word, count), _): &(Row, _)| Alert {
             tick: *tick,
@@ -118,7 +114,10 @@ impl Contender for PacedCommand {
         // A system that has fallen behind is scored on the ticks that it has finished.
         let scored_until = if observed.has_ended { Tick::MAX } else { given.last().map_or(0, |row| row.tick) };
         let released = (observed.released.0, observed.released.1.min(last_time));
-        let (mut answers, mut given) = (Answers::new(observed), &given[..]);
+        // An inexact system's row stands for the true one whatever its count, which the scorer weighs.
+        let compared = |count: u64| if command.exact { count } else { 0 };
+        observed.rows.iter_mut().for_each(|((.., count), _)| *count = compared(*count));
+        let (mut answers, mut given) = (Answers::new(observed, command.exact), &given[..]);
         let (mut scorer, mut is_ever_hot) = (Scorer::new(Criteria::new(&settings, None, 0)?), false);
         let occurrences = replay.slide(released, words, |tick, totals| {
             let (expected, of_tick) =
@@ -128,12 +127,15 @@ impl Contender for PacedCommand {
                     .compare(&expected, given, |row| words.get_index_of(&row.word).map_or(0, |number| totals[number]));
             }
             is_ever_hot |= !expected.is_empty();
-            answers.expect(window.start_of(tick + 1), expected.into_iter().map(|row| (row.tick, row.word, row.count)));
+            answers.expect(
+                window.start_of(tick + 1),
+                expected.into_iter().map(|row| (row.tick, row.word, compared(row.count))),
+            );
             Ok(())
         })?;
         let show =
             |(tick, word, count): &Row| format!("{word:?} {count} at {} s", unix_seconds(window.start_of(*tick)));
-        let (trial, accuracy) = (answers.judge(command.exact, show)?, scorer.finish(released.0, occurrences).accuracy);
+        let (trial, accuracy) = (answers.judge(show)?, scorer.finish(released.0, occurrences).accuracy);
         let words = (trial.sample.items() * occurrences as f64 / released.0.max(1) as f64).floor();
         let trial = if is_ever_hot { trial.with_fields(&accuracy) } else { accuracy.record(trial) };
         Ok(trial.with(WORDS, words).with("threshold", threshold as f64))

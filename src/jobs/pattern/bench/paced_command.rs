@@ -153,12 +153,12 @@ impl Contender for PacedCommand {
             rows.extend(self.rows_of_lap(&laps, first)?.into_iter().filter(|(last, _)| *last < released));
         }
         let (matches, mut answers, mut rows, mut sent) =
-            (rows.len(), Answers::new(observed), rows.into_iter().peekable(), 0);
+            (rows.len(), Answers::new(observed, command.exact), rows.into_iter().peekable(), 0);
         // A match is due when its last event is.
         for (start, count) in load.slots() {
             sent += count;
             answers.expect(start + SLOT, rows.peeking_take_while(|(last, _)| *last < sent).map(|(_, row)| row));
         }
-        Ok(answers.judge(true, |row| excerpt(row.as_bytes()))?.with(MATCHES, matches as f64))
+        Ok(answers.judge(|row| excerpt(row.as_bytes()))?.with(MATCHES, matches as f64))
     }
 }
