@@ -14,13 +14,13 @@ fn as_text(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.to_owned() }
 }
 
-/// The columns of format 1 keep their places. The job's other table columns follow, under their metrics' keys.
+/// The columns of format 1 keep their places. The job's other columns that have figures follow, under their metrics' keys.
 pub fn render(report: &Report) -> Result<Vec<u8>> {
     let (fixed, mut writer) = (format1::csv_columns(), csv::Writer::from_writer(Vec::new()));
+    let is_fixed = |key: &str| fixed.iter().any(|(heading, _)| *heading == format1::file_key(key));
+    let is_measured = |key: &str| report.results().iter().any(|result| result.figure(key).is_some());
     let in_tables = report.metrics.declared.iter().filter(|metric| metric.tables.iter().any(|kind| *kind != Phases));
-    let further = in_tables
-        .map(|metric| &metric.key)
-        .filter(|key| !fixed.iter().any(|(heading, _)| *heading == format1::file_key(key)));
+    let further = in_tables.map(|metric| &metric.key).filter(|key| !is_fixed(key) && is_measured(key));
     let further =
         further.filter(|key| report.metrics.times_whole_trials() || !format1::has_place_for(key)).collect_vec();
     let headings = ["file"].into_iter().chain(fixed.iter().map(|(heading, _)| *heading)).chain(["settings", "notes"]);
