@@ -1,4 +1,4 @@
-"""Writes the docs' tables and plot from results/. With --check, it fails if they are out of date.
+"""Writes the docs' tables and plots from results/. With --check, it fails if they are out of date.
 
 A page asks for a table with the lines `<!-- figures: NAME -->` and `<!-- end -->`.
 """
@@ -11,11 +11,12 @@ import plot
 import tables_commands
 import tables_jobs
 import tables_speed
+import tables_systems
 import tables_tools
 from stored import ROOT
 
-MAKERS = [*tables_speed.TABLES, *tables_tools.TABLES, *tables_commands.TABLES, *tables_jobs.TABLES]
-TABLES = {make.__name__: make for make in MAKERS}
+MODULES = [tables_speed, tables_tools, tables_commands, tables_systems, tables_jobs]
+TABLES = {make.__name__: make for module in MODULES for make in module.TABLES}
 BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -26,6 +27,7 @@ def filled(page: Path) -> str:
 def main() -> None:
     wanted = {page: filled(page) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
     wanted[ROOT / "docs/peers.svg"] = plot.peers()
+    wanted[ROOT / "docs/systems.svg"] = tables_systems.plot()
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text("utf-8") != text]
     if stale and "--check" in sys.argv:
         sys.exit(f"out of date, so run scripts/figures.py: {', '.join(path.name for path in stale)}")

@@ -138,6 +138,6 @@ fn the_page_fits_wide_and_narrow_screens_in_a_browser() {
     chromium.arg(format!("--user-data-dir={}", scratch.path("profile").display())).arg(scratch.path("probe.html"));
     let page = String::from_utf8(chromium.output().unwrap().stdout).unwrap();
     let found = page.split_once("<pre>").unwrap().1.split_once("</pre>").unwrap().0;
-    let expected = |columns| json!({ "overflows": false, "columns": columns, "charts": 7, "foreign": 0, "named": true, "opening": true });
+    let expected = |columns| json!({ "overflows": false, "columns": columns, "charts": 8, "foreign": 0, "named": true, "opening": true });
     assert_eq!(serde_json::from_str::<serde_json::Value>(found).unwrap(), json!([expected(1), expected(2)]));
 }
