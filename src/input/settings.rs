@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::format::dates::zone_named;
 use super::{Calendar, Format, InputOptions};
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, Result, regex_fault};
 use crate::support::units::deserialize_from_str;
 
 /// A field's name or its column number, which a workload may write without quotes.
@@ -67,8 +67,7 @@ impl Reading {
 }
 
 fn with_groups(pattern: &str) -> Result<Regex> {
-    let last_line = |error: regex::Error| error.to_string().lines().last().unwrap_or_default().replace("error: ", "");
-    let regex = Regex::new(pattern).map_err(|error| Error::invalid(format!("--regex: {}", last_line(error))))?;
+    let regex = Regex::new(pattern).map_err(|error| Error::invalid(format!("--regex: {}", regex_fault(&error))))?;
     match regex.capture_names().any(|name| name == Some("text")) {
         true => Ok(regex),
         false => Err(Error::invalid(r"--regex needs a group named text, as in '^(?<time>\S+) (?<text>.*)'")),

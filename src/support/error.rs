@@ -55,3 +55,8 @@ pub fn excerpt(value: &[u8]) -> String {
     let more = if value.len() > SHOWN { "…" } else { "" };
     format!("{:?}{more}", String::from_utf8_lossy(&value[..value.len().min(SHOWN)]))
 }
+
+/// What is wrong with a regular expression, without the lines in which the library repeats it.
+pub fn regex_fault(error: &regex::Error) -> String {
+    error.to_string().lines().last().unwrap_or_default().replace("error: ", "")
+}

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::harness::git::{Revision, commit_of, git, git_in};
-use crate::harness::{Failure, Finished, Invocation, Launcher};
+use crate::harness::{Finished, Invocation, Launcher};
 use crate::support::error::{Context, Error, Result};
-use crate::support::interrupt;
 use crate::support::time::Micros;
 
 const BUILD_TIMEOUT: Micros = Micros::seconds(3600);
@@ -108,10 +107,6 @@ impl Tree {
         self.worktree.as_ref().map_or(&self.directory, |worktree| Path::new(&worktree.path))
     }
 
-    pub fn is_temporary(&self) -> bool {
-        self.worktree.is_some()
-    }
-
     /// The same command, run in this tree.
     pub fn place(&self, mut invocation: Invocation) -> Invocation {
         // Under `cargo run`, rustup has set this to the checkout's toolchain, and the tree may ask for another.
@@ -123,9 +118,7 @@ impl Tree {
     /// Runs a build, whose output goes to `folder`. A build that fails is [`Error::Invalid`].
     pub fn build(&self, name: &str, arguments: Vec<String>, folder: &Path) -> Result<Finished> {
         let invocation = self.place(Invocation::new(arguments, BUILD_TIMEOUT, folder));
-        let built = Launcher::start()?.run(&invocation)?.succeeded(name);
-        interrupt::check()?;
-        built.map_err(|failure: Failure| Error::invalid(failure))
+        Launcher::start()?.run(&invocation)?.succeeded(name).map_err(Error::invalid)
     }
 }
 

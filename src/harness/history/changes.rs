@@ -36,7 +36,7 @@ pub struct Findings {
     pub notes: Vec<String>,
 }
 
-/// The least noise that the logarithms can have: half of the last digit that the figures are written with, or more.
+/// The least noise that the logarithms can have: 0.4 of the last digit that the figures are written with, or more.
 fn min_noise(series: &Series, min_effect: f64) -> f64 {
     let decimals = |figure: f64| figure.to_string().split_once('.').map_or(0, |(_, digits)| digits.len());
     let digit = 0.1f64.powi(series.samples().map(decimals).max().unwrap_or(0) as i32);

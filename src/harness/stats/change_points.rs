@@ -2,9 +2,8 @@
 //!
 //! The level is modelled as a random walk that now and then jumps. A value is the level plus Gaussian noise, or else an
 //! outlier. For a given noise and drift, one pass finds the likeliest steps: it keeps a Kalman filter for each place
-//! where the current level may have begun, and drops those that can no longer win, as PELT does (Killick et al., 2012).
-//! Drift and outliers are parts of the model so that neither has to be explained by steps, as in DeCAFS (Romano et al.,
-//! 2022). The noise and the drift are those of the likeliest pass.
+//! where the current level may have begun, and drops all but the likeliest and the newest of them. Drift and outliers are
+//! parts of the model so that neither has to be explained by steps. The noise and the drift are those of the likeliest pass.
 
 use std::f64::consts::{PI, TAU};
 

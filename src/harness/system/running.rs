@@ -15,7 +15,7 @@ use crate::harness::process::invocation::{STDERR, STDOUT};
 use crate::harness::process::launcher::{SHOWN_LINES, last_lines};
 use crate::harness::process::placeholders::fill;
 use crate::harness::{Command, Failure, Invocation, Launcher, end_of};
-use crate::support::error::Context;
+use crate::support::error::{Context, regex_fault};
 use crate::support::interrupt;
 use crate::support::processes::ProcessTree;
 use crate::support::time::Micros;
@@ -146,7 +146,8 @@ impl<'a> System<'a> {
     /// Waits for the line and the port that the command names.
     pub fn wait_until_ready(&mut self) -> Result<(), Failure> {
         if let Some(line) = self.command.ready_line.as_ref().filter(|_| !self.is_attached()) {
-            let pattern = Regex::new(line).map_err(|error| Failure::Skipped(format!("ready_line: {error}")))?;
+            let pattern =
+                Regex::new(line).map_err(|error| Failure::Skipped(format!("ready_line: {}", regex_fault(&error))))?;
             let mut logs =
                 [STDERR, STDOUT].map(|name| Log { path: self.folder().join(name), file: None, rest: Vec::new() });
             let is_there = || {

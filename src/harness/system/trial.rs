@@ -109,13 +109,12 @@ impl<S: Stream> Watcher<'_, '_, S> {
     fn inflict(&mut self, Fault { action, at, duration }: Fault) -> Result<Outage, Failure> {
         self.watch_until(at.duration())?;
         let start = self.started.elapsed();
+        // A system that is to be killed is stopped too, so that it cannot take the closing of its input for an orderly end.
+        self.system.signal(Signal::STOP);
         if action == Action::Stop {
-            self.system.signal(Signal::STOP);
             self.watch_until(start + duration.duration())?;
             self.system.signal(Signal::CONT);
         } else {
-            // It is stopped first, so that it cannot take the closing of its input for an orderly end.
-            self.system.signal(Signal::STOP);
             self.collector.excuse_a_line();
             if !self.connector.outlet_outlives_system() {
                 let _ = self.outlets.send(None);

@@ -6,7 +6,7 @@ use regex::{Regex, RegexBuilder};
 use super::metrics::cost;
 use super::settings::Settings;
 use crate::harness::{Better, Metric, Unit};
-use crate::support::error::{Error, Result, excerpt};
+use crate::support::error::{Error, Result, excerpt, regex_fault};
 use crate::support::units::require;
 
 pub struct Reported {
@@ -35,7 +35,7 @@ impl Reported {
             "--metric and --instructions both give instructions",
         )?;
         let pattern = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-        let pattern = pattern.map_err(|error| refuse(error.to_string().lines().last().unwrap_or_default()))?;
+        let pattern = pattern.map_err(|error| refuse(&regex_fault(&error)))?;
         let better =
             if settings.higher_is_better.iter().any(|higher| higher == name) { Better::Higher } else { Better::Lower };
         // The prefix keeps a name such as `seconds` apart from our own keys.

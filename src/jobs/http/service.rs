@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 use super::settings::Settings;
 use crate::harness::{Command, Contender, Failure, HttpDriver, KEY, Load, Request, Response, System, Trial, connect};
 use crate::input::generator::ZipfTable;
-use crate::support::error::{Error, Result, excerpt};
+use crate::support::error::{Error, Result, excerpt, regex_fault};
 use crate::support::units::Count;
 
 pub struct Service {
@@ -28,9 +28,7 @@ impl Service {
         let command = command.cloned().unwrap_or_default();
         let url = command.send.clone().or(settings.url.clone()).ok_or_else(|| Error::invalid("give a --url"))?;
         Request::new(settings.method(), &url.replace("{port}", "1"), &settings.header).map_err(Error::invalid)?;
-        let refuse = |error: regex::Error| {
-            Error::invalid(format!("--expect: {}", error.to_string().lines().last().unwrap_or_default()))
-        };
+        let refuse = |error: regex::Error| Error::invalid(format!("--expect: {}", regex_fault(&error)));
         let expect = settings.expect.as_deref().map(Regex::new).transpose().map_err(refuse)?;
         Ok(Self { settings: settings.clone(), url, command, expect })
     }
