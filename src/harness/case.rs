@@ -61,6 +61,9 @@ pub struct Case {
     pub load: Option<Load>,
     #[serde(skip)]
     pub budget: Option<Budget>,
+    /// A gate judges it by this, in place of its own minimum effect.
+    #[serde(skip)]
+    pub min_effect: Option<f64>,
     #[serde(skip)]
     pub adaptive: Adaptive,
     /// The place in its group of the case that it is compared with, round by round.

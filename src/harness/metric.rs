@@ -103,6 +103,10 @@ pub struct Metric {
     /// The gate holds no difference this small against the head, however large a share it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolution: Option<f64>,
+    /// For a time: the key of the figure that has the CPU time in it, which may be its own. The sides can then be
+    /// compared on one core.
+    #[serde(skip)]
+    pub cpu_key: Option<String>,
     /// Its name for the services that track benchmarks over time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tracked: Option<String>,
@@ -158,6 +162,10 @@ impl Metric {
 
     pub fn gated(self, gated: Gated) -> Self {
         Self { gated: Some(gated), ..self }
+    }
+
+    pub fn cpu_key(self, key: &str) -> Self {
+        Self { cpu_key: Some(key.into()), ..self }
     }
 
     pub fn tracked(self, name: &str) -> Self {

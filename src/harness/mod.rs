@@ -6,6 +6,7 @@
 
 mod budget;
 mod case;
+mod contender;
 mod driver;
 mod gate;
 pub mod git;
@@ -23,11 +24,13 @@ mod side;
 pub mod standard;
 mod stats;
 mod system;
+mod timed_process;
 mod trial;
 mod workload;
 
 pub use budget::Budget;
 pub use case::{Adaptive, Case, Kind, SIDES};
+pub use contender::{Contender, process_of};
 pub use driver::batch::{BatchJob, BuildOutput};
 pub use driver::kinds::{Driver, Drivers};
 pub use driver::paced::{PacedEngine, PacedJob, Replay};
@@ -76,6 +79,7 @@ pub use stats::paired::{MAX_PAIRS, MIN_PAIRS, Verdict};
 pub use system::answers::{Answers, Observed};
 pub use system::running::System;
 pub use system::stream::{LineStream, Topics};
-pub use trial::{Contender, Failure, Sample, Trial, figures_of};
+pub use timed_process::{Clock, Member, TimedProcess};
+pub use trial::{Failure, Sample, Trial, figures_of};
 pub use workload::file::{Workload, built_in};
 pub use workload::sweep::{Cell, Sweep};

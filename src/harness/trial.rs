@@ -2,38 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::load::schedule::Load;
 use super::load::sustain::LoadSample;
 use super::metric::{Aggregate, Figures, Metric};
 use super::standard::{CPU_SECONDS, ITEMS, WALL_SECONDS};
 use crate::settings::keys_of;
 use crate::support::error::Error;
 use crate::support::latency::Latencies;
-
-/// An implementation of a job, with the settings of one case.
-pub trait Contender {
-    /// Runs once from a fresh state, and checks the answer outside the timing.
-    fn trial(&self) -> Result<Trial, Failure> {
-        Err(Failure::Skipped("it needs a --load".to_owned()))
-    }
-
-    /// Does the same, but takes its input from a [`Pacer`](super::Pacer).
-    fn paced(&self, _load: &Load) -> Result<Trial, Failure> {
-        Err(Failure::Skipped("it reads a file at its own pace, so it cannot be given a --load".to_owned()))
-    }
-
-    /// A side of a gate may lack a benchmark that the other has.
-    fn exists(&self) -> bool {
-        true
-    }
-}
-
-impl dyn Contender + '_ {
-    /// A paced trial if there is a load.
-    pub fn run(&self, load: Option<&Load>) -> Result<Trial, Failure> {
-        load.map_or_else(|| self.trial(), |load| self.paced(load))
-    }
-}
 
 /// The part of a trial that the result file keeps as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -114,7 +88,7 @@ pub fn figures_of(fields: &impl Serialize) -> Figures {
 }
 
 /// Why a contender gets no figure.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum Failure {
     #[error("{0}")]
     Wrong(String),

@@ -40,6 +40,12 @@ pub struct Check {
     pub change: Option<f64>,
     pub change_interval: Option<[f64; 2]>,
     pub pairs: Option<usize>,
+    /// How many pairs ran at once on one core, if those decided and not the ordinary pairs alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_pairs: Option<usize>,
+    /// The minimum effect of its contender, if that is not the gate's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_effect: Option<f64>,
     /// Why it did not pass, or that it is new.
     pub note: Option<String>,
     /// It is undecided, but its whole interval is worse than no change, and its estimate would fail.

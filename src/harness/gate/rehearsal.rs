@@ -11,7 +11,7 @@ use crate::harness::side::audit::{self, Audit, Footprint, Namesake};
 use crate::harness::side::observer::{Observation, Observer};
 use crate::harness::side::search_paths::{self, SearchPath, Unused};
 use crate::harness::side::stale;
-use crate::harness::{Comparison, Contender, Failure, Load, Recipe, SIDES, Session, Side, Trial};
+use crate::harness::{Comparison, Contender, Failure, Load, Member, Recipe, SIDES, Session, Side, Trial};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
 use crate::support::notice::Notify;
@@ -284,5 +284,9 @@ impl Contender for Guarded {
 
     fn exists(&self) -> bool {
         self.contender.exists()
+    }
+
+    fn member(&self) -> Option<Member> {
+        self.contender.member()
     }
 }

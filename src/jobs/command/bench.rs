@@ -155,6 +155,6 @@ impl Job for Commands {
                 is_source: case.baseline.is_none(),
             });
         }
-        Ok(all.into_iter().map(|timed| Box::new(timed) as _).collect())
+        Ok(all.into_iter().map(Timed::contender).collect())
     }
 }

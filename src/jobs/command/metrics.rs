@@ -17,8 +17,8 @@ pub fn instructions() -> Metric {
 
 pub fn metrics() -> Metrics {
     let named = |name: &str, metric| Metric { name: name.to_owned(), ..metric };
-    let wall = named("wall seconds", cost(WALL_SECONDS, "wall time", Unit::Time, "wall-time"));
-    let cpu = named("CPU seconds", cost(CPU_SECONDS, "CPU time", Unit::Time, "cpu-time"));
+    let wall = named("wall seconds", cost(WALL_SECONDS, "wall time", Unit::Time, "wall-time")).cpu_key(CPU_SECONDS);
+    let cpu = named("CPU seconds", cost(CPU_SECONDS, "CPU time", Unit::Time, "cpu-time")).cpu_key(CPU_SECONDS);
     let resident = named("resident memory", cost(RESIDENT, "peak memory", Unit::Bytes, "resident-memory"));
     // Starting a process takes about a millisecond of CPU time and a megabyte, and those vary by a large share.
     let cpu = Metric { resolution: Some(1e-3), ..cpu };

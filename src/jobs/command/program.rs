@@ -8,7 +8,7 @@ use super::reported::Reported;
 use super::same_output::ExpectedOutput;
 use super::settings::Settings;
 use crate::harness::{Case, Contender, Failure, Finished, Instructions, Invocation, Kind, Metrics, Session, Trial};
-use crate::harness::{end_of, may_have_pipeline, shell_line};
+use crate::harness::{Clock, Member, TimedProcess, end_of, may_have_pipeline, shell_line};
 use crate::settings::Keys;
 use crate::support::error::{Context, Result};
 use crate::support::notice::Notify;
@@ -87,44 +87,78 @@ pub fn with_pipefail(invocation: &Invocation) -> Option<Invocation> {
     Some(strict)
 }
 
-impl Timed {
-    fn prepare(&self) -> Result<(), Failure> {
-        let Some((line, invocation)) = &self.prepare else { return Ok(()) };
-        self.session.run(&format!("--prepare {line}"), invocation).map(drop)
+impl TimedProcess for Timed {
+    fn session(&self) -> &Session {
+        &self.session
     }
 
-    fn run(&self) -> Result<Finished, Failure> {
-        self.prepare()?;
-        let finished = self.session.run(&self.name, &self.invocation)?;
+    fn name(&self, _: &[usize]) -> String {
+        self.name.clone()
+    }
+
+    fn preparation(&self) -> Option<(String, Invocation)> {
+        let (line, invocation) = self.prepare.as_ref()?;
+        Some((format!("--prepare {line}"), invocation.clone()))
+    }
+
+    fn invocation(&self, _: &[usize], _: Clock) -> Result<Invocation, Failure> {
+        Ok(self.invocation.clone())
+    }
+
+    fn trials(&self, _: &[usize], _: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure> {
         match &self.expected {
-            // A second run shows at once whether its output repeats. Otherwise another command would get the blame.
-            Some(expected) if self.is_source && !expected.is_recorded() => {
-                expected.record(&finished.stdout)?;
-                self.run()
-            }
-            Some(expected) => expected.check(&finished.stdout, self.is_source).map(|()| finished),
-            None => Ok(finished),
+            Some(expected) if self.is_first_of_source() => expected.record(&finished.stdout)?,
+            Some(expected) => expected.check(&finished.stdout, self.is_source)?,
+            None => {}
         }
-    }
-}
-
-impl Contender for Timed {
-    fn trial(&self) -> Result<Trial, Failure> {
-        if let Some(invocation) = &self.pipefail_run {
-            self.prepare()?;
-            self.session.run(&format!("a command in {}", self.name), invocation)?;
-        }
-        let finished = self.run()?;
-        let method = &self.method;
         let mut trial = finished.time(Trial::default());
-        for reported in &method.reported {
+        for reported in &self.method.reported {
             let figure = reported.read([&end_of(&finished.stdout), &finished.stderr]);
             let figure = figure.map_err(|fault| Failure::Crashed(format!("{} {fault}", self.name)))?;
             trial = trial.with(&reported.metric.key, figure);
         }
+        Ok(vec![trial])
+    }
+}
+
+impl Timed {
+    pub fn contender(self) -> Box<dyn Contender> {
+        Box::new(TimedCommand(Rc::new(self)))
+    }
+
+    fn is_first_of_source(&self) -> bool {
+        self.is_source && self.expected.as_ref().is_some_and(|expected| !expected.is_recorded())
+    }
+}
+
+struct TimedCommand(Rc<Timed>);
+
+impl TimedCommand {
+    fn only_member(&self) -> Member {
+        Member { process: self.0.clone(), place: 0 }
+    }
+}
+
+impl Contender for TimedCommand {
+    fn trial(&self) -> Result<Trial, Failure> {
+        let Timed { method, session, name, invocation, pipefail_run, .. } = &*self.0;
+        let member = self.only_member();
+        if let Some(strict) = pipefail_run {
+            member.process.prepare()?;
+            session.run(&format!("a command in {name}"), strict)?;
+        }
+        // A second run shows at once whether its output repeats. Otherwise another command would get the blame.
+        if self.0.is_first_of_source() {
+            member.trial()?;
+        }
+        let trial = member.trial()?;
         let Some(way) = method.instructions else { return Ok(trial) };
-        self.prepare()?;
-        let instructions = way.count(&self.session.launcher, &self.invocation, &self.name)?;
+        member.process.prepare()?;
+        let instructions = way.count(&session.launcher, invocation, name)?;
         Ok(trial.with(INSTRUCTIONS, instructions as f64))
+    }
+
+    fn member(&self) -> Option<Member> {
+        Some(self.only_member())
     }
 }

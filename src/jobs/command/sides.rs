@@ -77,7 +77,7 @@ impl Program {
             if settings.prepare.is_none() {
                 require_program(side, SIDES[place], &invocation.arguments[0], &command.args[0])?;
             }
-            Ok(Box::new(Timed {
+            let timed = Timed {
                 method: self.0.clone(),
                 session: side.session.clone(),
                 name: command.name.clone(),
@@ -86,7 +86,8 @@ impl Program {
                 prepare: settings.prepare.as_ref().map(untimed),
                 expected: expected.clone(),
                 is_source: place == 0,
-            }))
+            };
+            Ok(timed.contender())
         };
         let case = self.0.case(&command.name, Keys::new());
         Ok(vec![Comparison {
