@@ -1,7 +1,6 @@
 //! The job that times any command: several side by side, or one in two trees.
 
 mod bench;
-mod criterion;
 mod metrics;
 mod params;
 mod printed;
@@ -10,7 +9,9 @@ mod reported;
 mod same_output;
 mod settings;
 mod sides;
+mod suites;
 
 pub use bench::JOB;
 pub use settings::{Settings, SettingsLayer};
 pub use sides::Program;
+pub use suites::{Framework, Suite};

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::criterion;
 use super::metrics::metrics;
 use super::program::{Method, Timed, with_pipefail};
 use super::same_output::ExpectedOutput;
+use super::suites::{self, Framework, Place, Suite};
 use crate::harness::{Comparison, Contender, Failure, Metric, Metrics, Recipe, SIDES, Side, Trial, Workload};
 use crate::settings::{Keys, keys_of};
 use crate::support::error::{Error, Result};
@@ -35,7 +35,7 @@ impl Program {
     pub fn metrics(&self) -> Result<Metrics> {
         let settings = &self.0.settings;
         if settings.criterion.is_some() {
-            return Ok(criterion::metrics());
+            return Ok(suites::metrics());
         }
         let mut all = self.0.metrics();
         let usual = metrics().declared;
@@ -98,10 +98,12 @@ impl Program {
     }
 
     fn of_benchmarks(&self, sides: [&Side; 2]) -> Result<Vec<Comparison>> {
-        let filter = self.0.settings.criterion.as_deref().unwrap_or_default();
+        let filter = self.0.settings.criterion.clone().unwrap_or_default();
+        let suite = Suite { framework: Framework::Criterion, filter, command: Vec::new() };
         let build = |place: usize| {
             let does_not_build = |why| format!("the {} does not build: {why}", SIDES[place]);
-            criterion::benchmarks(sides[place], filter, &self.0).map_err(|error| error.reworded(does_not_build))
+            suites::benchmarks(&suite, Place::Side(sides[place]), &self.0)
+                .map_err(|error| error.reworded(does_not_build))
         };
         let benchmarks = [build(0)?, build(1)?];
         let names = benchmarks.iter().rev().flat_map(|side| side.keys()).unique().collect_vec();

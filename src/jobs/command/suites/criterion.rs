@@ -9,9 +9,10 @@ use itertools::Itertools;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::metrics::cost;
-use super::program::Method;
-use crate::harness::{Contender, Failure, Invocation, Metrics, Session, Side, Trial, Unit, end_of};
+use crate::harness::{Clock, Finished, Member, TimedProcess};
+use crate::harness::{Failure, Invocation, Metrics, Session, Side, Trial, Unit, end_of};
+use crate::jobs::command::metrics::cost;
+use crate::jobs::command::program::Method;
 use crate::support::error::{Context, Error, Result};
 use crate::support::interrupt;
 use crate::support::number;
@@ -61,7 +62,7 @@ pub struct Benchmark {
 }
 
 /// Builds the tree's benchmarks, and gives those that match the filter by their names.
-pub fn benchmarks(side: &Side, filter: &str, method: &Method) -> Result<IndexMap<String, Benchmark>> {
+pub fn benchmarks(side: &Side, filter: &str, method: &Method) -> Result<IndexMap<String, Member>> {
     let mut found = Vec::new();
     for artifact in build(side)? {
         for benchmark in (Suite { side, method, artifact: &artifact }).benchmarks(filter)? {
@@ -72,7 +73,7 @@ pub fn benchmarks(side: &Side, filter: &str, method: &Method) -> Result<IndexMap
     let named = found.into_iter().map(|(target, benchmark)| {
         let is_unique = counts[&benchmark.id] == 1;
         let name = if is_unique { benchmark.id.clone() } else { format!("{target}: {}", benchmark.id) };
-        (name, benchmark)
+        (name, Member { process: Rc::new(benchmark), place: 0 })
     });
     Ok(named.collect())
 }
@@ -155,13 +156,24 @@ fn title_in(line: &str) -> Option<String> {
     line.strip_suffix(": benchmark").or(line.strip_suffix(": bench")).map(str::to_owned)
 }
 
-impl Contender for Benchmark {
-    fn trial(&self) -> Result<Trial, Failure> {
-        let finished = self.session.run(&self.id, &self.invocation)?;
+impl TimedProcess for Benchmark {
+    fn session(&self) -> &Session {
+        &self.session
+    }
+
+    fn name(&self, _: &[usize]) -> String {
+        self.id.clone()
+    }
+
+    fn invocation(&self, _: &[usize], _: Clock) -> Result<Invocation, Failure> {
+        Ok(self.invocation.clone())
+    }
+
+    fn trials(&self, _: &[usize], _: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure> {
         let Some(seconds) = seconds_in(&end_of(&finished.stdout), self.place) else {
             return Err(Failure::Crashed(format!("{} printed no time as criterion does", self.id)));
         };
-        Ok(finished.time(Trial::default()).with(ITERATION, seconds))
+        Ok(vec![finished.time(Trial::default()).with(ITERATION, seconds)])
     }
 }
 

@@ -1,0 +1,7 @@
+//! The benchmarks that a project already has, each as a contender.
+
+mod criterion;
+mod registry;
+
+pub use criterion::metrics;
+pub use registry::{Framework, Place, Suite, benchmarks};
