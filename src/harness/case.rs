@@ -64,6 +64,12 @@ pub struct Case {
     /// A gate judges it by this, in place of its own minimum effect.
     #[serde(skip)]
     pub min_effect: Option<f64>,
+    /// The keys of the metrics by which a gate judges only other cases.
+    #[serde(skip)]
+    pub unjudged: Vec<String>,
+    /// Its program is meant to be the same on both sides of a gate.
+    #[serde(skip)]
+    pub shares_program: bool,
     #[serde(skip)]
     pub adaptive: Adaptive,
     /// The place in its group of the case that it is compared with, round by round.

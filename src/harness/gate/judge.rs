@@ -37,6 +37,7 @@ impl<'a> Rules<'a> {
         // An exact contender's answer has been checked, so its scores are perfect.
         let is_perfect = |metric: &Metric| case.is_exact && metric.unit == Unit::Score;
         let judged = self.metrics.declared.iter().filter(|metric| metric.gated == Some(gated) && !is_perfect(metric));
+        let judged = judged.filter(|metric| !case.unjudged.contains(&metric.key));
         judged.sorted_by_key(|metric| metric.better.filter(|_| gated == Gated::Once))
     }
 
