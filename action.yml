@@ -5,11 +5,12 @@ inputs:
   program:
     description: >-
       The program to time, with its arguments. It is split into words as a shell would split it, and nothing in it is
-      expanded. For a pipe, a redirection or a variable, add --shell to the flags.
-    required: true
+      expanded. For a pipe, a redirection or a variable, add --shell to the flags. Without it, the gate measures what
+      wordstorm.toml lists, or the suite that the flags name.
+    default: ""
   build:
-    description: The shell line that builds the program.
-    default: "true"
+    description: The shell line that builds the program. It takes the place of the build in wordstorm.toml.
+    default: ""
   base:
     description: The revision to compare with. A pull request is checked out as a merge, whose first parent is its base.
     default: HEAD^
@@ -41,6 +42,8 @@ runs:
         PROGRAM: ${{ inputs.program }}
       run: |
         printf '%s\n' "$FLAGS" | xargs -r printf '%s\0' >"$RUNNER_TEMP/wordstorm-flags"
-        arguments=(gate --base "$BASE" --head HEAD --build "$BUILD")
+        arguments=(gate --base "$BASE" --head HEAD)
+        if [ -n "$BUILD" ]; then arguments+=(--build "$BUILD"); fi
         while IFS= read -r -d '' flag; do arguments+=("$flag"); done <"$RUNNER_TEMP/wordstorm-flags"
-        "$RUNNER_TEMP/wordstorm/bin/wordstorm" "${arguments[@]}" -- "$PROGRAM"
+        if [ -n "$PROGRAM" ]; then arguments+=(-- "$PROGRAM"); fi
+        "$RUNNER_TEMP/wordstorm/bin/wordstorm" "${arguments[@]}"

@@ -1,24 +1,27 @@
 //! `wordstorm bisect`.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
 
 use super::Exit;
 use super::console;
-use super::program::{self, ProgramFlags, TreeSettings};
+use super::flags::{FlagList, FlagSet};
+use super::program::{self, ProgramFlags};
 use super::progress::Bar;
 use super::results::ResultFlags;
 use crate::harness::git::{commit_of, git, short};
-use crate::harness::{self, Conclusion, GateOutcome, Origin, Results, Rules, Side, Subject, Tree};
-use crate::jobs::command::Program;
+use crate::harness::{self, Check, Conclusion, GateOutcome, Origin, Recipe, Results, Rules, Side, Subject, Tree};
+use crate::jobs::command::{PROJECT_FILE, Program, WorkloadFile};
 use crate::support::error::{Error, Result};
 use crate::support::escape::for_terminal;
 use crate::support::interrupt;
 use crate::support::notice::Notify;
 use crate::support::time::Micros;
-use crate::support::units::{Real, require};
+
+const DEFAULT_TIME: Micros = Micros::seconds(60);
 
 /// Find the commit that made a program slower, or faster. Your checkout stays as it is
 #[derive(Args)]
@@ -27,7 +30,8 @@ use crate::support::units::{Real, require};
 the commit with its parent.
 Exit status: 0 found, 2 error, 3 it cannot tell.
 
-Example:
+Examples:
+  wordstorm bisect --good v1.2
   wordstorm bisect --good v1.2 --bad main --build make -- ./parse big.json"
 )]
 pub struct Bisect {
@@ -37,25 +41,35 @@ pub struct Bisect {
     /// A later revision that has it
     #[arg(long, value_name = "REV", default_value = "HEAD")]
     bad: String,
-    /// By how much the two must differ. With --instructions the default is 0.5%
-    #[arg(long, value_name = "P", default_value = "5%", default_value_if("instructions", "true", "0.5%"))]
-    min_effect: Real,
-    /// The most time for each comparison of two commits. Builds are not counted
-    #[arg(long, value_name = "D", default_value = "60s")]
-    max_time: Micros,
+    /// The most time for each comparison of two commits. Builds are not counted [default: 60s]
+    #[arg(long, value_name = "D")]
+    max_time: Option<Micros>,
+    /// A workload of commands and suites [default: wordstorm.toml, unless there is a PROGRAM]
+    workload: Option<PathBuf>,
     #[command(flatten)]
-    trees: ProgramFlags<TreeSettings>,
+    trees: ProgramFlags<BisectSettings>,
     #[command(flatten)]
     results: ResultFlags,
-    /// The program that each commit runs in its own tree, with its arguments
-    #[arg(last = true, value_name = "PROGRAM", required = true, help_heading = None)]
+    /// The program that each commit runs in its own tree, with its arguments. Beside a suite's flag, the suite's command
+    #[arg(last = true, value_name = "PROGRAM", help_heading = None)]
     program: Vec<String>,
+}
+
+struct BisectSettings;
+
+impl FlagSet for BisectSettings {
+    fn list() -> FlagList {
+        let min_effect = "By how much the two must differ [default: 5%, or 0.5% with --instructions]";
+        program::flags_of_trees().described("min_effect", min_effect)
+    }
 }
 
 struct Commits {
     program: Program,
     max_time: Micros,
     good: String,
+    /// The bad end's files, if every commit is to run its benchmarks.
+    benchmarks: Option<Tree>,
     prepared: HashMap<String, Side>,
     last_comparison: Option<Results>,
 }
@@ -64,7 +78,11 @@ impl Subject for Commits {
     fn prepare(&mut self, commit: &str) -> Result<()> {
         if !self.prepared.contains_key(commit) {
             let recipe = self.program.recipe();
-            let tree = Tree::new(&Origin::Commit(commit.to_owned()), &recipe.include)?;
+            let mut tree = Tree::new(&Origin::Commit(commit.to_owned()), &recipe)?;
+            if let Some(head) = &self.benchmarks {
+                tree.take_benchmarks(head, &recipe)?;
+            }
+            let recipe = self.program.recipe_of(&tree);
             tree.date_against(self.prepared.get(&self.good).map_or(&tree, |good| &good.tree))?;
             let does_not_build = |why| format!("{} does not build: {why}", short(commit));
             let side = Side::build(tree, &recipe).map_err(|error| error.reworded(does_not_build))?;
@@ -77,9 +95,9 @@ impl Subject for Commits {
         self.prepared.retain(|commit, _| *commit == self.good || commits.contains(&commit.as_str()));
     }
 
-    fn compare(&mut self, commits: [&str; 2], min_effect: f64, only: Option<&str>) -> Result<GateOutcome> {
+    fn compare(&mut self, commits: [&str; 2], min_effect: f64, only: Option<&Check>) -> Result<GateOutcome> {
         let mut metrics = self.program.metrics()?;
-        metrics.declared.retain(|metric| only.is_none_or(|name| metric.check_name() == name));
+        metrics.declared.retain(|metric| only.is_none_or(|check| metric.check_name() == check.metric));
         let rules = Rules {
             names: commits.map(|commit| short(commit).to_owned()),
             metrics: &metrics,
@@ -91,9 +109,13 @@ impl Subject for Commits {
             stops_at_failure: true,
         };
         let sides = self.prepared.get_disjoint_mut(commits).map(|side| side.expect("both are prepared"));
-        let compare = |sides: [&Side; 2]| self.program.comparisons(sides);
-        let comparisons =
-            harness::rehearse(sides, commits.map(short), &self.program.recipe(), &compare, &console::notify())?;
+        let contender = only.map(|check| check.contender.as_str());
+        let compare = |sides: [&Side; 2]| self.program.comparisons(sides, contender);
+        let recipe = Recipe { is_partial: only.is_some() && self.program.has_several(), ..self.program.recipe() };
+        let mut comparisons = harness::rehearse(sides, commits.map(short), &recipe, &compare, &console::notify())?;
+        if only.is_some() {
+            comparisons.iter_mut().for_each(|comparison| comparison.case.min_effect = None);
+        }
         let results = harness::gate(self.program.workload(), &comparisons, &rules, &Bar::new())?;
         let outcome = results.gate.clone().expect("a gate has an outcome");
         self.last_comparison = Some(Results { measured: self.prepared[commits[1]].tree.revision.clone(), ..results });
@@ -102,22 +124,37 @@ impl Subject for Commits {
 }
 
 impl Bisect {
+    fn file(&self) -> Result<Option<PathBuf>> {
+        if self.workload.is_some() || !self.program.is_empty() {
+            return Ok(self.workload.clone());
+        }
+        match WorkloadFile::find() {
+            None if !self.trees.names_suites() => Err(Error::invalid(format!(
+                "there is nothing to measure: name a program after --, or a suite such as --pytest, or write a {PROJECT_FILE}"
+            ))),
+            found => Ok(found),
+        }
+    }
+
     pub fn execute(self) -> Result<Exit> {
-        require(self.min_effect.0 < 1.0, "--min-effect must be under 100%: write five percent as 5%")?;
         let resolve = |flag: &str, name: &str| {
             commit_of(name).map_err(|error| Error::invalid(format!("--{flag} {name} is not a revision here: {error}")))
         };
         let good = resolve("good", &self.good)?;
         let bad = resolve("bad", &self.bad)?;
         let notify = console::notify();
-        let command = self.trees.command_of_arguments(&self.program)?;
-        let workload = program::workload(self.trees.layer(vec![command]));
-        self.results.check(&workload.files())?;
+        let path = self.file()?;
+        let (workload, file) = program::open(path.as_deref(), self.trees.layer(Vec::new(), &self.program)?)?;
+        self.results.check(&[workload.files(), path.into_iter().collect()].concat())?;
         interrupt::catch_also_hang_up()?;
-        let program = Program::new(&workload, &notify)?;
+        let program = Program::new(&workload, file, &notify)?;
+        let min_effect = program.settings().min_effect()?;
+        let recipe = program.recipe();
+        let benchmarks = (!recipe.from_head.is_empty()).then(|| Tree::new(&Origin::Commit(bad.clone()), &recipe));
         let mut commits = Commits {
             program,
-            max_time: self.max_time,
+            max_time: self.max_time.or(workload.max_time()).unwrap_or(DEFAULT_TIME),
+            benchmarks: benchmarks.transpose()?,
             good: good.clone(),
             prepared: HashMap::new(),
             last_comparison: None,
@@ -127,7 +164,7 @@ impl Bisect {
         let settings = workload.layer.keys();
         let notify: Notify =
             Arc::new(move |notice| notify(harness::without_secrets_of(&settings, Error::Invalid(notice)).to_string()));
-        let conclusion = harness::bisect(&mut commits, [&good, &bad], self.min_effect.0, &notify).map_err(hide)?;
+        let conclusion = harness::bisect(&mut commits, [&good, &bad], min_effect, &notify).map_err(hide)?;
         let saved = commits.last_comparison.iter().try_for_each(|results| self.results.save(results));
         // The conclusion is printed even if an export could not be saved.
         let exit = print(conclusion)?;
@@ -137,10 +174,9 @@ impl Bisect {
 
 fn print(conclusion: Conclusion) -> Result<Exit> {
     match conclusion {
-        Conclusion::Culprit(commit, check) => {
+        Conclusion::Culprit(commit, change) => {
             let about = git(&["log", "-1", "--no-show-signature", "--format=%s (%an, %as)", &commit, "--"])?;
             let about = for_terminal(&about);
-            let change = check.summary();
             console::print(&format!("{about}\nAgainst its parent: {}\n{commit}\n", for_terminal(&change)))?;
             Ok(Exit::Done)
         }

@@ -120,15 +120,23 @@ impl<F: WorkloadFlagSet> ExperimentFlags<F> {
         }
         let has_slo = workload.pacing().is_some_and(|pacing| pacing.slo.is_given());
         require(!has_slo || workload.has_load(), "--slo limits the latency under a load: add --load")?;
-        self.results.check(&inputs)
+        self.check_exports(&inputs)
     }
 
-    /// The first of the flags that describe one of our own jobs, if any was given.
-    pub fn first_given(&self) -> Option<String> {
-        let workload = self.workload.as_ref().map(|name| format!("the workload {name}"));
+    pub fn check_exports(&self, inputs: &[PathBuf]) -> Result<()> {
+        self.results.check(inputs)
+    }
+
+    /// The workload as it was named.
+    pub fn source(&self) -> Option<&str> {
+        self.workload.as_deref()
+    }
+
+    /// The first of the flags that describe one of our own jobs, if any was given whose key is not in `allowed`.
+    pub fn first_given_but(&self, allowed: &[&str]) -> Option<String> {
         let phases = self.phases.then(|| "--phases".to_owned());
         let allow_commands = self.allow_commands.then(|| "--allow-commands".to_owned());
-        workload.or(self.settings.first_given()).or(phases).or(allow_commands)
+        self.settings.first_given_but(allowed).or(phases).or(allow_commands)
     }
 
     pub fn deliver(&self, results: &Results) -> Result<()> {

@@ -29,6 +29,7 @@ mod report;
 mod results;
 mod run;
 pub mod stored;
+mod suites;
 mod system;
 #[cfg(test)]
 mod tests;

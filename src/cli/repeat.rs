@@ -13,7 +13,7 @@ use crate::support::units::require;
 pub fn open(path: &Path, allow_commands: bool) -> Result<(Workload, Experiment)> {
     let stored = Results::read(path)?;
     let name = path.display();
-    let reaches_outside = ["command", "url"].iter().any(|key| stored.workload.contains_key(*key));
+    let reaches_outside = ["command", "suite", "url"].iter().any(|key| stored.workload.contains_key(*key));
     require(
         allow_commands || !reaches_outside,
         format_args!("{name} names commands to run or a URL to load: read them, then add --allow-commands"),

@@ -27,6 +27,7 @@ declare_settings! {
         #[setting(flag("D"), single)]
         pub max_time: Option<Micros>,
         pub budget: Option<Budget>,
+        #[setting(displaces(&["suite"]))]
         pub command: Vec<Command>,
         /// Our own contenders do not run.
         pub only_commands: Option<bool>,

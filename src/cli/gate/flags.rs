@@ -7,8 +7,9 @@ use serde_json::json;
 
 use crate::cli::experiment::{ExperimentFlags, WorkloadFlagSet, flags_of_jobs};
 use crate::cli::flags::{FlagList, FlagSet};
-use crate::cli::program::{ProgramFlags, TreeSettings};
+use crate::cli::program::{self, ProgramFlags};
 use crate::harness::{MAX_PAIRS, MIN_PAIRS, Metrics, Rules, Workload};
+use crate::jobs::command;
 use crate::settings::{Keys, Layer};
 use crate::support::error::Result;
 use crate::support::time::Micros;
@@ -20,15 +21,16 @@ pub const DEFAULT_TIME: Micros = Micros::seconds(100);
 /// Compare two builds of a program, and fail if the new one is slower or less accurate
 #[derive(Args)]
 #[command(after_help = "Examples:
+  wordstorm gate --base main
   wordstorm gate --base main --head . --build make --same-output -- ./parse big.json
-  wordstorm gate --base main --criterion
+  wordstorm gate --base main --pytest
   wordstorm gate --base './old {threshold}' --head './new {threshold}' --load 100k
   wordstorm gate --base origin/main --junit gate.xml
   wordstorm gate --base './old {input} {threshold}' --head './new {input} {threshold}'
 
 Exit status: 0 pass, 1 fail, 2 error, 3 undecided.")]
 pub struct Gate {
-    /// With a program or --criterion: a git revision or a folder. Otherwise: a wordstorm executable, a revision of
+    /// With a program, a suite or a wordstorm.toml: a git revision or a folder. Otherwise: a wordstorm executable, a revision of
     /// wordstorm, a command line, a URL, or one of the workload's commands
     #[arg(long, value_name = "X", required_unless_present = "calibrate")]
     pub base: Option<String>,
@@ -38,9 +40,6 @@ pub struct Gate {
     /// Compare the head with itself, and tell the smallest change that this machine can detect
     #[arg(long, conflicts_with = "base")]
     pub calibrate: bool,
-    /// The slowdown that matters. With --instructions the default is 0.5%
-    #[arg(long, value_name = "P", default_value = "5%", default_value_if("instructions", "true", "0.5%"))]
-    pub min_effect: Real,
     /// How much worse precision, recall and memory may be
     #[arg(long, value_name = "P", default_value = "1%")]
     pub tolerance: Real,
@@ -53,27 +52,40 @@ pub struct Gate {
     /// Exit with 0, not 3, when the gate cannot decide, unless the head is probably worse
     #[arg(long)]
     pub allow_undecided: bool,
-    /// Judge each of a Rust project's criterion benchmarks, or those whose names match
-    #[arg(long, value_name = "FILTER", num_args = 0..=1, default_missing_value = "")]
-    #[arg(conflicts_with_all = ["program", "prepare", "shell", "stdin", "accept_status", "same_output", "metric", "instructions", "only"])]
-    pub criterion: Option<String>,
+    /// Leave both trees, and say where they are
+    #[arg(long)]
+    pub keep: bool,
     #[command(flatten)]
     pub trees: ProgramFlags<TreeSettings>,
     #[command(flatten)]
     pub experiment: ExperimentFlags<GateSettings>,
     /// Keep cargo's files here, so that the next gate builds its revisions of wordstorm sooner
-    #[arg(long, value_name = "DIR", conflicts_with_all = ["program", "criterion"], help_heading = WORKLOAD_HEADING)]
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["program", "suite"], help_heading = WORKLOAD_HEADING)]
     pub build_cache: Option<PathBuf>,
-    /// The program that each side runs in its own tree, with its arguments
+    /// The program that each side runs in its own tree, with its arguments. Beside a suite's flag, the suite's command
     #[arg(last = true, value_name = "PROGRAM", help_heading = None)]
     pub program: Vec<String>,
+    /// The workload of commands and suites that was named or found.
+    #[arg(skip)]
+    pub file: Option<PathBuf>,
+}
+
+pub struct TreeSettings;
+
+impl FlagSet for TreeSettings {
+    fn list() -> FlagList {
+        // Patterns have a --param too, and the one flag serves both.
+        program::flags_of_trees().without(&["param"])
+    }
 }
 
 pub struct GateSettings;
 
 impl FlagSet for GateSettings {
     fn list() -> FlagList {
-        flags_of_jobs().without(&["repetitions", "max_time", "whole_process"]).under(WORKLOAD_HEADING)
+        let param = "Give a pattern's parameter a value, or time the commands with each value in place of {NAME}";
+        let flags = flags_of_jobs().without(&["repetitions", "max_time", "whole_process"]);
+        flags.described("param", param).under(WORKLOAD_HEADING)
     }
 }
 
@@ -89,7 +101,7 @@ impl Gate {
 
     /// Whether each side is a tree in which the user's program is built.
     pub fn has_trees(&self) -> bool {
-        !self.program.is_empty() || self.criterion.is_some()
+        !self.program.is_empty() || self.trees.names_suites() || self.file.is_some()
     }
 
     pub fn names(&self) -> [&str; 2] {
@@ -110,21 +122,21 @@ impl Gate {
     }
 
     /// The number of pairs, if it was given.
-    pub fn pairs(&self) -> Result<Option<usize>> {
-        let Some(count) = self.repetitions else { return Ok(None) };
+    pub fn pairs(&self, settings: &command::Settings) -> Result<Option<usize>> {
+        let Some(count) = self.repetitions.or(settings.measurement.repetitions) else { return Ok(None) };
         within("repetitions", count.0, MIN_PAIRS as u64, MAX_PAIRS as u64)?;
         Ok(Some(count.0 as usize))
     }
 
-    pub fn rules<'a>(&self, metrics: &'a Metrics, max_time: Micros) -> Result<Rules<'a>> {
+    pub fn rules<'a>(&self, metrics: &'a Metrics, settings: &command::Settings, max_time: Micros) -> Result<Rules<'a>> {
         Ok(Rules {
             names: self.names().map(str::to_owned),
             metrics,
-            min_effect: (!self.calibrate).then_some(self.min_effect.0),
+            min_effect: (!self.calibrate).then_some(settings.min_effect()?),
             tolerance: self.tolerance.0,
             allow_undecided: self.allow_undecided,
             max_time,
-            pairs: self.pairs()?,
+            pairs: self.pairs(settings)?,
             stops_at_failure: false,
         })
     }

@@ -14,15 +14,17 @@ use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::notice::NoticeBuffer;
 use crate::support::time::Micros;
+use crate::support::units::require;
 
 const DEFAULT_TIME_UNDER_LOAD: Micros = Micros::seconds(300);
 /// Each pair takes two trials, so they are short.
 const DEFAULT_HTTP_TRIAL: Micros = Micros::seconds(2);
 
 fn refuse_unused_flags(gate: &Gate) -> Result<()> {
-    let allowed: &[&str] =
-        if gate.has_trees() { &["timeout", "build", "setup", "include", "shared_program"] } else { &["timeout"] };
-    match gate.trees.first_given_but(allowed) {
+    let of_trees = ["timeout", "min_effect", "build", "setup", "include", "benchmarks_from", "shared_program"];
+    let allowed: &[&str] = if gate.has_trees() { &of_trees } else { &["timeout", "min_effect"] };
+    let keeps_nothing = gate.keep && !gate.has_trees();
+    match gate.trees.first_given_but(allowed).or(keeps_nothing.then(|| "--keep".to_owned())) {
         Some(flag) if gate.has_trees() => {
             Err(Error::invalid(format!("{flag} is for timing a program, not for a --load")))
         }
@@ -51,6 +53,8 @@ pub fn load(gate: &Gate) -> Result<Workload> {
     if let Some(measurement) = workload.layer.find_mut::<MeasurementLayer>() {
         // A gate's sides take the place of the workload's contenders.
         measurement.only_commands.clear();
+        let has_own = measurement.command.all().iter().flatten().any(|command| command.min_effect.is_some());
+        require(!has_own, "a command's own min_effect is for job = \"command\": use --min-effect")?;
     }
     Ok(workload)
 }
@@ -61,8 +65,9 @@ pub fn gate(gate: &Gate, workload: &Workload) -> Result<Results> {
     let has_load = workload.has_load();
     let metrics = if has_load { standard::under_load(&workload.metrics) } else { workload.metrics.clone() };
     let default_time = if has_load { DEFAULT_TIME_UNDER_LOAD } else { DEFAULT_TIME };
-    let rules = gate.rules(&metrics, gate.max_time.or(workload.max_time()).unwrap_or(default_time))?;
     let program_settings = gate.trees.settings.settings()?;
+    let max_time = gate.max_time.or(workload.max_time()).unwrap_or(default_time);
+    let rules = gate.rules(&metrics, &program_settings, max_time)?;
     let timeout = program_settings.timeout;
     let judge = |comparisons: &[Comparison]| harness::gate(job.workload(), comparisons, &rules, &Bar::new());
     let results = if gate.has_trees() {
@@ -75,7 +80,7 @@ pub fn gate(gate: &Gate, workload: &Workload) -> Result<Results> {
             Runner::Command(placed.into())
         };
         let recipe = Recipe { inputs: workload.files(), ..program_settings.recipe() };
-        trees::gate(gate, &recipe, |sides| job.comparisons(&sides.map(runner), timeout), judge)?
+        trees::gate(gate, &recipe, |_, _| recipe.clone(), |sides| job.comparisons(&sides.map(runner), timeout), judge)?
     } else {
         let folder = files::temporary_folder()?;
         workload.refuse_lists(&["command"])?;

@@ -1,7 +1,7 @@
 //! Finds the commit that made a program worse, or better, by comparing commits in pairs of runs.
 //!
-//! The two ends are gated first, which shows the metric that got worse and by how much. Each step then asks whether a
-//! commit is worse than the good end by half of that. A step that noise decides wrongly ends at a commit that does not
+//! The two ends are gated first, which shows the contender and the metric that got worse, and by how much. Each step
+//! then asks whether a commit is worse in that than the good end by half as much. A step that noise decides wrongly ends at a commit that does not
 //! differ from its parent, so that comparison comes last.
 //!
 //! A change for the better is sought in the same way, with the two commits of each comparison swapped.
@@ -27,13 +27,14 @@ pub trait Subject {
     /// Frees all the prepared commits but these.
     fn retain(&mut self, commits: &[&str]);
 
-    /// Gates two prepared commits, the base first. With `only`, nothing but the check of that name is judged.
-    fn compare(&mut self, commits: [&str; 2], min_effect: f64, only: Option<&str>) -> Result<GateOutcome>;
+    /// Gates two prepared commits, the base first. With `only`, nothing but that check's contender is run, and nothing but
+    /// its metric is judged, by `min_effect` even if it has its own.
+    fn compare(&mut self, commits: [&str; 2], min_effect: f64, only: Option<&Check>) -> Result<GateOutcome>;
 }
 
 pub enum Conclusion {
-    /// The commit, and its check against its parent.
-    Culprit(String, Check),
+    /// The commit, and its change against its parent.
+    Culprit(String, String),
     /// Why the search cannot tell.
     Unknown(String),
 }
@@ -47,8 +48,36 @@ fn signed_size(check: &Check) -> f64 {
     check.base.zip(check.head).map_or(0.0, |(base, head)| log_ratio(base, head))
 }
 
-fn first_failure(outcome: &GateOutcome) -> Option<Check> {
-    outcome.checks.iter().find(|check| check.verdict == Verdict::Fail && check.pairs.is_some()).cloned()
+/// Each contender's first check that has failed, the largest change first.
+fn failures(outcome: &GateOutcome) -> Vec<Check> {
+    let failed = outcome.checks.iter().filter(|check| check.verdict == Verdict::Fail && check.pairs.is_some());
+    by_size(failed.unique_by(|check| &check.contender)).cloned().collect()
+}
+
+fn by_size<'a>(checks: impl Iterator<Item = &'a Check>) -> impl Iterator<Item = &'a Check> {
+    checks.sorted_by(|one, other| size(other).total_cmp(&size(one)))
+}
+
+/// What is said of a check, after its contender's name if there are several.
+fn about(check: &Check, has_several: bool, text: String) -> String {
+    if has_several { format!("{}: {text}", check.contender) } else { text }
+}
+
+/// Why ends that do not clearly differ leave nothing to search for.
+fn no_difference(ends: &GateOutcome, has_several: bool, min_effect: f64) -> String {
+    /// A suite may have hundreds of checks.
+    const MOST_SHOWN: usize = 6;
+    let said = |check: &Check| {
+        let text = if check.pairs.is_some() { Some(check.summary()) } else { check.note.clone() };
+        Some(about(check, has_several, text?))
+    };
+    let found = if has_several {
+        by_size(ends.checks.iter()).filter_map(said).take(MOST_SHOWN).join(", ")
+    } else {
+        ends.checks.iter().filter_map(said).join(", ")
+    };
+    let hint = if ends.verdict == Verdict::Undecided { ". More --max-time may settle it" } else { "" };
+    format!("--bad is not clearly {} worse than --good, or better: {found}{hint}", percent(min_effect))
 }
 
 struct Bisection<'a, S> {
@@ -62,12 +91,18 @@ struct Bisection<'a, S> {
     regression: Check,
     /// The later commit is the better one, so it is the base of each comparison.
     seeks_improvement: bool,
+    /// The ends had other contenders too.
+    has_several: bool,
 }
 
 impl<S: Subject> Bisection<'_, S> {
     /// A check as it reads from the earlier commit to the later one.
     fn in_order(&self, check: &Check) -> Check {
         if self.seeks_improvement { check.reversed() } else { check.clone() }
+    }
+
+    fn summary(&self, check: &Check) -> String {
+        about(check, self.has_several, self.in_order(check).summary())
     }
 
     /// The commits that may be the culprit, with those that halve them best first.
@@ -81,7 +116,8 @@ impl<S: Subject> Bisection<'_, S> {
     fn measure(&mut self, [base, head]: [&str; 2], min_effect: f64) -> Result<Option<Check>> {
         let reason = match self.compare([base, head], min_effect) {
             Ok(GateOutcome { checks, .. }) => {
-                match checks.iter().find(|check| check.metric == self.regression.metric) {
+                let Check { contender, metric, .. } = &self.regression;
+                match checks.iter().find(|check| check.contender == *contender && check.metric == *metric) {
                     Some(check) => return Ok(Some(check.clone())),
                     None => checks.into_iter().filter_map(|check| check.note).join("; "),
                 }
@@ -97,7 +133,7 @@ impl<S: Subject> Bisection<'_, S> {
         self.subject.prepare(earlier)?;
         self.subject.prepare(later)?;
         let commits = if self.seeks_improvement { [later, earlier] } else { [earlier, later] };
-        self.subject.compare(commits, min_effect, Some(&self.regression.metric))
+        self.subject.compare(commits, min_effect, Some(&self.regression))
     }
 
     /// Whether `commit` has the regression and `base` does not, unless one cannot be measured.
@@ -149,14 +185,15 @@ impl<S: Subject> Bisection<'_, S> {
 
     /// The culprit may hold only a part of the regression, so half the minimum effect is enough.
     fn confirm(mut self, min_effect: f64) -> Result<Conclusion> {
+        let min_effect = self.regression.min_effect.unwrap_or(min_effect);
         let culprit = self.bad.clone();
         let mut found = "no parent could be measured".to_owned();
         for parent in git(&["rev-parse", &format!("{culprit}^@")])?.lines() {
             match self.measure([parent, &culprit], min_effect / 2.0)? {
                 Some(check) if check.verdict == Verdict::Fail => {
-                    return Ok(Conclusion::Culprit(culprit, self.in_order(&check)));
+                    return Ok(Conclusion::Culprit(culprit, self.summary(&check)));
                 }
-                Some(check) => found = self.in_order(&check).summary(),
+                Some(check) => found = self.summary(&check),
                 None => {}
             }
         }
@@ -170,7 +207,8 @@ impl<S: Subject> Bisection<'_, S> {
     }
 }
 
-/// The first of the checks that fail is the one that is searched for. If none does, it is the first that got better.
+/// The search is for the contender that has failed by most, in the first of its checks that failed. If none has, it is for
+/// the one that got better by most.
 pub fn bisect(
     subject: &mut impl Subject,
     [good, bad]: [&str; 2],
@@ -183,27 +221,36 @@ pub fn bisect(
     subject.prepare(good)?;
     subject.prepare(bad)?;
     let ends = subject.compare([good, bad], min_effect, None)?;
-    let mut regression = first_failure(&ends);
-    let has_moved = |check: &Check| size(check) > min_effect.ln_1p() && check.verdict == Verdict::Pass;
-    let may_be_worse = regression.is_some() || ends.checks.iter().any(|check| check.is_probably_worse);
+    let has_several = !ends.checks.iter().map(|check| &check.contender).all_equal();
+    let mut found = failures(&ends);
+    let has_moved =
+        |check: &Check| size(check) > check.min_effect.unwrap_or(min_effect).ln_1p() && check.verdict == Verdict::Pass;
+    let may_be_worse = !found.is_empty() || ends.checks.iter().any(|check| check.is_probably_worse);
     let seeks_improvement = !may_be_worse && ends.checks.iter().any(has_moved);
     if seeks_improvement {
-        regression = first_failure(&subject.compare([bad, good], min_effect, None)?);
+        found = failures(&subject.compare([bad, good], min_effect, None)?);
     }
-    let Some(regression) = regression else {
-        let said = |check: &Check| if check.pairs.is_some() { Some(check.summary()) } else { check.note.clone() };
-        let effect = percent(min_effect);
-        let found = ends.checks.iter().filter_map(said).join(", ");
-        let hint = if ends.verdict == Verdict::Undecided { ". More --max-time may settle it" } else { "" };
-        return Ok(Conclusion::Unknown(format!(
-            "--bad is not clearly {effect} worse than --good, or better: {found}{hint}"
-        )));
+    let Some((regression, others)) = found.split_first() else {
+        return Ok(Conclusion::Unknown(no_difference(&ends, has_several, min_effect)));
     };
 
     let good = vec![good.to_owned()];
     let bad = bad.to_owned();
-    let mut search = Bisection { subject, notify, good, bad, skipped: Vec::new(), regression, seeks_improvement };
-    notify(format!("the ends differ: {}", search.in_order(&search.regression).summary()));
+    let mut search = Bisection {
+        subject,
+        notify,
+        good,
+        bad,
+        skipped: Vec::new(),
+        regression: regression.clone(),
+        seeks_improvement,
+        has_several,
+    };
+    notify(format!("the ends differ: {}", search.summary(regression)));
+    if !others.is_empty() {
+        let names = others.iter().map(|check| &check.contender).join(", ");
+        notify(format!("these differ less, and are not followed: {names}"));
+    }
     loop {
         let suspects = search.suspects()?;
         match suspects.iter().find(|commit| **commit != search.bad && !search.skipped.contains(commit)) {

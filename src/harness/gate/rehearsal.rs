@@ -1,4 +1,7 @@
-//! Runs two sides once before any timing, and makes sure that each runs its own code.
+//! Runs each command and suite of two sides once before any timing, and makes sure that each runs its side's own code.
+//!
+//! Each process is audited by itself, so that one that runs the right code excuses no other. Only the question whether
+//! the change is measured at all is asked of them together.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -7,7 +10,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::outcome::crash;
-use crate::harness::side::audit::{self, Audit, Footprint, Namesake};
+use crate::harness::contender::{by_process, run_together};
+use crate::harness::side::audit::{self, Audit, Footprint, IF_SHARED, Namesake};
 use crate::harness::side::observer::{Observation, Observer};
 use crate::harness::side::search_paths::{self, SearchPath, Unused};
 use crate::harness::side::stale;
@@ -60,14 +64,47 @@ struct Rehearsal<'a> {
     namesakes: [Vec<Namesake>; 2],
 }
 
-/// One watched run of both sides.
+/// What one process of a side has used, together with the side's servers.
+struct Run {
+    /// The label of its first case. Without one, no case has run, and this is the footprint of the set-up.
+    label: Option<String>,
+    shares_program: bool,
+    footprint: Footprint,
+}
+
+/// One watched run of all that the two sides measure.
 #[derive(Default)]
 struct Attempt {
-    footprints: [Footprint; 2],
+    runs: [Vec<Run>; 2],
+    /// What each side's servers have used, on which any of its runs may rely.
+    of_servers: [Footprint; 2],
     /// Why a side could not be set up, or crashed.
     failure: Option<String>,
-    /// A side has no case to run. The gate will say why.
-    is_incomplete: bool,
+    /// The side lacks a case, which may be the one that runs the changed code.
+    is_incomplete: [bool; 2],
+}
+
+impl Attempt {
+    /// All that a side has used.
+    fn footprint(&self, side: usize) -> Footprint {
+        let mut all = Footprint::default();
+        self.runs[side].iter().for_each(|run| all.add(&run.footprint));
+        all
+    }
+
+    /// The footprint in this attempt of a run from another.
+    fn footprint_of(&self, side: usize, run: &Run) -> Footprint {
+        let same = self.runs[side].iter().find(|own| own.label == run.label);
+        same.map_or_else(|| self.footprint(side), |same| same.footprint.clone())
+    }
+
+    fn count_runs(&self) -> usize {
+        self.runs.iter().flatten().filter(|run| run.label.is_some()).count()
+    }
+
+    fn has_run(&self, side: usize) -> bool {
+        self.runs[side].iter().any(|run| run.label.is_some())
+    }
 }
 
 impl Rehearsal<'_> {
@@ -79,21 +116,37 @@ impl Rehearsal<'_> {
         Error::invalid(format!("the {} ({}) {fault}", SIDES[side], self.names[side]))
     }
 
-    fn audit<'a>(&'a self, side: usize, attempt: &'a Attempt) -> Audit<'a> {
+    /// It names the run's case if the side has several.
+    fn refusal_of(&self, side: usize, run: &Run, attempt: &Attempt, fault: &str) -> Error {
+        let Some(label) = run.label.as_ref().filter(|_| attempt.runs[side].len() > 1) else {
+            return self.refusal(side, fault);
+        };
+        let for_one = if fault.ends_with(IF_SHARED) { ", or give that one command shared_program = true" } else { "" };
+        self.refusal(side, &format!("in {label} {fault}{for_one}"))
+    }
+
+    fn audit<'a>(&'a self, side: usize, footprint: &'a Footprint) -> Audit<'a> {
         let tree = &self.sides[side].tree;
         let other = &self.sides[1 - side].tree;
-        Audit { tree, other, changes: &self.changes, footprint: &attempt.footprints[side] }
+        Audit { tree, other, changes: &self.changes, footprint }
+    }
+
+    fn shares_program(&self, run: &Run) -> bool {
+        self.recipe.shares_program || run.shares_program
     }
 
     fn check(&mut self, notify: &Notify) -> Result<()> {
         let first = self.attempt()?;
-        let mut attempt = self.try_search_paths(first, notify)?;
+        let mut attempt = self.try_search_paths(first, &[], notify)?;
         if attempt.failure.is_none() && self.check_foreign_files(&attempt).is_err() {
             // An editor or an indexer may have read the checkout just then. It will not read the same file again.
             self.sides.iter_mut().try_for_each(|side| side.stop_servers())?;
             let again = self.attempt()?;
-            for (footprint, again) in attempt.footprints.iter_mut().zip(&again.footprints) {
-                footprint.foreign.retain(|file| again.foreign.contains(file));
+            for (side, runs) in attempt.runs.iter_mut().enumerate() {
+                for run in runs {
+                    let repeated = again.footprint_of(side, run).foreign;
+                    run.footprint.foreign.retain(|file| repeated.contains(file));
+                }
             }
             attempt.failure = again.failure;
         }
@@ -101,22 +154,36 @@ impl Rehearsal<'_> {
             return Err(Error::invalid(failure));
         }
         self.check_foreign_files(&attempt)?;
-        if attempt.is_incomplete {
+        // The gate will say why a side has no case to run.
+        if !attempt.has_run(0) || !attempt.has_run(1) {
             return Ok(());
         }
-        audit::check_any_use(&attempt.footprints).map_err(Error::invalid)?;
-        for side in 0..2 {
-            let audit = self.audit(side, &attempt);
-            audit.check_modules().map_err(|fault| self.refusal(side, &fault))?;
-            if !self.recipe.shares_program {
-                let has_build = self.recipe.build.is_some();
-                let refuse = |fault: String| self.refusal(side, &fault);
-                audit.check_own_code(has_build).map_err(refuse)?;
-                stale::check_output(&audit, has_build).map_err(refuse)?;
-                stale::check_packages(&audit, &self.sides[side].prepared_from).map_err(refuse)?;
-            }
+        let footprints = [attempt.footprint(0), attempt.footprint(1)];
+        audit::check_any_use(&footprints).map_err(Error::invalid)?;
+        for (side, footprint) in footprints.iter().enumerate() {
+            self.check_own_code(side, footprint, &attempt)?;
         }
         Ok(())
+    }
+
+    /// `footprint` is that of all the side's runs.
+    fn check_own_code(&self, side: usize, footprint: &Footprint, attempt: &Attempt) -> Result<()> {
+        let has_build = self.recipe.build.is_some();
+        let together = self.audit(side, footprint);
+        together.check_modules().map_err(|fault| self.refusal(side, &fault))?;
+        let own_runs = attempt.runs[side].iter().filter(|run| !self.shares_program(run)).collect_vec();
+        let check_each = |check: &dyn Fn(&Audit<'_>) -> Result<(), String>| {
+            own_runs.iter().try_for_each(|run| {
+                check(&self.audit(side, &run.footprint)).map_err(|fault| self.refusal_of(side, run, attempt, &fault))
+            })
+        };
+        check_each(&|audit| audit.check_any_own_code())?;
+        let runs_all_cases = !self.recipe.is_partial && !attempt.is_incomplete[side];
+        if runs_all_cases && !own_runs.is_empty() {
+            together.check_changed_code(has_build).map_err(|fault| self.refusal(side, &fault))?;
+        }
+        check_each(&|audit| stale::check_output(audit, has_build))?;
+        check_each(&|audit| stale::check_packages(audit, &self.sides[side].prepared_from))
     }
 
     fn clashes(&self) -> Vec<PathBuf> {
@@ -124,40 +191,53 @@ impl Rehearsal<'_> {
     }
 
     fn check_foreign_files(&self, attempt: &Attempt) -> Result<()> {
-        if let Some(file) = self.clashes().iter().find(|file| attempt.footprints[0].foreign.contains(*file)) {
+        let read_by_base = attempt.footprint(0).foreign;
+        if let Some(file) = self.clashes().iter().find(|file| read_by_base.contains(*file)) {
             let fault = format!("reads {}, which the other side writes too: use a relative path", file.display());
             return Err(self.refusal(0, &fault));
         }
         for side in 0..2 {
-            let namesakes: &[_] = if self.recipe.shares_program { &[] } else { &self.namesakes[side] };
-            self.audit(side, attempt).check_foreign_files(namesakes).map_err(|fault| self.refusal(side, &fault))?;
+            for run in &attempt.runs[side] {
+                let namesakes: &[_] = if self.shares_program(run) { &[] } else { &self.namesakes[side] };
+                let checked = self.audit(side, &run.footprint).check_foreign_files(namesakes);
+                checked.map_err(|fault| self.refusal_of(side, run, attempt, &fault))?;
+            }
         }
         Ok(())
     }
 
     /// If a side has passed over a package or a library of its tree, tries again with that in its search path.
-    fn try_search_paths(&mut self, first: Attempt, notify: &Notify) -> Result<Attempt> {
-        let unused_by = |side| search_paths::unused(&self.audit(side, &first), first.failure.is_some());
-        let mut unused = [unused_by(0), unused_by(1)];
-        if unused.iter().all(BTreeSet::is_empty) {
+    /// The `known` paths were there in the first attempt already.
+    fn try_search_paths(&mut self, first: Attempt, known: &[SearchPath], notify: &Notify) -> Result<Attempt> {
+        let mut suspicions = Vec::new();
+        for side in 0..2 {
+            for run in &first.runs[side] {
+                let unused = search_paths::unused(&self.audit(side, &run.footprint), first.failure.is_some());
+                suspicions.push((side, run, unused));
+            }
+        }
+        let tried = folders(known, suspicions.iter().flat_map(|(_, _, unused)| unused));
+        if tried == known {
             return Ok(first);
         }
-        let tried = folders(&unused);
         self.search_in(&tried)?;
         let second = self.attempt()?;
-        for (unused, footprint) in unused.iter_mut().zip(&second.footprints) {
-            unused.retain(|unused| unused.is_among(&footprint.own));
+        for (side, run, unused) in &mut suspicions {
+            let opened = second.footprint_of(*side, run).own;
+            unused.retain(|unused| unused.is_among(&opened));
         }
-        let kept = folders(&unused);
+        let kept = folders(known, suspicions.iter().flat_map(|(_, _, unused)| unused));
         self.search_in(&kept)?;
-        for SearchPath { variable, folder } in &kept {
+        for SearchPath { variable, folder } in kept.iter().filter(|path| !known.contains(path)) {
             notify(format!("each side has its own ./{} first in {variable}", folder.display()));
         }
-        match kept.len() {
-            0 => Ok(first),
-            count if count == tried.len() => Ok(second),
-            _ => self.attempt(),
+        if kept == known {
+            return Ok(first);
         }
+        let attempt = if kept == tried { second } else { self.attempt()? };
+        // A failure ended the first attempt early, so the runs after it have yet to show what they pass over.
+        let has_got_further = first.failure.is_some() && attempt.count_runs() > first.count_runs();
+        if has_got_further { self.try_search_paths(attempt, &kept, notify) } else { Ok(attempt) }
     }
 
     fn search_in(&mut self, search_paths: &[SearchPath]) -> Result<()> {
@@ -191,6 +271,12 @@ impl Rehearsal<'_> {
             Err(Error::Invalid(failure)) => attempt.failure = Some(failure),
             other => other?,
         }
+        for (runs, of_servers) in attempt.runs.iter_mut().zip(&attempt.of_servers) {
+            if runs.is_empty() {
+                runs.push(Run { label: None, shares_program: false, footprint: Footprint::default() });
+            }
+            runs.iter_mut().for_each(|run| run.footprint.add(of_servers));
+        }
         Ok(attempt)
     }
 
@@ -202,61 +288,69 @@ impl Rehearsal<'_> {
             self.sides[side].prepared_from.extend(seen.opened[side].iter().cloned());
             // A set-up that leaves no server is part of the build: what it opens is not what is timed.
             if outcome.is_err() || self.sides[side].session.has_servers() {
-                self.record(side, seen, attempt);
+                let footprint = self.footprint_in(side, seen, attempt);
+                attempt.of_servers[side].add(&footprint);
             }
             outcome?;
         }
         self.check_servers_apart()?;
         let comparisons = (self.compare)(self.sides())?;
-        if !self.sides.iter().any(|side| side.session.has_servers()) {
-            // The set-up and the job may have made folders.
-            drop(observer);
-            observer = self.observer()?;
-        }
+        // A server may still be loading its code, and a new observer would miss some of that.
+        let mut running = self.sides.iter().any(|side| side.session.has_servers()).then_some(observer);
         for side in 0..2 {
-            let has_run = self.run_first_case(side, &comparisons);
-            self.record(side, observer.take()?, attempt);
-            if !has_run? {
-                attempt.is_incomplete = true;
+            attempt.is_incomplete[side] = comparisons.iter().any(|comparison| !comparison.timed[side].exists());
+            for group in by_process(&comparisons, |comparison| &*comparison.timed[side]) {
+                // What ran before may have made folders, such as Python's for bytecode, that an old one does not watch.
+                let mut observer = running.take().map_or_else(|| self.observer(), Ok)?;
+                let has_run = self.run_process(side, &group);
+                let footprint = self.footprint_in(side, observer.take()?, attempt);
+                let case = &group[0].case;
+                if !matches!(has_run, Ok(false)) {
+                    let label = Some(case.label());
+                    attempt.runs[side].push(Run { label, shares_program: case.shares_program, footprint });
+                }
+                // Under a load, all cases have one command, and each takes long.
+                if has_run? && case.load.is_some() {
+                    break;
+                }
             }
         }
         Ok(())
     }
 
-    /// Tells whether the side has any case. Its answer is left for the gate to judge.
-    fn run_first_case(&self, side: usize, comparisons: &[Comparison]) -> Result<bool> {
-        for Comparison { case, timed, .. } in comparisons {
-            let outcome = timed[side].run(case.load.as_ref());
-            interrupt::check()?;
-            match outcome {
-                Err(Failure::Skipped(_)) => {}
-                Err(Failure::Crashed(reason)) => {
-                    let reason = self.sides[side].explain(reason);
-                    return Err(crash(side, self.names[side], &case.label(), "its first run", &reason));
-                }
-                Ok(_) | Err(Failure::Wrong(_)) => return Ok(true),
+    /// Runs the cases of one process, and tells whether the side has them. Their answers are left for the gate to judge.
+    fn run_process(&self, side: usize, group: &[&Comparison]) -> Result<bool> {
+        let case = &group[0].case;
+        let contenders = group.iter().map(|comparison| &*comparison.timed[side]).collect_vec();
+        let outcome = run_together(&contenders, case.load.as_ref()).swap_remove(0);
+        interrupt::check()?;
+        match outcome {
+            Err(Failure::Skipped(_)) => Ok(false),
+            Err(Failure::Crashed(reason)) => {
+                let reason = self.sides[side].explain(reason);
+                Err(crash(side, self.names[side], &case.label(), "its first run", &reason))
             }
+            Ok(_) | Err(Failure::Wrong(_)) => Ok(true),
         }
-        Ok(false)
     }
 
-    /// Adds what was seen while `side` ran.
-    fn record(&self, side: usize, mut seen: Observation, attempt: &mut Attempt) {
+    /// The side's share of what was seen while it ran. What the other side's servers opened is added to theirs.
+    fn footprint_in(&self, side: usize, mut seen: Observation, attempt: &mut Attempt) -> Footprint {
         let other = &self.sides[1 - side];
         let in_other = std::mem::take(&mut seen.opened[1 - side]);
+        let mut footprint = Footprint { own: std::mem::take(&mut seen.opened[side]), foreign: seen.foreign };
         if other.session.has_servers() {
-            attempt.footprints[1 - side].own.extend(in_other);
+            attempt.of_servers[1 - side].own.extend(in_other);
         } else {
-            attempt.footprints[side].foreign.extend(in_other.iter().map(|path| other.tree.root.join(path)));
+            footprint.foreign.extend(in_other.iter().map(|path| other.tree.root.join(path)));
         }
-        attempt.footprints[side].own.append(&mut seen.opened[side]);
-        attempt.footprints[side].foreign.append(&mut seen.foreign);
+        footprint
     }
 }
 
 /// Both sides get the same, so that they start alike.
-fn folders(unused: &[BTreeSet<Unused>; 2]) -> Vec<SearchPath> {
-    unused.iter().flatten().map(|unused| unused.search_path.clone()).sorted().dedup().collect()
+fn folders<'a>(known: &'a [SearchPath], unused: impl Iterator<Item = &'a Unused>) -> Vec<SearchPath> {
+    known.iter().chain(unused.map(|unused| &unused.search_path)).cloned().sorted().dedup().collect()
 }
 
 /// A contender whose trials count only while the servers of its side's set-up live.

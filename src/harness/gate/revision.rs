@@ -15,7 +15,7 @@ pub fn build(commit: &str, folder: &Path, target: &Path) -> Result<PathBuf> {
     let cargo = "cargo build --quiet --release --locked --no-default-features --bin wordstorm --message-format short";
     let mut arguments: Vec<_> = cargo.split(' ').map(str::to_owned).collect();
     arguments.push(format!("--target-dir={}", target.display()));
-    let mut tree = Tree::new(&Origin::Commit(commit.to_owned()), &[])?;
+    let mut tree = Tree::new(&Origin::Commit(commit.to_owned()), &Recipe::default())?;
     tree.directory = tree.root.clone();
     Side::build(tree, &Recipe::default())?.run_build("cargo", arguments)?;
     let built = target.join("release/wordstorm");

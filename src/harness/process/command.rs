@@ -14,7 +14,7 @@ use crate::harness::{Adaptive, Case, Failure, Kind};
 use crate::support::error::{Error, Result};
 use crate::support::placeholders;
 use crate::support::time::Micros;
-use crate::support::units::Count;
+use crate::support::units::{Count, Real};
 
 pub const DEFAULT_TIMEOUT: Micros = Micros::seconds(600);
 
@@ -33,6 +33,11 @@ pub struct Command {
     pub timeout: Option<Micros>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repetitions: Option<Count>,
+    /// For a gate of commands, in place of the workload's settings of these names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_effect: Option<Real>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared_program: bool,
     /// Its one argument is a line for the shell, in which the placeholders' values are quoted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shell: bool,

@@ -9,7 +9,8 @@ use super::observer::Observation;
 use super::paths::installed_programs;
 use super::tree::Tree;
 
-pub(super) const IF_SHARED: &str = "If the program is meant to be the same on both sides, add --shared-program";
+const BUILD_IT: &str = "Give a --build that makes the program, and name it by a relative path";
+pub const IF_SHARED: &str = "If the program is meant to be the same on both sides, add --shared-program";
 
 /// What one side's commands have used.
 #[derive(Clone, Default)]
@@ -18,6 +19,13 @@ pub struct Footprint {
     pub own: BTreeSet<PathBuf>,
     /// The full paths of what they read in the checkout, in the other side's tree, or among the namesakes.
     pub foreign: BTreeSet<PathBuf>,
+}
+
+impl Footprint {
+    pub fn add(&mut self, other: &Self) {
+        self.own.extend(other.own.iter().cloned());
+        self.foreign.extend(other.foreign.iter().cloned());
+    }
 }
 
 /// A program in a tree, and the one of the same name that `PATH` leads to.
@@ -118,15 +126,21 @@ impl Audit<'_> {
         }
     }
 
-    /// Fails if the sides differ in code, and it ran none that could have such a change.
-    pub fn check_own_code(&self, has_build: bool) -> Result<(), String> {
-        let remedy = format!("Give a --build that makes the program, and name it by a relative path. {IF_SHARED}");
+    /// Fails if the sides differ in code, and it ran none of its tree's.
+    pub fn check_any_own_code(&self) -> Result<(), String> {
         if self.own_code().next().is_none()
             && let Some(changed) = self.changes.iter().find(|path| self.kind_of(path).is_some())
         {
-            let changed = changed.display();
-            return Err(format!("runs no code of its own tree, so the change to {changed} is not measured. {remedy}"));
+            return Err(format!(
+                "runs no code of its own tree, so the change to {} is not measured. {BUILD_IT}. {IF_SHARED}",
+                changed.display()
+            ));
         }
+        Ok(())
+    }
+
+    /// Fails if none of the code that it ran could have the changes in which the sides differ.
+    pub fn check_changed_code(&self, has_build: bool) -> Result<(), String> {
         if let Some(changed) = self.first_change_in(Code::Interpreted)
             && self.runs_only_shell_drivers()
         {
@@ -140,7 +154,7 @@ impl Audit<'_> {
             && !self.may_run_compiled_change(has_build)
         {
             return Err(format!(
-                "runs nothing that is compiled from its tree, so the change to {} is not measured. {remedy}",
+                "runs nothing that is compiled from its tree, so the change to {} is not measured. {BUILD_IT}. {IF_SHARED}",
                 changed.display()
             ));
         }

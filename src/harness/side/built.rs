@@ -11,6 +11,7 @@ use super::audit;
 use super::observer::Observer;
 use super::outside::WrittenOutside;
 use super::paths::Redirection;
+use super::recipe::Recipe;
 use super::search_paths::SearchPath;
 use super::session::Session;
 use super::tree::Tree;
@@ -32,21 +33,6 @@ const NOT_INHERITED: [&str; 7] = [
 ];
 /// These may name a folder of the checkout, but never the project's code.
 const NOT_REDIRECTED: [&str; 6] = ["HOME", "TMPDIR", "PWD", "OLDPWD", "CARGO_HOME", "RUSTUP_HOME"];
-
-/// How every side of a comparison is made.
-#[derive(Clone, Default)]
-pub struct Recipe {
-    /// Shell lines.
-    pub build: Option<String>,
-    pub setup: Option<String>,
-    pub setup_timeout: Micros,
-    /// What git ignores and the sides need.
-    pub include: Vec<PathBuf>,
-    /// The files that the harness itself reads from the checkout, for both sides.
-    pub inputs: Vec<PathBuf>,
-    /// The program is meant to be the same on both sides, which differ only in what it reads.
-    pub shares_program: bool,
-}
 
 /// Its processes end before its files are removed.
 pub struct Side {
@@ -94,10 +80,14 @@ impl Side {
 
     /// Runs the recipe's set-up, unless that was done. A line that fails is [`Error::Invalid`].
     pub fn set_up(&mut self, recipe: &Recipe) -> Result<()> {
-        let Some(line) = recipe.setup.as_ref().filter(|_| !self.is_set_up) else { return Ok(()) };
-        let started = SystemTime::now();
-        self.session.set_up(line, &self.place(self.session.untimed(line, recipe.setup_timeout)))?;
-        self.written_outside.note(&self.redirection().apply(line), started);
+        if self.is_set_up {
+            return Ok(());
+        }
+        for line in &recipe.setups {
+            let started = SystemTime::now();
+            self.session.set_up(line, &self.place(self.session.untimed(line, recipe.setup_timeout)))?;
+            self.written_outside.note(&self.redirection().apply(line), started);
+        }
         self.is_set_up = true;
         Ok(())
     }

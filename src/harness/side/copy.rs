@@ -100,7 +100,7 @@ fn leaves(folder: &Path, target: &Path) -> bool {
     false
 }
 
-fn passes_link(root: &Path, path: &Path) -> bool {
+pub fn passes_link(root: &Path, path: &Path) -> bool {
     path.ancestors().skip(1).any(|folder| root.join(folder).components().collect::<PathBuf>().is_symlink())
 }
 

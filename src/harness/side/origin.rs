@@ -30,8 +30,8 @@ impl Origin {
         }
     }
 
-    /// The base and the head.
-    pub fn pair(names: [&str; 2]) -> Result<[Self; 2]> {
+    /// The base and the head. `directory` is the folder that `.` means, if that is not the current one.
+    pub fn pair(names: [&str; 2], directory: Option<&Path>) -> Result<[Self; 2]> {
         let refuse = |side: usize, why: String| Error::invalid(format!("the {} ({}) {why}", SIDES[side], names[side]));
         let base = Self::of(names[0]).map_err(|why| refuse(0, why))?;
         let head = Self::of(names[1]).map_err(|why| refuse(1, why))?;
@@ -42,7 +42,11 @@ impl Origin {
             }
             (base, _) => base,
         };
-        Ok([base, head])
+        let placed = |origin: Self, name: &str| match (origin, directory) {
+            (Self::Folder(_), Some(directory)) if name == "." => Self::Folder(directory.to_owned()),
+            (origin, _) => origin,
+        };
+        Ok([placed(base, names[0]), placed(head, names[1])])
     }
 
     fn beside(self, other: &Self) -> Self {

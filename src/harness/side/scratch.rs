@@ -13,7 +13,7 @@ const REMOVE: &str = r#"rm -rf "$1" || { chmod -R u+w "$1"; sleep 1; rm -rf "$1"
 /// A folder that only this user can read. Another process removes it, so that it goes even if this one is killed.
 pub struct Scratch {
     path: PathBuf,
-    _remover: Guard,
+    remover: Guard,
 }
 
 impl Scratch {
@@ -25,7 +25,11 @@ impl Scratch {
         let path = folder.path().canonicalize().context("a temporary folder")?;
         let remover = Guard::start(REMOVE, &[path.as_os_str()]).context("a temporary folder")?;
         let _ = folder.keep();
-        Ok(Self { path, _remover: remover })
+        Ok(Self { path, remover })
+    }
+
+    pub fn keep(&mut self) {
+        self.remover.cancel();
     }
 
     pub fn path(&self) -> &Path {

@@ -10,7 +10,9 @@ use super::code::is_dependency;
 use super::copy;
 use super::inventory::Inventory;
 use super::origin::Origin;
+use super::overlay;
 use super::paths::Home;
+use super::recipe::Recipe;
 use super::repository::Repository;
 use super::scratch::Scratch;
 use crate::harness::git::Revision;
@@ -21,7 +23,7 @@ const TIME_STEP: Duration = Duration::from_secs(2);
 
 pub struct Tree {
     pub root: PathBuf,
-    /// Where commands run. In a copy it is the counterpart of the current directory.
+    /// Where commands run. In a copy it is the counterpart of the recipe's directory.
     pub directory: PathBuf,
     pub revision: Option<Revision>,
     pub(super) origin: Origin,
@@ -38,18 +40,20 @@ pub struct Tree {
 
 impl Tree {
     /// The base and the head. Both are made before either is built, so that an edit during a build reaches neither.
-    pub fn pair(origins: [Origin; 2], include: &[PathBuf]) -> Result<[Self; 2]> {
-        let mut trees = [Self::new(&origins[0], include)?, Self::new(&origins[1], include)?];
+    pub fn pair(origins: [Origin; 2], recipe: &Recipe) -> Result<[Self; 2]> {
+        let mut base = Self::new(&origins[0], recipe)?;
+        let head = Self::new(&origins[1], recipe)?;
+        base.take_benchmarks(&head, recipe)?;
+        let mut trees = [base, head];
         for (side, other) in [(0, 1), (1, 0)] {
             trees[side].date_against(&trees[other])?;
-            let home = trees[side].home_beside(&trees[other])?;
+            let home = trees[side].home_beside(&trees[other], recipe)?;
             trees[side].homes.extend(home);
         }
         Ok(trees)
     }
 
-    /// `include` names files that git ignores and that the side needs.
-    pub fn new(origin: &Origin, include: &[PathBuf]) -> Result<Self> {
+    pub fn new(origin: &Origin, recipe: &Recipe) -> Result<Self> {
         let scratch = Scratch::new()?;
         if let Origin::Folder(folder) = origin {
             return Ok(Self {
@@ -66,7 +70,7 @@ impl Tree {
         }
         let here = Path::new(".");
         let repository = Repository::of(here)?;
-        let included: Vec<_> = include.iter().map(|path| in_checkout(path, &repository.top)).try_collect()?;
+        let included: Vec<_> = recipe.include.iter().map(|path| in_checkout(path, &repository.top)).try_collect()?;
         let root = scratch.path().join("tree");
         let revision = if let Origin::Commit(commit) = origin {
             repository.check_out(commit, &root)?;
@@ -80,11 +84,40 @@ impl Tree {
             copy::included(&repository.top, path, &root)?;
         }
         copy::redirect_links(&repository.top, &root)?;
-        let prefix = current_directory()?.strip_prefix(&repository.top).map(Path::to_owned).unwrap_or_default();
+        let prefix = directory_of(recipe)?.strip_prefix(&repository.top).map(Path::to_owned).unwrap_or_default();
         let directory = root.join(prefix).components().collect();
         let ignored = if included.is_empty() { Vec::new() } else { repository.ignored()? };
         let homes = vec![Home { path: repository.top, counterpart: root.clone() }];
         Ok(Self { root, directory, revision, origin: origin.clone(), homes, inventory, included, ignored, scratch })
+    }
+
+    /// Replaces its own benchmarks with those that the recipe takes from the head. Neither tree has been built.
+    pub fn take_benchmarks(&mut self, head: &Self, recipe: &Recipe) -> Result<()> {
+        if recipe.from_head.is_empty() {
+            return Ok(());
+        }
+        if self.is_folder() || head.is_folder() {
+            return Err(Error::invalid("--benchmarks-from needs revisions, because a folder is used as it is"));
+        }
+        let top = Repository::of(Path::new("."))?.top;
+        for path in &recipe.from_head {
+            overlay::lay_over(path, &top, (&self.root, &self.inventory), (&head.root, &head.inventory))?;
+        }
+        copy::redirect_links(&head.root, &self.root)?;
+        let included = self.included.iter().map(|path| self.root.join(path)).collect_vec();
+        self.inventory = Inventory::of(&self.root, &included);
+        Ok(())
+    }
+
+    /// It is then not removed, however this process ends.
+    pub fn keep(&mut self) {
+        if !self.is_folder() {
+            self.scratch.keep();
+        }
+    }
+
+    fn is_folder(&self) -> bool {
+        matches!(self.origin, Origin::Folder(_))
     }
 
     /// Gives a commit's files the times that they would have if it were checked out over `other`. A build that goes by
@@ -109,17 +142,17 @@ impl Tree {
     }
 
     /// The further folder that a command may name in place of this side's, when one of the two sides is a folder.
-    fn home_beside(&self, other: &Self) -> Result<Option<Home>> {
+    fn home_beside(&self, other: &Self, recipe: &Recipe) -> Result<Option<Home>> {
         let path = match (&self.origin, &other.origin) {
             (_, Origin::Folder(folder)) => folder.clone(),
-            (Origin::Folder(_), _) => current_directory()?,
+            (Origin::Folder(_), _) => directory_of(recipe)?,
             _ => return Ok(None),
         };
         Ok((path != self.directory).then(|| Home { path, counterpart: self.directory.clone() }))
     }
 
     /// The place in this tree of a file in one of its homes.
-    pub(super) fn counterpart(&self, file: &Path) -> Option<PathBuf> {
+    pub fn counterpart(&self, file: &Path) -> Option<PathBuf> {
         self.homes.iter().find_map(|home| Some(home.counterpart.join(file.strip_prefix(&home.path).ok()?)))
     }
 
@@ -144,7 +177,7 @@ impl Tree {
 
     /// What to add to the error of a command that may have missed a file that git ignores.
     pub(super) fn hint_at_ignored_files(&self, error: &str) -> Option<String> {
-        if matches!(self.origin, Origin::Folder(_)) {
+        if self.is_folder() {
             return None;
         }
         let repository = Repository::of(Path::new(".")).ok()?;
@@ -163,6 +196,10 @@ impl Tree {
              are to share it, add --include {path}"
         ))
     }
+}
+
+fn directory_of(recipe: &Recipe) -> Result<PathBuf> {
+    recipe.directory.clone().map_or_else(current_directory, Ok)
 }
 
 fn current_directory() -> Result<PathBuf> {

@@ -1,4 +1,4 @@
-//! The parameters of `bench`, which fill `{name}` in its commands.
+//! The parameters that fill `{name}` in commands.
 
 use itertools::Itertools;
 

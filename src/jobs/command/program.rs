@@ -33,6 +33,12 @@ impl Method {
         Ok(Self { settings, reported, instructions })
     }
 
+    /// The same, without what is only for the commands. A suite's failure is never accepted.
+    pub fn for_suites(&self) -> Self {
+        let settings = Settings { timeout: self.settings.timeout, ..Settings::default() };
+        Self { settings, reported: Vec::new(), instructions: None }
+    }
+
     /// What the user asked for comes first, which makes it the main metric.
     pub fn metrics(&self) -> Metrics {
         let mut all = metrics::metrics();

@@ -1,113 +1,182 @@
-//! One command, or one set of criterion benchmarks, in the trees of two sides.
+//! A workload's commands and suites, in the trees of two sides.
 
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::metrics::metrics;
+use super::file::WorkloadFile;
+use super::filled::{Filled, Plan};
+use super::judged;
 use super::program::{Method, Timed, with_pipefail};
 use super::same_output::ExpectedOutput;
-use super::suites::{self, Framework, Place, Suite};
-use crate::harness::{Comparison, Contender, Failure, Metric, Metrics, Recipe, SIDES, Side, Trial, Workload};
+use super::selection;
+use super::settings::{Settings, SuiteSettings};
+use super::suites::{self, Place};
+use crate::harness::{Case, Comparison, Contender, Failure, Metrics, Recipe, SIDES, Side, Tree, Trial, Workload};
 use crate::settings::{Keys, keys_of};
 use crate::support::error::{Error, Result};
+use crate::support::interrupt;
 use crate::support::notice::Notify;
 use crate::support::units::require;
 
-/// The names by which `--only` knows the metrics that every command has.
-const SHORT_NAMES: [&str; 3] = ["wall", "cpu", "memory"];
-
-pub struct Program(Rc<Method>);
+pub struct Program {
+    method: Rc<Method>,
+    plan: Plan,
+    file: Option<WorkloadFile>,
+}
 
 impl Program {
-    pub fn new(workload: &Workload, notify: &Notify) -> Result<Self> {
-        let program = Self(Rc::new(Method::new(workload.single()?, notify)?));
+    /// `file` is the one that the workload came from.
+    pub fn new(workload: &Workload, file: Option<WorkloadFile>, notify: &Notify) -> Result<Self> {
+        let method = Rc::new(Method::new(workload.single()?, notify)?);
+        let program = Self { plan: Plan::of(&method)?, method, file };
         // This refuses a wrong --only before any side is built.
         program.metrics()?;
         Ok(program)
     }
 
-    pub fn workload(&self) -> Keys {
-        keys_of(&self.0.settings)
+    pub fn settings(&self) -> &Settings {
+        &self.method.settings
     }
 
-    /// Those that are not to be judged are still recorded.
+    pub fn workload(&self) -> Keys {
+        keys_of(self.settings())
+    }
+
     pub fn metrics(&self) -> Result<Metrics> {
-        let settings = &self.0.settings;
-        if settings.criterion.is_some() {
-            return Ok(suites::metrics());
-        }
-        let mut all = self.0.metrics();
-        let usual = metrics().declared;
-        let place_in_usual = |metric: &Metric| usual.iter().position(|usual| usual.key == metric.key);
-        let name =
-            |metric: &Metric| place_in_usual(metric).map_or(metric.name.clone(), |place| SHORT_NAMES[place].into());
-        let names = all.declared.iter().map(name).collect_vec();
-        if let Some(unknown) = settings.only.iter().find(|only| !names.contains(only)) {
-            return Err(Error::invalid(format!("--only {unknown}: the metrics are {}", names.join(", "))));
-        }
-        for (metric, name) in all.declared.iter_mut().zip(names) {
-            let is_judged = if settings.only.is_empty() {
-                // Time cannot be judged as finely as instructions are.
-                !settings.instructions || place_in_usual(metric).is_none()
-            } else {
-                settings.only.contains(&name)
-            };
-            if !is_judged {
-                metric.gated = None;
-            }
-        }
-        Ok(all)
+        judged::metrics(&self.method)
+    }
+
+    /// Whether there may be more than one case.
+    pub fn has_several(&self) -> bool {
+        self.plan.filled.len() > 1 || !self.settings().suite.is_empty()
     }
 
     pub fn recipe(&self) -> Recipe {
-        self.0.settings.recipe()
+        let directory = self.file.as_ref().map(|file| file.directory.clone());
+        Recipe { directory, setups: self.plan.setups.clone(), ..self.settings().recipe() }
     }
 
-    /// The base comes first. The `repeatable` run of each side is not timed, and so serves as its warm-up.
-    pub fn comparisons(&self, sides: [&Side; 2]) -> Result<Vec<Comparison>> {
-        let settings = &self.0.settings;
-        let Some(command) = settings.measurement.command.first() else { return self.of_benchmarks(sides) };
-        let expected = settings.same_output.then(|| Rc::new(ExpectedOutput::new("the base".to_owned())));
-        let timed = |place: usize, is_warm_up: bool| -> Result<Box<dyn Contender>> {
-            let side = sides[place];
-            let untimed = |line: &String| (line.clone(), side.place(side.session.untimed(line, settings.timeout)));
-            let invocation = side.place(self.0.invocation(&side.session, command.args.clone())?);
-            // --prepare may make the program.
-            if settings.prepare.is_none() {
-                require_program(side, SIDES[place], &invocation.arguments[0], &command.args[0])?;
+    /// A tree is built as its own file says, because a change to the build is a change to the program.
+    pub fn recipe_of(&self, tree: &Tree) -> Recipe {
+        let recipe = self.recipe();
+        let own_build = self.settings_in(tree).and_then(|own| own.build);
+        Recipe { build: own_build.or(recipe.build.clone()), ..recipe }
+    }
+
+    /// What a reviewer should know, if the file of the side at `place` is not the checkout's.
+    pub fn difference_in(&self, place: usize, tree: &Tree) -> Option<String> {
+        let file = self.file.as_ref().filter(|file| file.differs_in(tree))?;
+        let current = names_in(self.settings());
+        let own = self.settings_in(tree).map_or(Vec::new(), |own| names_in(&own));
+        let dropped = own.iter().filter(|name| !current.contains(name)).join(", ");
+        let not_measured = if dropped.is_empty() { dropped } else { format!(". No longer measured: {dropped}") };
+        Some(format!(
+            "the {} has another {}: only its build is used, and the checkout's says what is measured and what fails{not_measured}",
+            SIDES[place],
+            file.name()
+        ))
+    }
+
+    fn settings_in(&self, tree: &Tree) -> Option<Settings> {
+        self.file.as_ref()?.settings_in(tree)
+    }
+
+    /// The base comes first. With `only`, there is just the case of that name.
+    pub fn comparisons(&self, sides: [&Side; 2], only: Option<&str>) -> Result<Vec<Comparison>> {
+        let is_wanted = |case: &Case| only.is_none_or(|name| case.label() == name);
+        let commands = self.plan.filled.iter().filter(|filled| is_wanted(&filled.case));
+        let mut all: Vec<_> = commands.map(|filled| self.of_command(filled, sides)).try_collect()?;
+        for suite in &self.settings().suite {
+            let prefix = selection::prefix(suite, self.settings());
+            if only.is_none_or(|name| all.is_empty() && name.starts_with(&prefix)) {
+                all.extend(self.of_suite(suite, sides)?.into_iter().filter(|comparison| is_wanted(&comparison.case)));
             }
-            let timed = Timed {
-                method: self.0.clone(),
-                session: side.session.clone(),
-                name: command.name.clone(),
-                pipefail_run: with_pipefail(&invocation).filter(|_| is_warm_up),
-                invocation,
-                prepare: settings.prepare.as_ref().map(untimed),
-                expected: expected.clone(),
-                is_source: place == 0,
-            };
-            Ok(timed.contender())
-        };
-        let case = self.0.case(&command.name, Keys::new());
-        Ok(vec![Comparison {
-            case,
-            repeatable: [timed(0, true)?, timed(1, true)?],
-            timed: [timed(0, false)?, timed(1, false)?],
-        }])
+        }
+        require(!all.is_empty(), format_args!("neither side has {}", only.unwrap_or_default()))?;
+        selection::require_distinct(all.iter().map(|comparison| &comparison.case))?;
+        Ok(all)
     }
 
-    fn of_benchmarks(&self, sides: [&Side; 2]) -> Result<Vec<Comparison>> {
-        let filter = self.0.settings.criterion.clone().unwrap_or_default();
-        let suite = Suite { framework: Framework::Criterion, filter, command: Vec::new() };
-        let build = |place: usize| {
-            let does_not_build = |why| format!("the {} does not build: {why}", SIDES[place]);
-            suites::benchmarks(&suite, Place::Side(sides[place]), &self.0)
-                .map_err(|error| error.reworded(does_not_build))
+    /// The `repeatable` run of each side is not timed, and so serves as its warm-up.
+    fn of_command(&self, filled: &Filled, sides: [&Side; 2]) -> Result<Comparison> {
+        let lacks = [self.lacks(filled, sides[0], sides[1])?, self.lacks(filled, sides[1], sides[0])?];
+        // A command that runs on neither side is not new but broken, and its first run will say how.
+        let is_absent = |place: usize| lacks[place] && !lacks[1 - place];
+        let is_compared = self.settings().same_output && !is_absent(0);
+        let expected = is_compared.then(|| Rc::new(ExpectedOutput::new("the base".to_owned())));
+        let contender = |place: usize, is_warm_up: bool| -> Result<Box<dyn Contender>> {
+            if is_absent(place) {
+                return Ok(Box::new(Absent));
+            }
+            let timed = self.timed(filled, sides[place])?;
+            // --prepare may make the program.
+            if filled.prepare.is_none() {
+                require_program(sides[place], SIDES[place], &timed.invocation.arguments[0], &filled.command.args[0])?;
+            }
+            let pipefail_run = with_pipefail(&timed.invocation).filter(|_| is_warm_up);
+            Ok(Timed { pipefail_run, expected: expected.clone(), is_source: place == 0, ..timed }.contender())
         };
-        let benchmarks = [build(0)?, build(1)?];
+        Ok(Comparison {
+            case: Case { unjudged: selection::keys_of(&suites::metrics()), baseline: None, ..filled.case.clone() },
+            repeatable: [contender(0, true)?, contender(1, true)?],
+            timed: [contender(0, false)?, contender(1, false)?],
+        })
+    }
+
+    /// The command in a side's tree, with no check of its output.
+    fn timed(&self, Filled { case, command, prepare, .. }: &Filled, side: &Side) -> Result<Timed> {
+        let untimed = |line: &String| (line.clone(), side.place(side.session.untimed(line, self.settings().timeout)));
+        let mut invocation = side.place(self.method.invocation(&side.session, command.args.clone())?);
+        invocation.timeout = command.timeout.unwrap_or(invocation.timeout);
+        Ok(Timed {
+            method: self.method.clone(),
+            session: side.session.clone(),
+            name: case.label(),
+            invocation,
+            prepare: prepare.as_ref().map(untimed),
+            expected: None,
+            is_source: false,
+            pipefail_run: None,
+        })
+    }
+
+    /// Whether a command of the file is newer than a side: the side does not list it, and cannot run it.
+    fn lacks(&self, filled: &Filled, side: &Side, other: &Side) -> Result<bool> {
+        if !self.file.as_ref().is_some_and(WorkloadFile::gives_commands) {
+            return Ok(false);
+        }
+        let is_unlisted = match self.settings_in(&side.tree) {
+            Some(own) => own.measurement.command.iter().all(|command| command.name != filled.command.name),
+            // A side from before the file lists nothing, and any fault of its set-up would make every command new.
+            None => lacks_named_file(&filled.command.args, side, other),
+        };
+        if !is_unlisted {
+            return Ok(false);
+        }
+        let timed = self.timed(filled, side)?;
+        let outcome = Timed { pipefail_run: with_pipefail(&timed.invocation), ..timed }.contender().trial();
+        interrupt::check()?;
+        Ok(outcome.is_err())
+    }
+
+    fn of_suite(&self, suite: &SuiteSettings, sides: [&Side; 2]) -> Result<Vec<Comparison>> {
+        let find = |place: usize| {
+            let side = sides[place];
+            let is_unlisted = |own: Settings| own.suite.iter().all(|listed| listed.name() != suite.name());
+            match selection::benchmarks(suite, Place::Side(side), &self.method) {
+                Err(Error::Invalid(_)) if place == 0 && self.settings_in(&side.tree).is_some_and(is_unlisted) => {
+                    Ok(IndexMap::new())
+                }
+                found => found.map_err(|error| {
+                    error.reworded(|why| format!("the {} cannot run its {} suite: {why}", SIDES[place], suite.name()))
+                }),
+            }
+        };
+        let benchmarks = [find(0)?, find(1)?];
         let names = benchmarks.iter().rev().flat_map(|side| side.keys()).unique().collect_vec();
-        require(!names.is_empty(), "neither side has a criterion benchmark that matches: see `cargo bench -- --list`")?;
+        require(!names.is_empty(), format_args!("neither side has a {}", suite.wanted()))?;
         let compare = |name: &String| {
             let contenders = || {
                 benchmarks.each_ref().map(|side| match side.get(name) {
@@ -115,10 +184,26 @@ impl Program {
                     None => Box::new(Absent),
                 })
             };
-            Comparison { case: self.0.case(name, Keys::new()), repeatable: contenders(), timed: contenders() }
+            let case = selection::case(suite, name, &self.method);
+            Comparison { case, repeatable: contenders(), timed: contenders() }
         };
         Ok(names.into_iter().map(compare).collect())
     }
+}
+
+/// Those of the commands, and then those of the suites.
+fn names_in(settings: &Settings) -> Vec<String> {
+    let commands = settings.measurement.command.iter().map(|command| command.name.clone());
+    commands.chain(settings.suite.iter().map(|suite| suite.name().to_owned())).collect()
+}
+
+/// Whether a word of the command, or of a shell line in it, names a file that only the other side has.
+fn lacks_named_file(arguments: &[String], side: &Side, other: &Side) -> bool {
+    let in_lines = arguments.iter().filter_map(|argument| shlex::split(argument)).flatten();
+    let has = |side: &Side, word: &String| {
+        side.redirect(std::slice::from_ref(word)).iter().all(|path| side.tree.directory.join(path).exists())
+    };
+    arguments.iter().cloned().chain(in_lines).any(|word| has(other, &word) && !has(side, &word))
 }
 
 /// `program` is what the side runs for the word `given`.
@@ -128,7 +213,7 @@ fn require_program(side: &Side, name: &str, program: &str, given: &str) -> Resul
     require(is_there, format_args!("the {name} has no {given}: {remedy}"))
 }
 
-/// Stands for a benchmark that only the other side has.
+/// Stands for a command or a benchmark that only the other side has.
 struct Absent;
 
 impl Contender for Absent {

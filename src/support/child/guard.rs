@@ -1,14 +1,14 @@
 //! A shell that cleans up after this process, however that ends.
 
 use std::ffi::OsStr;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::Pid;
 
-/// Only this process holds the other end of the shell's input, so that closes even on SIGKILL.
-const WAIT_FOR_END_OF_INPUT: &str = "trap '' HUP INT TERM; read -r _";
+/// Only this process holds the other end of the shell's input, so that closes even on SIGKILL. A line cancels it.
+const WAIT_FOR_END_OF_INPUT: &str = "trap '' HUP INT TERM; read -r _ && exit";
 
 /// Runs its script when it is dropped, or when this process dies.
 pub struct Guard(Child);
@@ -21,6 +21,12 @@ impl Guard {
         shell.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         shell.process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         shell.spawn().map(Self).map_err(|error| io::Error::other(format!("/bin/sh: {error}")))
+    }
+
+    /// Its script will not run.
+    pub fn cancel(&mut self) {
+        // A shell that can no longer be written to has ended already.
+        let _ = self.0.stdin.as_mut().map(|input| input.write_all(b"\n"));
     }
 
     /// The process group that it leads.

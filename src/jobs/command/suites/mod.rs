@@ -4,4 +4,4 @@ mod criterion;
 mod registry;
 
 pub use criterion::metrics;
-pub use registry::{Framework, Place, Suite, benchmarks};
+pub use registry::{Place, Suite, benchmarks};

@@ -6,19 +6,9 @@ use indexmap::IndexMap;
 
 use super::criterion;
 use crate::harness::{Member, Session, Side};
+use crate::jobs::command::framework::Framework;
 use crate::jobs::command::program::Method;
 use crate::support::error::{Error, Result};
-use crate::support::units::choice;
-
-choice! {
-    Framework {
-        Criterion = "criterion",
-        Pytest = "pytest",
-        Go = "go",
-        GoogleBenchmark = "google-benchmark",
-        Vitest = "vitest",
-    }
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suite {
