@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::exports::{make_folder, write_pictures};
 use super::{Exit, console, stored};
-use crate::harness::history;
+use crate::harness::history::{self, Files};
 use crate::input::{Calendar, TimeReader};
 use crate::report;
 use crate::report::export::html;
@@ -27,9 +27,11 @@ enum Output {
 #[derive(Args)]
 #[command(after_help = "Examples:
   wordstorm history results/*.json --html history.html
-  wordstorm history times.csv --output tsv")]
+  wordstorm history times.csv --output tsv
+  wordstorm history .benchmarks")]
 pub struct History {
-    /// Files that --json wrote, or CSV files with a commit column and columns of numbers, oldest first
+    /// Files that --json or pytest-benchmark wrote, or folders of them; github-action-benchmark's data.js; or CSV files
+    /// with a commit column and columns of numbers, oldest first
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
     /// Leave out smaller changes
@@ -51,11 +53,12 @@ impl History {
         if let Some(path) = &self.html {
             make_folder(folder_of(path))?;
         }
-        check_outputs(self.html.as_deref(), &self.files)?;
+        let paths = history::find_files(&self.files)?;
+        check_outputs(self.html.as_deref(), &paths)?;
         if let Some(folder) = &self.svg {
             make_folder(folder)?;
         }
-        let history = self.read()?;
+        let history = read(&paths)?;
         require(!history.series.is_empty(), "these files hold no figures")?;
 
         let findings = history::find(&history, self.min_effect.0);
@@ -80,15 +83,18 @@ impl History {
             None => Ok(Exit::Done),
         }
     }
+}
 
-    fn read(&self) -> Result<history::History> {
-        let (results, tables): (Vec<_>, Vec<_>) = self.files.iter().partition(|path| stored::is_result_file(path));
-        if tables.is_empty() {
-            let named = results.iter().map(|path| stored::results(path).map(|file| (path.display().to_string(), file)));
-            return history::of_results(named.try_collect()?);
+fn read(paths: &[PathBuf]) -> Result<history::History> {
+    match Files::read(paths)? {
+        Files::Results(paths) => {
+            let named = paths.iter().map(|path| stored::results(path).map(|file| (path.display().to_string(), file)));
+            history::of_results(named.try_collect()?)
         }
-        require(results.is_empty(), "result files and CSV files have no common order: give one kind")?;
-        let read_date = |date: &str| TimeReader::new(Calendar::default()).read(date.as_bytes()).ok();
-        history::of_tables(&tables, &read_date)
+        Files::Tables(tables) => {
+            let read_date = |date: &str| TimeReader::new(Calendar::default()).read(date.as_bytes()).ok();
+            history::of_tables(tables, &read_date)
+        }
+        Files::Runs(runs) => history::of_runs(runs),
     }
 }

@@ -1,4 +1,4 @@
-//! Puts result files in the order in which their commits descend from one another. Dates can be wrong, after a rebase
+//! Puts results in the order in which their commits descend from one another. Dates can be wrong, after a rebase
 //! or on a machine whose clock is off.
 
 use std::collections::{HashMap, HashSet};
@@ -17,16 +17,23 @@ fn order_in_repository(revisions: &[&Revision]) -> Result<Option<Vec<String>>> {
     if !are_hashes || !has_all_parents {
         return Ok(None);
     }
+    // Another tool may have recorded only the start of a hash.
+    let peeled = commits.iter().map(|commit| format!("{commit}^{{commit}}")).collect_vec();
+    let arguments = ["rev-parse"].into_iter().chain(peeled.iter().map(String::as_str)).collect_vec();
+    let Ok(hashes) = git(&arguments) else { return Ok(None) };
+    let recorded = hashes.lines().zip(commits).into_group_map();
+    let commits = hashes.lines().unique().collect_vec();
     let arguments = [&["rev-list", "--topo-order", "--reverse", "--parents"], &commits[..], &["--"]].concat();
     let Ok(lines) = git(&arguments) else { return Ok(None) };
     let parents: HashSet<_> = lines.lines().flat_map(|line| line.split(' ').skip(1)).collect();
     if let Some((one, other)) = commits.iter().filter(|commit| !parents.contains(*commit)).next_tuple() {
         let [one, other] = [one, other].map(|commit| short(commit));
         return Err(Error::invalid(format!(
-            "the commits {one} and {other} are on different branches, so they have no order: give the files of one"
+            "the commits {one} and {other} are on different branches, so they have no order: give the results of one"
         )));
     }
-    Ok(Some(lines.lines().filter_map(|line| line.split(' ').next()).map(str::to_owned).collect()))
+    let in_order = lines.lines().filter_map(|line| recorded.get(line.split(' ').next()?));
+    Ok(Some(in_order.flatten().map(|&commit| commit.to_owned()).collect()))
 }
 
 /// A commit is deeper than all its ancestors, unless it was measured in a shallow clone. Then only its date is left.
@@ -44,19 +51,22 @@ fn order_by_depth(mut revisions: Vec<&Revision>) -> Vec<String> {
     revisions.into_iter().map(|revision| revision.commit.clone()).collect()
 }
 
-/// Files of one commit are in the order of their making. So are those that record no commit, which come first, and so
-/// are all after an error.
-pub fn sort_by_ancestry(files: &mut [(String, Results)]) -> Result<()> {
-    files.sort_by(|(_, a), (_, b)| a.created.cmp(&b.created));
-    let revisions = files.iter().filter_map(|(_, file)| file.measured.as_ref());
-    let revisions = revisions.unique_by(|revision| &revision.commit).collect_vec();
+/// Items of one commit keep their order. So do those that record no commit, which come first, and all after an error.
+pub fn sort_by_commit<T>(items: &mut [T], revision_of: fn(&T) -> Option<&Revision>) -> Result<()> {
+    let revisions = items.iter().filter_map(revision_of).unique_by(|revision| &revision.commit).collect_vec();
     if revisions.is_empty() {
         return Ok(());
     }
     let order = order_in_repository(&revisions)?.unwrap_or_else(|| order_by_depth(revisions));
     let places: HashMap<String, usize> = order.into_iter().zip(0..).collect();
-    files.sort_by_key(|(_, file)| file.measured.as_ref().and_then(|revision| places.get(&revision.commit).copied()));
+    items.sort_by_key(|item| revision_of(item).and_then(|revision| places.get(&revision.commit).copied()));
     Ok(())
+}
+
+/// Where their commits give no order, files are in the order of their making.
+pub fn sort_by_ancestry(files: &mut [(String, Results)]) -> Result<()> {
+    files.sort_by(|(_, a), (_, b)| a.created.cmp(&b.created));
+    sort_by_commit(files, |(_, file)| file.measured.as_ref())
 }
 
 #[test]

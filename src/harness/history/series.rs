@@ -97,6 +97,18 @@ pub struct History {
 }
 
 impl History {
+    /// Says that a file has no place among those that record a commit.
+    pub fn leave_out(&mut self, file: &str) {
+        self.gaps.push(format!("{file} records no commit of this repository, and is left out."));
+    }
+
+    /// Says that these files, if there are any, measured more than their commits hold.
+    pub fn note_modified(&mut self, files: &[&str]) {
+        if let Some(first) = files.first() {
+            self.notes.push(format!("{} of the files, such as {first}, measured uncommitted changes.", files.len()));
+        }
+    }
+
     /// Returns a commit's place. One that has not been seen yet is the newest.
     pub fn place_commit(&mut self, commit: &str) -> usize {
         self.commits.get_index_of(commit).unwrap_or_else(|| self.commits.insert_full(commit.to_owned()).0)

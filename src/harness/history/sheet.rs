@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use compact_str::CompactString;
 use csv::StringRecord;
@@ -10,11 +9,16 @@ use itertools::Itertools;
 
 use super::headings::commit_column;
 use crate::support::error::{Error, Result, excerpt};
-use crate::support::files::{lines, read_text};
+use crate::support::files::lines;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// The header is looked for in this many rows, as a title may stand above it.
 const HEAD_ROWS: usize = 50;
+
+pub struct CsvFile {
+    pub name: String,
+    pub text: String,
+}
 
 pub struct SheetFile {
     pub name: String,
@@ -91,10 +95,10 @@ impl Header {
 }
 
 impl Sheet {
-    pub fn read(paths: &[&PathBuf]) -> Result<Self> {
+    pub fn read(files: Vec<CsvFile>) -> Result<Self> {
         let mut sheet = Self::default();
-        for path in paths {
-            sheet.add_file(path)?;
+        for file in files {
+            sheet.add_file(file)?;
         }
         Ok(sheet)
     }
@@ -118,12 +122,11 @@ impl Sheet {
         matched
     }
 
-    fn add_file(&mut self, path: &Path) -> Result<()> {
+    fn add_file(&mut self, CsvFile { name, text }: CsvFile) -> Result<()> {
         // The reader numbers a row by where the last one ended, so blank lines get a cell to make them rows.
-        let text = read_text(path)?;
         let text = lines(&text).map(|line| if line.is_empty() { " " } else { line }).join("\n");
         let missing = "it has no header with a column named commit and a column of numbers";
-        let header = Header::find(&text).ok_or_else(|| Error::at_line(path.display(), 1, missing))?;
+        let header = Header::find(&text).ok_or_else(|| Error::at_line(&name, 1, missing))?;
         let columns = self.match_columns(&header);
         let first_row = self.lines.len();
         for record in rows(&text, header.delimiter).skip(header.place + 1) {
@@ -133,7 +136,7 @@ impl Sheet {
                 continue;
             }
             let line = record.position().map_or(0, csv::Position::line);
-            let commit = header.commit_in(&record).map_err(|fault| Error::at_line(path.display(), line, fault))?;
+            let commit = header.commit_in(&record).map_err(|fault| Error::at_line(&name, line, fault))?;
             self.commits.push(commit.into());
             self.lines.push(line);
             for (column, cell) in columns.iter().zip(cells(&record).chain(std::iter::repeat(""))) {
@@ -146,11 +149,7 @@ impl Sheet {
             column.resize(self.lines.len(), CompactString::default());
         }
         let is_comma_separated = header.delimiter == b',';
-        self.files.push(SheetFile {
-            name: path.display().to_string(),
-            rows: first_row..self.lines.len(),
-            is_comma_separated,
-        });
+        self.files.push(SheetFile { name, rows: first_row..self.lines.len(), is_comma_separated });
         Ok(())
     }
 

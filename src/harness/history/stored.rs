@@ -127,12 +127,6 @@ fn series_of(metric: &Metric) -> Series {
     }
 }
 
-fn modified_note(files: &[(String, Results)]) -> Option<String> {
-    let modified = files.iter().filter(|(_, file)| file.measured.as_ref().is_some_and(|revision| revision.modified));
-    let names = modified.map(|(name, _)| name).collect_vec();
-    names.first().map(|first| format!("{} of the files, such as {first}, measured uncommitted changes.", names.len()))
-}
-
 /// The files are put in the order of their commits, or, if none records that, in the order of their making.
 pub fn of_results(mut files: Vec<(String, Results)>) -> Result<History> {
     let mut left_out = Vec::new();
@@ -141,9 +135,11 @@ pub fn of_results(mut files: Vec<(String, Results)>) -> Result<History> {
     }
     sort_by_ancestry(&mut files)?;
     let mut builder = Builder::default();
-    builder.history.notes.extend(modified_note(&files));
-    let no_commit = |name| format!("{name} records no commit of this repository, and is left out.");
-    builder.history.gaps.extend(left_out.iter().map(no_commit));
+    let modified = files.iter().filter(|(_, file)| file.measured.as_ref().is_some_and(|revision| revision.modified));
+    builder.history.note_modified(&modified.map(|(name, _)| name.as_str()).collect_vec());
+    for name in &left_out {
+        builder.history.leave_out(name);
+    }
     let has_one_contender = files.iter().flat_map(|(_, file)| measured(file)).map(label).all_equal();
     for (name, file) in &files {
         builder.add_file(name, file, has_one_contender);

@@ -1,7 +1,6 @@
 //! Makes a history of CSV files: a series for each column of figures and each value of the columns that name them.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use itertools::Itertools;
 
@@ -11,7 +10,7 @@ use super::grouping::Grouping;
 use super::headings::{VALUE, is_among, plain, unit_subject};
 use super::roles::{self, Role, Roles};
 use super::series::{History, Series, Setup};
-use super::sheet::Sheet;
+use super::sheet::{CsvFile, Sheet};
 use crate::harness;
 use crate::support::error::{Error, Result};
 use crate::support::number::{Notation, Quantity, Unit, is_blank};
@@ -144,8 +143,8 @@ fn notes(sheet: &Sheet, roles: &Roles, places: &Places) -> Vec<String> {
 }
 
 /// The rows of all the files are put in the order of their dates, if there is a column of them.
-pub fn of_tables(paths: &[&PathBuf], read_date: ReadDate<'_>) -> Result<History> {
-    let sheet = Sheet::read(paths)?;
+pub fn of_tables(files: Vec<CsvFile>, read_date: ReadDate<'_>) -> Result<History> {
+    let sheet = Sheet::read(files)?;
     let cells = sheet.columns.iter().map(|column| Cells::read(column)).collect_vec();
     let roles = roles::find(&sheet, &cells, read_date)?;
     let measured = measured(&sheet, &roles, cells)?;
