@@ -1,12 +1,13 @@
 //! What a report holds and in which order, whatever its format.
 
 use super::changes::Changes;
+use super::checks::{Checks, Summary};
 use super::draw::{Chart, Looks};
 use super::files::{FileFacts, Report};
 use super::names::brief;
 use super::part::Part;
 use super::table::Table;
-use super::{charts, columns, findings, gate, notes};
+use super::{charts, columns, findings, notes};
 
 #[derive(Default)]
 pub struct Section {
@@ -28,6 +29,8 @@ pub struct Contents {
     pub sections: Vec<Section>,
     pub notes: Vec<String>,
     pub sources: Vec<FileFacts>,
+    /// A report on one gate also has a short form of its checks.
+    pub summary: Option<Summary>,
 }
 
 impl Contents {
@@ -42,6 +45,9 @@ impl Contents {
             sources: report.sources(),
             ..Self::default()
         };
+        if let [(_, file)] = &report.files[..] {
+            contents.summary = file.gate.as_ref().map(|outcome| Checks { outcome, metrics: &file.metrics }.summary());
+        }
         let verdicts = Vec::from_iter(changes.table());
         let section = Section {
             title: "What changed".into(),
@@ -71,7 +77,7 @@ impl Contents {
                 }
                 let charts =
                     if is_current { charts::of_gate(outcome, &file.metrics, &own, &mut looks) } else { Vec::new() };
-                let verdicts = vec![gate::table(outcome, &file.metrics)];
+                let verdicts = vec![Checks { outcome, metrics: &file.metrics }.table()];
                 let tables = own.iter().flat_map(|part| columns::tables(part)).collect();
                 contents.sections.push(Section { title: name.clone(), verdicts, charts, tables });
                 continue;

@@ -46,7 +46,7 @@ fn concluded(file: &Results) -> Vec<String> {
 pub fn conclusions(file: &Results) -> Vec<String> {
     let mut sentences = concluded(file);
     if let Some(outcome) = &file.gate {
-        sentences.extend(gate::reasons(outcome).into_iter().chain([gate::verdict(outcome, &file.metrics)]));
+        sentences.extend(gate::closing(outcome, &file.metrics));
     }
     if file.interrupted {
         sentences.push(INTERRUPTED.to_owned());

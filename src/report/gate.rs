@@ -1,29 +1,18 @@
-//! A gate's verdict, as a table and in sentences.
+//! A gate's verdict, in sentences.
 
-use itertools::Itertools;
+use indexmap::IndexMap;
+use itertools::{Itertools, MinMaxResult};
 
-use super::figure::show;
-use super::names::brief;
-use super::table::Table;
-use crate::harness::{Better, Check, GateOutcome, Metric, Metrics, SIDES, Unit, Verdict};
-use crate::support::units::{percent, signed_percent};
+use super::checks::{Checks, Standing, metric_name};
+use super::names::{brief, listed};
+use crate::harness::{Check, GateOutcome, Metrics, SIDES, Verdict};
+use crate::support::units::{counted, percent};
 
-fn metric_of<'a>(check: &Check, metrics: &'a Metrics) -> Option<&'a Metric> {
-    metrics.declared.iter().find(|metric| metric.check_name() == check.metric)
-}
-
-/// What a reader calls the metric that a check judged.
-pub fn metric_name<'a>(check: &'a Check, metrics: &'a Metrics) -> &'a str {
-    // A time's or a size's unit stands beside each of its figures.
-    let name = |metric: &'a Metric| -> &'a str {
-        if matches!(metric.unit, Unit::Time | Unit::Bytes) || metric.base_unit.is_some() {
-            &metric.heading
-        } else {
-            &metric.name
-        }
-    };
-    metric_of(check, metrics).map_or(&check.metric, name)
-}
+/// More checks than these that have one reason share a sentence.
+const MAX_APART: usize = 3;
+/// How many different reasons are given for one standing.
+const MAX_REASONS: usize = 10;
+const MAX_NEW_NAMES: usize = 30;
 
 /// The rules by which the checks were judged.
 fn rules(outcome: &GateOutcome) -> Option<String> {
@@ -31,37 +20,32 @@ fn rules(outcome: &GateOutcome) -> Option<String> {
         return None;
     }
     let effect = percent(outcome.min_effect?);
+    let has_own_effect = outcome.checks.iter().any(|check| check.min_effect.is_some());
+    let exception = if has_own_effect { ", except where a check has its own" } else { "" };
     let tolerance = percent(outcome.tolerance);
     let has_once = outcome.checks.iter().any(|check| check.pairs.is_none() && check.change.is_some());
     let once = has_once.then(|| format!(" What is measured only once has a --tolerance of {tolerance}."));
     Some(format!(
-        "The intervals hold together at the 95% level, and --min-effect is {effect}.{}",
+        "A gate errs with a chance of at most 5%: a failure needs an interval whose chance of error is shared out over \
+         all checks, and a pass needs only its own. --min-effect is {effect}{exception}.{}",
         once.unwrap_or_default()
     ))
 }
 
-pub fn table(outcome: &GateOutcome, metrics: &Metrics) -> Table {
-    let row = |check: &Check| {
-        let metric = metric_of(check, metrics);
-        let figure = |figure| show(figure, metric.map_or(Unit::Count, |metric| metric.unit));
-        let is_judged = outcome.min_effect.is_some() || check.pairs.is_none();
-        let cells = [
-            Some(check.contender.clone()),
-            Some(metric_name(check, metrics).to_owned()),
-            is_judged.then(|| check.verdict.to_string()),
-            check.base.map(figure),
-            check.head.map(figure),
-            check.shown_change(),
-            check.change_interval.map(|[low, high]| format!("{} to {}", signed_percent(low), signed_percent(high))),
-            check.pairs.map(|pairs| pairs.to_string()),
-        ];
-        cells.map(Option::unwrap_or_default).into()
-    };
-    let headings = ["contender", "metric", "verdict", "base", "head", "change", "interval", "pairs"];
-    Table {
-        caption: "A change is the head's figure over the base's, less 1, within a pair. The base's figure is its median, and the head's is that with the change. A difference that is too small to measure passes, whatever its share.".to_owned(),
-        failing: outcome.checks.iter().positions(|check| check.verdict == Verdict::Fail).collect(),
-        ..Table::new("Checks", &headings, 3, outcome.checks.iter().map(row).collect())
+/// Which kind of pairs the checks rest on.
+fn method(outcome: &GateOutcome) -> Option<String> {
+    let paired = outcome.checks.iter().filter(|check| check.pairs.is_some()).count();
+    let shared = outcome.checks.iter().filter(|check| check.shared_pairs.is_some()).count();
+    let on_one_core = "pairs that ran at once on one core";
+    match shared {
+        _ if paired == 0 => None,
+        0 => Some("Judged by ordinary pairs, in which one side runs after the other.".to_owned()),
+        _ if shared >= paired => Some(format!("Judged by {on_one_core}, besides ordinary pairs.")),
+        _ => Some(format!(
+            "Judged by {on_one_core}, besides ordinary pairs: {}. By ordinary pairs alone: {}.",
+            counted(shared, "check"),
+            paired - shared
+        )),
     }
 }
 
@@ -85,35 +69,102 @@ fn failure(GateOutcome { base, head, checks, .. }: &GateOutcome) -> String {
     }
 }
 
-/// Why each check that did not pass did not.
-pub fn reasons(outcome: &GateOutcome) -> Vec<String> {
-    let reason = |check: &Check| {
-        Some(format!("{}, {}: {}: {}.", brief(&check.contender), check.metric, check.verdict, check.note.as_ref()?))
+fn reason(check: &Check) -> String {
+    let note = check.note.as_deref().unwrap_or_default();
+    let own_effect = check.min_effect.filter(|_| check.pairs.is_some());
+    let own_effect = own_effect.map(|effect| format!(" Its own --min-effect is {}.", percent(effect)));
+    format!(
+        "{}, {}: {}: {note}.{}",
+        brief(&check.contender),
+        check.metric,
+        check.verdict,
+        own_effect.unwrap_or_default()
+    )
+}
+
+/// What is said of checks that have the same standing for the same reason. The worst comes first.
+fn reasons_of_alike(standing: Standing, alike: &[&Check]) -> Vec<String> {
+    if alike.len() <= MAX_APART {
+        return alike.iter().map(|check| reason(check)).collect();
+    }
+    let count = alike.len();
+    let names = |most| listed(alike.iter().map(|check| &check.contender).unique(), most);
+    let state = match standing {
+        Standing::New => return vec![format!("{count} benchmarks are new, and pass: {}.", names(MAX_NEW_NAMES))],
+        Standing::Failed => "fail",
+        Standing::ProbablyWorse => "are probably worse",
+        _ => "are undecided",
     };
-    outcome.checks.iter().filter_map(reason).collect()
+    vec![format!("{count} checks {state}, of {}. For example, {}", names(MAX_APART + 1), reason(alike[0]))]
+}
+
+/// Why checks did not pass, with the bad first, and which are new. It stays short for any number of checks.
+fn reasons(checks: Checks<'_>) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for of_standing in checks.ranked().chunk_by(|a, b| a.0 == b.0) {
+        let standing = of_standing[0].0;
+        let mut by_reason = IndexMap::<Option<&String>, Vec<&Check>>::new();
+        for (_, check) in of_standing.iter().filter(|(_, check)| check.note.is_some()) {
+            // The notes on pairs differ only in how many more are needed.
+            let reason = check.note.as_ref().filter(|_| check.pairs.is_none());
+            by_reason.entry(reason).or_default().push(check);
+        }
+        sentences.extend(by_reason.values().take(MAX_REASONS).flat_map(|alike| reasons_of_alike(standing, alike)));
+        let unexplained: usize = by_reason.values().skip(MAX_REASONS).map(Vec::len).sum();
+        if unexplained > 0 {
+            sentences.push(format!("--json has the reasons for {}.", counted(unexplained, "more such check")));
+        }
+    }
+    sentences
 }
 
 /// The change that decided the verdict. Of several with that verdict, it is the largest for the worse.
 fn size(outcome: &GateOutcome, metrics: &Metrics) -> Option<String> {
-    let harm = |check: &Check| {
-        let is_higher_better = metric_of(check, metrics).is_some_and(|metric| metric.better == Some(Better::Higher));
-        let change = check.change.or(check.shown_change().map(|_| f64::INFINITY))?;
-        Some(if is_higher_better { -change } else { change })
-    };
+    let checks = Checks { outcome, metrics };
     let deciding = outcome.checks.iter().filter(|check| check.verdict == outcome.verdict);
     let deciding = deciding.filter(|check| outcome.verdict == Verdict::Fail || check.pairs.is_some());
-    let (check, _) = deciding.filter_map(|check| Some((check, harm(check)?))).max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (check, _) =
+        deciding.filter_map(|check| Some((check, checks.harm(check)?))).max_by(|a, b| a.1.total_cmp(&b.1))?;
     let name = metric_name(check, metrics);
     Some(format!(" The change in {name} of {} is {}.", brief(&check.contender), check.change_with_interval()?))
 }
 
-/// The verdict with the size of the change, the rules, and then the reasons.
+/// The verdict with the size of the change, the reasons, and then how it was reached.
 pub fn opening(outcome: &GateOutcome, metrics: &Metrics) -> Vec<String> {
     let size = if outcome.min_effect.is_some() { size(outcome, metrics).unwrap_or_default() } else { String::new() };
-    [verdict(outcome, metrics) + &size].into_iter().chain(rules(outcome)).chain(reasons(outcome)).collect()
+    let mut sentences = vec![verdict(outcome, metrics) + &size];
+    sentences.extend(reasons(Checks { outcome, metrics }));
+    sentences.extend(method(outcome));
+    sentences.extend(rules(outcome));
+    sentences
 }
 
-pub fn verdict(outcome: &GateOutcome, metrics: &Metrics) -> String {
+/// The reasons, the method, and last the verdict.
+pub fn closing(outcome: &GateOutcome, metrics: &Metrics) -> Vec<String> {
+    let mut sentences = reasons(Checks { outcome, metrics });
+    sentences.extend(method(outcome));
+    sentences.push(verdict(outcome, metrics));
+    sentences
+}
+
+/// What a pass has shown. `effect` is the gate's minimum effect, which each check may have replaced.
+fn pass(checks: Checks<'_>, effect: f64) -> String {
+    let base = brief(&checks.outcome.base);
+    let head = brief(&checks.outcome.head);
+    let (worse, accuracy) =
+        if checks.metrics.times_whole_trials() { ("worse", "") } else { ("slower", ", nor less accurate") };
+    let effect = match checks.outcome.checks.iter().filter_map(|check| checks.min_effect(check)).minmax() {
+        MinMaxResult::MinMax(least, most) if least < most => {
+            let range = [least, most].map(percent).join(" to ");
+            return format!("{head} is not {worse} than {base} by any check's minimum effect ({range}){accuracy}");
+        }
+        MinMaxResult::MinMax(of_all, _) | MinMaxResult::OneElement(of_all) => of_all,
+        MinMaxResult::NoElements => effect,
+    };
+    format!("{head} is not {} {worse} than {base}{accuracy}", percent(effect))
+}
+
+fn verdict(outcome: &GateOutcome, metrics: &Metrics) -> String {
     let base = brief(&outcome.base);
     let head = brief(&outcome.head);
     let seconds = outcome.seconds;
@@ -121,19 +172,14 @@ pub fn verdict(outcome: &GateOutcome, metrics: &Metrics) -> String {
         return format!("No verdict: {error}.");
     }
     let is_all_new = outcome.checks.iter().all(|check| check.metric == "new");
-    match (outcome.min_effect.map(percent), outcome.detectable_change.map(percent), outcome.verdict) {
+    match (outcome.min_effect, outcome.detectable_change.map(percent), outcome.verdict) {
         (_, _, Verdict::Fail) => format!("Fail: {}.", failure(outcome)),
         (None, Some(change), _) => format!(
             "The smallest change that this machine detects in {seconds:.0} s is {change}. Set --min-effect no lower."
         ),
         (None, None, _) => "Undecided: too few pairs ran to calibrate. Raise --max-time.".to_owned(),
         (_, _, Verdict::Pass) if is_all_new => format!("Pass: every benchmark of {head} is new, so none was compared."),
-        (Some(effect), _, Verdict::Pass) if metrics.times_whole_trials() => {
-            format!("Pass: {head} is not {effect} worse than {base}.")
-        }
-        (Some(effect), _, Verdict::Pass) => {
-            format!("Pass: {head} is not {effect} slower than {base}, nor less accurate.")
-        }
+        (Some(effect), _, Verdict::Pass) => format!("Pass: {}.", pass(Checks { outcome, metrics }, effect)),
         _ if outcome.checks.iter().any(|check| check.is_probably_worse) => {
             format!("Undecided, but {head} is probably worse than {base}, so it does not pass.")
         }

@@ -2,6 +2,7 @@
 
 mod changes;
 mod charts;
+mod checks;
 mod columns;
 mod contents;
 mod draw;

@@ -3,9 +3,10 @@
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, presets};
 use itertools::Itertools;
 
+use super::checks::{self, Checks};
 use super::part::Part;
 use super::table::Table;
-use super::{columns, findings, gate, notes};
+use super::{columns, findings, notes};
 use crate::harness::Results;
 use crate::support::escape::for_terminal;
 
@@ -37,26 +38,27 @@ pub(super) fn draw(table: &Table, width: Option<u16>) -> String {
 pub fn render(results: &Results, with_phases: bool, width: Option<u16>) -> String {
     let parts = Part::all_of(results);
     let lines = |lines: Vec<String>| lines.iter().map(|line| format!("{}\n", for_terminal(line))).collect::<String>();
-    let mut tables = match &results.gate {
-        Some(outcome) => vec![gate::table(outcome, &results.metrics)],
-        None => parts.iter().flat_map(columns::tables).collect(),
+    let (mut tables, left_out) = match &results.gate {
+        Some(outcome) => {
+            let (table, left_out) = Checks { outcome, metrics: &results.metrics }.for_terminal();
+            (Vec::from_iter((!table.rows.is_empty()).then_some(table)), left_out)
+        }
+        None => (parts.iter().flat_map(columns::tables).collect(), None),
     };
     if with_phases {
         tables.push(columns::phases(&results.results.iter().collect_vec(), &results.metrics));
     }
     let titled = |table: &Table| {
-        if table.title == tables[0].title {
-            draw(table, width)
-        } else {
-            format!("{}\n{}", for_terminal(&table.title), draw(table, width))
-        }
+        let is_main =
+            if results.gate.is_some() { table.title == checks::TITLE } else { table.title == tables[0].title };
+        if is_main { draw(table, width) } else { format!("{}\n{}", for_terminal(&table.title), draw(table, width)) }
     };
     let mut blocks = tables.iter().map(titled).collect_vec();
     if results.gate.is_none() {
         let parts = parts.iter().collect_vec();
         blocks.push(lines([notes::caveats(&parts), notes::details(&parts)].concat()));
     }
-    blocks.push(lines(findings::conclusions(results)));
+    blocks.push(lines(left_out.into_iter().chain(findings::conclusions(results)).collect()));
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n")
 }

@@ -131,7 +131,11 @@ fn a_gate_opens_with_its_verdict_its_size_and_its_rules() {
     );
     assert_contains(
         &text,
-        &["95% level, and --min-effect is 5", "| parse | CPU seconds | pass |", "| **parse** | wall seconds | fail |"],
+        &[
+            "a pass needs only its own. --min-effect is 5",
+            "| parse | CPU seconds | pass |",
+            "| **parse** | wall seconds | fail |",
+        ],
     );
     assert_eq!(scratch.read("g.html").matches(r#"<tr class="failing">"#).count(), 1);
 }

@@ -37,7 +37,7 @@ fn names_stay_text_in_every_format() {
     assert!(
         markdown.contains(r"| &lt;script&gt;document.title='run'&lt;/script&gt;&lt;img src=x&gt;\|\*a\* | sharded |")
     );
-    assert!(markdown.contains(r"\@SUM(A1)\\u000a\# heading https\://example.org"), "{markdown}");
+    assert!(markdown.contains(r"\@<!-- -->SUM(A1)\\u000a\# heading https\://example.org"), "{markdown}");
     let rows: Vec<_> =
         csv::Reader::from_path(scratch.path("r.csv")).unwrap().into_records().map(Result::unwrap).collect();
     assert_eq!((&rows[0][1], &rows[1][1]), (MARKUP, "'=1+1"));

@@ -8,10 +8,10 @@ use crate::harness::git::short;
 use crate::harness::standard::MEMORY;
 use crate::harness::{Check, GateOutcome, Metric, Metrics, Target, Unit, Verdict};
 use crate::report::changes::{Changes, Version};
+use crate::report::checks::metric_name;
 use crate::report::draw::{Axis, Chart, Look, Looks, Panel, Point, Scale, Series, Shape};
 use crate::report::figure::name_of;
 use crate::report::files::HISTORY;
-use crate::report::gate::metric_name;
 use crate::report::part::Part;
 use crate::report::sweep::SIDE;
 
