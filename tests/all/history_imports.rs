@@ -17,7 +17,7 @@ fn saved_run(commit: &str, at: usize, cpu: &str) -> String {
         "benchmarks": [{"name": "test_a", "fullname": "t.py::test_a", "stats": {"median": level(at) / 1e6, "mean": 1}}],
         "datetime": format!("2026-02-{:02}T09:00:00.164340", 20 - at),
     });
-    run.to_string()
+    run.to_string().replace(r#""name":"test_a""#, r#""params":{"limit":-Infinity,"text":"\"NaN"}"#)
 }
 
 fn suite(tool: &str, benches: impl Fn(usize) -> Value) -> Value {

@@ -33,6 +33,10 @@ fn is_json(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
 }
 
+fn starts_as_json(text: &str) -> bool {
+    text.trim_start().starts_with('{')
+}
+
 /// The paths, with each folder replaced by the JSON files and the `data.js` under it.
 pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut all = Vec::new();
@@ -56,7 +60,7 @@ pub fn find_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 fn keys(path: &Path, text: &str) -> Result<Option<HashMap<String, IgnoredAny>>> {
     match serde_json::from_str(text) {
         Ok(keys) => Ok(Some(keys)),
-        Err(error) if is_json(path) || text.trim_start().starts_with('{') => {
+        Err(error) if is_json(path) || starts_as_json(text) => {
             let fault = format!("it is damaged, or holds no benchmark's results: {error}");
             Err(Error::at_line(path.display(), error.line() as u64, fault))
         }
@@ -92,17 +96,18 @@ impl Files {
         if let Some(json) = tracker::json_in_script(&text) {
             return of_tracker(json);
         }
-        let Some(keys) = keys(path, &text)? else {
+        let json = if starts_as_json(&text) { pytest::as_strict_json(&text) } else { text.as_str().into() };
+        let Some(keys) = keys(path, &json)? else {
             return Ok((Self::Tables(vec![CsvFile { name, text }]), "CSV files"));
         };
         let has = |key: &str| keys.contains_key(key);
         if has("format") {
             Ok((Self::Results(vec![path.to_owned()]), "result files"))
         } else if has("machine_info") && has("benchmarks") {
-            let run = pytest::read(&name, &text).map_err(|fault| damaged(PYTEST, fault))?;
+            let run = pytest::read(&name, &json).map_err(|fault| damaged(PYTEST, fault))?;
             Ok((Self::Runs(vec![run]), "pytest-benchmark's files"))
         } else if has("entries") {
-            of_tracker(&text)
+            of_tracker(&json)
         } else {
             Err(Error::invalid(format!("{name}: {}", refusal(path, has))))
         }

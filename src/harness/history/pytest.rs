@@ -1,7 +1,11 @@
 //! Reads what pytest-benchmark writes with `--benchmark-json`, `--benchmark-save` and `--benchmark-autosave`.
 
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 use jiff::Timestamp;
+use regex::Regex;
 use serde::Deserialize;
 
 use super::runs::{Figure, Run};
@@ -69,6 +73,18 @@ impl Machine {
         let parts = [self.cpu.brand_raw.as_str(), &cores, &self.machine, &self.system, python.trim()];
         parts.iter().filter(|part| !part.is_empty()).join(", ")
     }
+}
+
+/// Python writes a test's parameter of `inf` or `nan` as a word that JSON lacks. This takes those words for `null`.
+pub fn as_strict_json(text: &str) -> Cow<'_, str> {
+    static STRING_OR_WORD: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|-?Infinity|NaN"#).expect("the pattern is valid"));
+    STRING_OR_WORD.replace_all(
+        text,
+        |found: &regex::Captures<'_>| {
+            if found[0].starts_with('"') { found[0].to_owned() } else { "null".to_owned() }
+        },
+    )
 }
 
 /// Older releases write UTC without saying so.
