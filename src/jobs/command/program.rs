@@ -1,5 +1,7 @@
 //! A command as a contender.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -18,6 +20,8 @@ const BASH: &str = "/bin/bash";
 /// How the commands of one experiment are run, and what is read from them.
 pub struct Method {
     pub settings: Settings,
+    /// How many iterations a benchmark runs, by its name. All sides must share this very map.
+    pub iterations: Rc<RefCell<HashMap<String, u64>>>,
     reported: Vec<Reported>,
     instructions: Option<Instructions>,
 }
@@ -30,13 +34,13 @@ impl Method {
         if let Some(way) = instructions {
             notify(format!("instructions are counted by {}, in runs of their own", way.name()));
         }
-        Ok(Self { settings, reported, instructions })
+        Ok(Self { settings, iterations: Rc::default(), reported, instructions })
     }
 
     /// The same, without what is only for the commands. A suite's failure is never accepted.
     pub fn for_suites(&self) -> Self {
         let settings = Settings { timeout: self.settings.timeout, ..Settings::default() };
-        Self { settings, reported: Vec::new(), instructions: None }
+        Self { settings, iterations: self.iterations.clone(), reported: Vec::new(), instructions: None }
     }
 
     /// What the user asked for comes first, which makes it the main metric.

@@ -1,7 +1,19 @@
 //! The benchmarks that a project already has, each as a contender.
+//!
+//! A framework is one file that implements [`Benchmark`](benchmark::Benchmark), and one line in [`registry`].
 
+mod benchmark;
 mod criterion;
+mod go;
+mod google;
+mod iteration;
+mod plugin;
+mod process;
+mod pytest;
 mod registry;
+mod site;
+mod vitest;
 
-pub use criterion::metrics;
-pub use registry::{Place, Suite, benchmarks};
+pub use iteration::metrics;
+pub use registry::{Suite, benchmarks};
+pub use site::Place;

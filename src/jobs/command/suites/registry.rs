@@ -1,14 +1,14 @@
-//! The frameworks, and the way from a suite to its benchmarks.
-
-use std::rc::Rc;
+//! The way from a suite to its benchmarks, for each framework.
 
 use indexmap::IndexMap;
 
-use super::criterion;
-use crate::harness::{Member, Session, Side};
+use super::process::members;
+use super::site::{Place, Site};
+use super::{criterion, go, google, pytest, vitest};
+use crate::harness::Member;
 use crate::jobs::command::framework::Framework;
 use crate::jobs::command::program::Method;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suite {
@@ -19,18 +19,15 @@ pub struct Suite {
     pub command: Vec<String>,
 }
 
-/// Where a suite is built and run.
-#[derive(Clone, Copy)]
-pub enum Place<'a> {
-    Side(&'a Side),
-    /// The current folder.
-    Here(&'a Rc<Session>),
-}
-
 /// Builds the suite, and gives the benchmarks that match its filter by their names. There may be none.
 pub fn benchmarks(suite: &Suite, place: Place<'_>, method: &Method) -> Result<IndexMap<String, Member>> {
-    match (suite.framework, place) {
-        (Framework::Criterion, Place::Side(side)) => criterion::benchmarks(side, &suite.filter, method),
-        (framework, _) => Err(Error::invalid(format!("{framework} cannot be run here"))),
-    }
+    let site = Site::new(suite.framework.name(), &suite.filter, &suite.command, place, method)?;
+    let found = match suite.framework {
+        Framework::Criterion => members::<criterion::Function>(site),
+        Framework::Pytest => members::<pytest::Test>(site),
+        Framework::Go => members::<go::Function>(site),
+        Framework::GoogleBenchmark => members::<google::Instance>(site),
+        Framework::Vitest => members::<vitest::Task>(site),
+    };
+    found.map_err(|error| error.reworded(|why| place.explain(why)))
 }

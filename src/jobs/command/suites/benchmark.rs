@@ -1,0 +1,41 @@
+//! What each framework implements.
+
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::iteration::Iteration;
+use super::site::Site;
+use crate::harness::{Finished, Invocation};
+use crate::support::error::Result;
+
+/// One benchmark of a framework, with all that it takes to run it.
+pub trait Benchmark: Serialize + DeserializeOwned + 'static {
+    /// One process then runs several benchmarks. Otherwise each has its own.
+    const IS_SLOW_TO_START: bool = false;
+
+    /// Builds the suite, and finds the benchmarks that match the filter. One that skips itself is left out, so that a
+    /// gate treats it as missing from that side. One that fails is an error.
+    fn find(site: &Site) -> Result<Listing<Self>>;
+
+    fn name(&self) -> String;
+
+    /// The program that holds it, if another program may have a benchmark of the same name.
+    fn program(&self) -> Option<&str> {
+        None
+    }
+
+    /// A short run of the chosen benchmarks.
+    fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation>;
+
+    /// What that run has measured for each of them, in their order.
+    fn read(site: &Site, chosen: &[&Self], finished: &Finished) -> Result<Vec<Option<Iteration>>>;
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Listing<B> {
+    pub benchmarks: Vec<B>,
+    /// The code that they run, where a run does not open it: it is compiled to a place outside the tree.
+    pub sources: Vec<PathBuf>,
+}
