@@ -63,6 +63,7 @@ mod sketches;
 mod stored;
 mod streams;
 mod subprocess;
+mod suites;
 mod summary;
 mod systems;
 mod times;
