@@ -54,7 +54,9 @@ impl<F: FlagSet> ProgramFlags<F> {
                 return Err(Error::invalid("a suite's command is given further arguments, so it cannot use --shell"));
             }
             _ => {
-                return Err(Error::invalid("only one suite can have its command after --: list them in wordstorm.toml"));
+                return Err(Error::invalid(
+                    "only one suite can have its command after --: list them in wordstorm.toml",
+                ));
             }
         }
         require(!self.shell || !commands.is_empty(), "--shell is for a command that is given here, and there is none")?;

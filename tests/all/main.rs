@@ -44,6 +44,7 @@ mod pattern_runs;
 mod patterns;
 mod private_files;
 mod process_trees;
+mod project_file;
 mod recipes;
 mod regex_fields;
 mod report;

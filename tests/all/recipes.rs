@@ -106,15 +106,22 @@ fn github() {
 /// Runs the action's last step in a repository whose last commit has made `p.sh` cost more.
 fn action(program: &str, flags: &str) -> (Scratch, Finished) {
     let scratch = slowed(&[], ("p.sh", "echo cost WORK $1; cat"), ["100", "130"]);
-    scratch.commit();
+    let command = "[[command]]\nname = 'p'\nargs = ['sh', 'p.sh']";
+    scratch.write("wordstorm.toml", format!("metric = 'cost=cost (.+)'\nonly = 'cost'\n{command}")).commit();
     let (_, step) = include_str!("../../action.yml").rsplit_once("run: |").unwrap();
     let install =
         "export RUNNER_TEMP=$PWD/tmp; mkdir -p tmp/wordstorm/bin; ln -s $(command -v wordstorm) tmp/wordstorm/bin";
     scratch.write("program", program).write("flags", flags).write("step", step);
     let done = scratch.shell(&format!(
-        "{install}; BASE=HEAD^ BUILD=true PROGRAM=$(cat program) FLAGS=$(cat flags) bash -eo pipefail step"
+        "{install}; BASE=HEAD^ BUILD= PROGRAM=$(cat program) FLAGS=$(cat flags) bash -eo pipefail step"
     ));
     (scratch, done)
+}
+
+#[test]
+fn the_action_needs_no_program_beside_a_project_file() {
+    let (_, done) = action("", "--allow-undecided");
+    assert!(done.code == Some(1) && done.out.contains("+30.0%"), "{done:?}");
 }
 
 #[test]
