@@ -9,7 +9,7 @@ use clap::Args;
 use super::Exit;
 use super::console;
 use super::flags::{FlagList, FlagSet};
-use super::program::{self, ProgramFlags};
+use super::program::{self, ProgramFlags, TreeSettings};
 use super::progress::Bar;
 use super::results::ResultFlags;
 use crate::harness::git::{commit_of, git, short};
@@ -60,7 +60,7 @@ struct BisectSettings;
 impl FlagSet for BisectSettings {
     fn list() -> FlagList {
         let min_effect = "By how much the two must differ [default: 5%, or 0.5% with --instructions]";
-        program::flags_of_trees().described("min_effect", min_effect)
+        TreeSettings::list().described("min_effect", min_effect)
     }
 }
 

@@ -132,11 +132,11 @@ impl<F: WorkloadFlagSet> ExperimentFlags<F> {
         self.workload.as_deref()
     }
 
-    /// The first of the flags that describe one of our own jobs, if any was given whose key is not in `allowed`.
-    pub fn first_given_but(&self, allowed: &[&str]) -> Option<String> {
+    /// The first of the flags that describe one of our own jobs, if any was given.
+    pub fn first_given(&self) -> Option<String> {
         let phases = self.phases.then(|| "--phases".to_owned());
         let allow_commands = self.allow_commands.then(|| "--allow-commands".to_owned());
-        self.settings.first_given_but(allowed).or(phases).or(allow_commands)
+        self.settings.first_given().or(phases).or(allow_commands)
     }
 
     pub fn deliver(&self, results: &Results) -> Result<()> {

@@ -102,15 +102,9 @@ impl<F> JobFlags<F> {
         self.given.iter().any(|(field, _)| field.key == key)
     }
 
-    /// The name of the first that was given, but for those whose keys are in `allowed`.
-    pub fn first_given_but(&self, allowed: &[&str]) -> Option<String> {
-        self.given.iter().map(|(field, _)| field.key).find(|key| !allowed.contains(key)).map(flag_of)
-    }
-
-    /// Takes one flag out, and reads it into a layer of other settings that have a key of the same name.
-    pub fn move_to(&mut self, key: &str, layer: &mut dyn Layer) -> Result<()> {
-        let moved = self.given.extract_if(.., |(field, _)| field.key == key).collect();
-        Self { given: moved, set: PhantomData }.fill(layer)
+    /// The name of the first that was given.
+    pub fn first_given(&self) -> Option<String> {
+        self.given.first().map(|(field, _)| flag_of(field.key))
     }
 
     fn fill(&self, layer: &mut dyn Layer) -> Result<()> {

@@ -25,8 +25,12 @@ pub struct ProgramFlags<F: FlagSet> {
 }
 
 /// The settings of a program that is built and run in the trees of commits.
-pub fn flags_of_trees() -> FlagList {
-    FlagList::of::<command::Settings>().except(&FlagList::of::<MeasurementSettings>()).without(&["warmup"])
+pub struct TreeSettings;
+
+impl FlagSet for TreeSettings {
+    fn list() -> FlagList {
+        FlagList::of::<command::Settings>().except(&FlagList::of::<MeasurementSettings>()).without(&["warmup"])
+    }
 }
 
 impl<F: FlagSet> ProgramFlags<F> {

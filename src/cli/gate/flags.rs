@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::cli::experiment::{ExperimentFlags, WorkloadFlagSet, flags_of_jobs};
 use crate::cli::flags::{FlagList, FlagSet};
-use crate::cli::program::{self, ProgramFlags};
+use crate::cli::program::{ProgramFlags, TreeSettings};
 use crate::harness::{MAX_PAIRS, MIN_PAIRS, Metrics, Rules, Workload};
 use crate::jobs::command;
 use crate::settings::{Keys, Layer};
@@ -70,22 +70,11 @@ pub struct Gate {
     pub file: Option<PathBuf>,
 }
 
-pub struct TreeSettings;
-
-impl FlagSet for TreeSettings {
-    fn list() -> FlagList {
-        // Patterns have a --param too, and the one flag serves both.
-        program::flags_of_trees().without(&["param"])
-    }
-}
-
 pub struct GateSettings;
 
 impl FlagSet for GateSettings {
     fn list() -> FlagList {
-        let param = "Give a pattern's parameter a value, or time the commands with each value in place of {NAME}";
-        let flags = flags_of_jobs().without(&["repetitions", "max_time", "whole_process"]);
-        flags.described("param", param).under(WORKLOAD_HEADING)
+        flags_of_jobs().without(&["repetitions", "max_time", "whole_process"]).under(WORKLOAD_HEADING)
     }
 }
 

@@ -42,7 +42,7 @@ impl Gate {
         Ok(results.gate.as_ref().map_or(Exit::Undecided, exit_for))
     }
 
-    fn time_program(&mut self) -> Result<Results> {
+    fn time_program(&self) -> Result<Results> {
         let flags = program::flags(self)?;
         let (workload, file) = match open(self.file.as_deref(), flags.clone()) {
             Ok((workload, file)) => (workload, Ok(file)),

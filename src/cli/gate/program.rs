@@ -18,7 +18,7 @@ const TIME_FOR_EACH: Micros = Micros::seconds(30);
 /// The workload of commands that was named. If nothing else says what to run, it is the project's.
 pub fn file(gate: &Gate) -> Result<Option<PathBuf>> {
     let Some(source) = gate.experiment.source() else {
-        let is_for_own_job = gate.experiment.first_given_but(&["param"]).is_some() || gate.build_cache.is_some();
+        let is_for_own_job = gate.experiment.first_given().is_some() || gate.build_cache.is_some();
         return Ok(if is_for_own_job || !gate.program.is_empty() { None } else { WorkloadFile::find() });
     };
     let path = Path::new(source);
@@ -28,13 +28,12 @@ pub fn file(gate: &Gate) -> Result<Option<PathBuf>> {
     Ok(is_of_commands.then(|| path.to_owned()))
 }
 
-pub fn flags(gate: &mut Gate) -> Result<SettingsLayer> {
+pub fn flags(gate: &Gate) -> Result<SettingsLayer> {
     let workload = gate.experiment.source().filter(|_| gate.file.is_none()).map(|name| format!("the workload {name}"));
-    if let Some(flag) = workload.or(gate.experiment.first_given_but(&["param"])) {
+    if let Some(flag) = workload.or(gate.experiment.first_given()) {
         return Err(Error::invalid(format!("{flag} is for wordstorm's own jobs, not for timing a program or a suite")));
     }
     let mut layer = gate.trees.layer(Vec::new(), &gate.program)?;
-    gate.experiment.settings.move_to("param", &mut layer)?;
     if gate.max_time.is_some() {
         layer.measurement.max_time.set(gate.max_time);
     }

@@ -7,7 +7,7 @@ use super::metrics::metrics;
 use super::program::{Method, Timed};
 use super::same_output::ExpectedOutput;
 use super::selection;
-use super::settings::Settings;
+use super::settings::{JOB_NAME, Settings};
 use super::suites::Place;
 use crate::harness::{Adaptive, Case, Contender, Experiment, Job, JobKind, Member, Metrics, Session, Workload};
 use crate::settings::{Keys, empty_layer, keys_of};
@@ -15,7 +15,7 @@ use crate::support::error::Result;
 use crate::support::notice::Notify;
 use crate::support::units::{Count, require};
 
-pub const JOB: JobKind = JobKind { name: "command", settings: empty_layer::<Settings>, metrics, build };
+pub const JOB: JobKind = JobKind { name: JOB_NAME, settings: empty_layer::<Settings>, metrics, build };
 
 /// The fewest rounds that give a ratio an interval.
 const MIN_ROUNDS: u64 = 6;

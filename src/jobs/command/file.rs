@@ -5,11 +5,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::bench::JOB;
-use super::settings::{Settings, SettingsLayer, SuiteSettings};
+use super::metrics::metrics;
+use super::settings::{JOB_NAME, Settings, SettingsLayer, SuiteSettings};
 use crate::harness::git::git;
 use crate::harness::{Tree, Workload};
-use crate::settings::Layer;
+use crate::settings::{Layer, empty_layer};
 use crate::support::error::{Context, Result};
 use crate::support::units::require;
 
@@ -76,9 +76,9 @@ impl WorkloadFile {
 
     fn load(&self, path: &Path) -> Result<Workload> {
         let mut workload = Workload::load(&path.to_string_lossy(), |job| {
-            let is_of_commands = job.is_none_or(|job| job == JOB.name);
-            require(is_of_commands, format_args!("{} must have job = \"{}\"", path.display(), JOB.name))?;
-            Ok(JOB.workload())
+            let is_of_commands = job.is_none_or(|job| job == JOB_NAME);
+            require(is_of_commands, format_args!("{} must have job = \"{}\"", path.display(), JOB_NAME))?;
+            Ok(Workload::new(JOB_NAME, empty_layer::<Settings>(), metrics()))
         })?;
         let mut flags = self.flags.clone();
         if let Some(given) = self.flags.suite.first() {

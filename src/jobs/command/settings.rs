@@ -11,6 +11,8 @@ use crate::support::error::{Context, Error, Result};
 use crate::support::time::Micros;
 use crate::support::units::{Count, Real, require, within};
 
+/// The value of the key `job`.
+pub const JOB_NAME: &str = "command";
 pub const DEFAULT_MIN_EFFECT: f64 = 0.05;
 const DEFAULT_MIN_EFFECT_OF_INSTRUCTIONS: f64 = 0.005;
 
