@@ -6,6 +6,7 @@ use std::sync::Arc;
 use regex::Regex;
 
 use super::format::layout::Layout;
+use super::format::shapes::Shapes;
 use super::format::table::RowReader;
 use super::format::timestamp::TimeReader;
 use super::format::{json, lines, logs, table};
@@ -18,6 +19,7 @@ use crate::support::units::Size;
 struct Parsers {
     origin: Arc<Origin>,
     times: TimeReader,
+    shapes: Shapes,
     rows: Option<RowReader>,
     /// Each thread has its own copy of a regex, so that threads do not contend for its caches.
     splitter: Option<logs::LineSplitter>,
@@ -111,6 +113,7 @@ impl Reader {
         self.parsers.take_if(|parsers| !Arc::ptr_eq(&parsers.origin, &origin));
         let parsers = self.parsers.get_or_insert_with(|| Parsers {
             times: TimeReader::new(origin.calendar.clone()),
+            shapes: Shapes::new(self.isa),
             rows: None,
             splitter: None,
             regex: None,
@@ -142,12 +145,12 @@ impl Reader {
             }
             Layout::Json(paths) => {
                 records.text.clear();
-                json::parse(input, paths, self.isa, times, records);
+                json::parse(input, paths, &mut parsers.shapes, times, records);
             }
             Layout::Log(log) => {
                 records.text.clear();
                 let splitter = parsers.splitter.get_or_insert_with(|| log.splitter.clone());
-                logs::parse(input, splitter, &log.columns, times, &|| line_before(chunk), records);
+                logs::parse(input, splitter, &log.columns, &mut parsers.shapes, times, &|| line_before(chunk), records);
             }
             layout @ (Layout::Native | Layout::Text) => {
                 let range = if records.first_bad_utf8.is_some() {

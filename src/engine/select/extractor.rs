@@ -1,27 +1,20 @@
 //! Turns a chunk's records into the keys that each rule counts. Each thread has its own extractor.
 
-use std::cell::OnceCell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use itertools::Itertools;
-
 use super::fields::Fields;
-use super::filter::WRITTEN;
+use super::filters::{BLOCK_RECORDS, Filter, Filters};
 use super::keys;
+use super::record::{Block, Record};
 use super::selector::Selector;
 use crate::engine::examples::{Examples, Sample};
 use crate::engine::text::{Splitter, Tokenizer};
 use crate::engine::word::{Word, Words};
-use crate::input::expression::{Field, LIST_MARK, Value, items_in};
-use crate::input::{Admitted, CountedAt, ITEM_BREAK, Origin, Row, push_text_of_html};
+use crate::input::expression::{LIST_MARK, items_in};
+use crate::input::{Admitted, CountedAt, ITEM_BREAK, push_text_of_html};
 use crate::support::error::Result;
-
-/// The most that one record may add to a count. The exact counters take larger counts in parts of 32 bits.
-pub const MAX_WEIGHT: u64 = 1 << 40;
-
-/// Each rule takes this many records in a row, so that its filter stays in the cache however many rules there are.
-const BLOCK_RECORDS: usize = 64;
+use crate::support::simd::set_bits;
 
 /// Takes a rule's index, ticks of the input, some keys, and how much each of them counts.
 pub trait Take: FnMut(usize, CountedAt, &mut Words, u64) {}
@@ -30,6 +23,7 @@ impl<T: FnMut(usize, CountedAt, &mut Words, u64)> Take for T {}
 /// One rule's tokeniser, and what it has found in the current tick.
 struct RuleExtractor {
     selector: Selector,
+    filter: Option<Filter>,
     splitter: Splitter,
     examples: Option<Arc<Examples>>,
     sample: Sample,
@@ -48,74 +42,7 @@ struct RuleExtractor {
 pub struct Extractor<'a> {
     fields: &'a Fields,
     lanes: Vec<RuleExtractor>,
-    /// The values of the current block that a filter has asked for, two for each field of a record. All rules share them.
-    values: Vec<OnceCell<Value>>,
-}
-
-/// A record with its source, which says how its cells are found.
-#[derive(Clone, Copy)]
-struct Record<'a> {
-    row: &'a Row<'a>,
-    origin: &'a Origin,
-    fields: &'a Fields,
-}
-
-impl<'a> Record<'a> {
-    #[inline]
-    fn cell(self, field: usize) -> &'a [u8] {
-        if self.origin.is_only_text() { self.row.text() } else { self.row.cell(field) }
-    }
-
-    fn value(self, Field { slot, column, .. }: Field) -> Value {
-        if slot == WRITTEN {
-            return Value::text(self.cell(column));
-        }
-        let value = self.parsed(column);
-        if let Some(misfit) = self.fields.wanted[column].expected.misfit(&value) {
-            self.fields.note_misfit(column, self.origin, self.row.line(), &value, misfit);
-        }
-        value
-    }
-
-    #[inline]
-    fn parsed(self, field: usize) -> Value {
-        if self.origin.is_only_text() { Value::read(self.row.text()) } else { self.row.value(field) }
-    }
-
-    fn weight(self, field: usize) -> u64 {
-        let value = self.parsed(field);
-        let weight =
-            if value.is_list() { value.items(Value::read).iter().map(weight_of).sum() } else { weight_of(&value) };
-        match weight {
-            Some(weight) if weight <= MAX_WEIGHT => weight,
-            _ => {
-                self.fields.note_unread_weight(field, self.origin, self.row.line(), &value);
-                0
-            }
-        }
-    }
-
-    /// The groups that it is in by these fields: one, or with lists one for each choice of their items.
-    fn groups(self, fields: &[usize]) -> Vec<String> {
-        let values = |&field: &usize| {
-            let cell = self.cell(field);
-            let items = items_in(cell).unwrap_or_else(|| vec![String::from_utf8_lossy(cell).into_owned()]);
-            let values = items.iter().map(|item| item.trim_ascii().to_owned()).unique().collect_vec();
-            if values.is_empty() { vec![String::new()] } else { values }
-        };
-        if let [field] = fields {
-            return values(field);
-        }
-        fields.iter().map(values).multi_cartesian_product().map(|group| keys::joined(group.iter())).collect()
-    }
-}
-
-/// A missing count is 0, as access logs write `-` for no bytes.
-fn weight_of(value: &Value) -> Option<u64> {
-    match value.number() {
-        Some(number) => (number.fract() == 0.0 && (0.0..=MAX_WEIGHT as f64).contains(&number)).then_some(number as u64),
-        None => value.why_no_number().is_none().then_some(0),
-    }
+    filters: Filters,
 }
 
 impl<'a> Extractor<'a> {
@@ -123,13 +50,10 @@ impl<'a> Extractor<'a> {
         fields: &'a Fields,
         rules: impl Iterator<Item = (&'r Selector, &'r Splitter, Option<Arc<Examples>>)>,
     ) -> Self {
-        Self {
-            fields,
-            lanes: rules
-                .map(|(selector, splitter, examples)| RuleExtractor::new(selector, splitter, examples))
-                .collect(),
-            values: vec![OnceCell::new(); BLOCK_RECORDS * 2 * fields.wanted.len()],
-        }
+        let mut filters = Filters::new(fields.wanted.len());
+        let lanes =
+            rules.map(|(selector, splitter, examples)| RuleExtractor::new(selector, splitter, examples, &mut filters));
+        Self { fields, lanes: lanes.collect(), filters }
     }
 
     /// Whether each tick's text goes to the tokenisers as it lies in the chunk.
@@ -146,27 +70,17 @@ impl<'a> Extractor<'a> {
             }
             return Ok(());
         }
-        let Self { fields, lanes, values } = self;
+        let Self { fields, lanes, filters } = self;
         fields.check(origin, records)?;
-        let width = 2 * fields.wanted.len();
+        filters.start_chunk(&records.notations);
         for groups in records.groups.chunk_by(|a, b| a.0 == b.0) {
             let at = &groups[0].0;
-            for block in groups.iter().flat_map(|(_, members)| blocks_of(members.clone())) {
+            for members in groups.iter().flat_map(|(_, members)| blocks_of(members.clone())) {
+                let block = Block { records, members, at: *at, origin, fields };
                 for (index, lane) in lanes.iter_mut().enumerate() {
-                    let mut take = |words: &mut Words, weight| take(index, *at, words, weight);
-                    for place in 0..block.len() {
-                        let row = records.row(*at, block.start + place);
-                        let record = Record { row: &row, origin, fields };
-                        let values = &values[place * width..];
-                        let read =
-                            |field: Field| values[2 * field.column + field.slot].get_or_init(|| record.value(field));
-                        if lane.selector.filter.as_ref().is_none_or(|(filter, _)| filter.holds(&read)) {
-                            lane.passed += 1;
-                            lane.add(record, &mut take);
-                        }
-                    }
+                    lane.add_block(&block, filters, &mut |words, weight| take(index, *at, words, weight));
                 }
-                values[..block.len() * width].iter_mut().for_each(|value| _ = value.take());
+                filters.end_block();
             }
             for (index, lane) in lanes.iter_mut().enumerate() {
                 lane.flush(*at, chunk.number, &mut |words, weight| take(index, *at, words, weight));
@@ -186,9 +100,10 @@ fn blocks_of(records: Range<usize>) -> impl Iterator<Item = Range<usize>> {
 }
 
 impl RuleExtractor {
-    fn new(selector: &Selector, splitter: &Splitter, examples: Option<Arc<Examples>>) -> Self {
+    fn new(selector: &Selector, splitter: &Splitter, examples: Option<Arc<Examples>>, filters: &mut Filters) -> Self {
         Self {
             selector: selector.clone(),
+            filter: selector.filter.as_ref().map(|(condition, _)| filters.add(condition)),
             splitter: splitter.for_another_thread(),
             examples,
             sample: Sample::default(),
@@ -202,8 +117,24 @@ impl RuleExtractor {
         }
     }
 
-    fn add(&mut self, record: Record<'_>, take: &mut impl FnMut(&mut Words, u64)) {
-        let text = self.selector.text.map_or(record.row.text(), |field| record.cell(field));
+    fn add_block(&mut self, block: &Block<'_>, filters: &mut Filters, take: &mut impl FnMut(&mut Words, u64)) {
+        let passing = self.filter.as_ref().map_or(block.all(), |filter| filters.passing(filter, block));
+        self.passed += u64::from(passing.count_ones());
+        // Misfits and bad weights are reported in the order of their records, since only a field's first is shown.
+        let with_misfits = filters.with_new_misfits();
+        for place in set_bits(passing | with_misfits) {
+            if with_misfits & 1 << place != 0 {
+                filters.report_misfits(block, place);
+            }
+            if passing & 1 << place != 0 {
+                self.add(&block.record(place), take);
+            }
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, record: &Record<'_>, take: &mut impl FnMut(&mut Words, u64)) {
+        let text = self.selector.text.map_or_else(|| record.row.text(), |field| record.cell(field));
         let weight = self.selector.count.map_or(1, |field| record.weight(field));
         if text.first() == Some(&LIST_MARK) || record.row.may_have_items() {
             self.add_items(record, text, weight, take);
@@ -217,7 +148,7 @@ impl RuleExtractor {
 
     /// Each item of a list is a text of its own, so that it can be a key, and no phrase spans two.
     #[cold]
-    fn add_items(&mut self, record: Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
+    fn add_items(&mut self, record: &Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
         if let Some(items) = items_in(text) {
             for item in items {
                 self.add_text(record, item.as_bytes(), weight, take);
@@ -232,7 +163,7 @@ impl RuleExtractor {
     }
 
     #[inline]
-    fn add_text(&mut self, record: Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
+    fn add_text(&mut self, record: &Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
         let Selector { is_html, count, record: whole, .. } = self.selector;
         let start = self.texts.len();
         if is_html {

@@ -3,9 +3,12 @@
 mod extractor;
 mod fields;
 mod filter;
+mod filters;
 pub mod keys;
+mod record;
 mod selector;
 
-pub use extractor::{Extractor, MAX_WEIGHT};
+pub use extractor::Extractor;
 pub use fields::Fields;
+pub use record::MAX_WEIGHT;
 pub use selector::{Selection, Selector};

@@ -171,7 +171,8 @@ impl Condition {
         }
     }
 
-    fn truth<'a>(&'a self, read: &impl Read<'a>) -> Option<bool> {
+    /// `None` if it is unknown.
+    pub fn truth<'a>(&'a self, read: &impl Read<'a>) -> Option<bool> {
         let combine = |parts: &'a [Self], decisive: bool| {
             let mut truth = Some(!decisive);
             for part in parts {

@@ -24,6 +24,7 @@ pub mod records;
 pub mod sample;
 pub mod search;
 pub mod search_layout;
+pub mod shapes;
 pub mod spelling;
 pub mod table;
 pub mod time_field;

@@ -17,6 +17,17 @@ pub const ERRORS_SHOWN: usize = 10;
 /// What stands between the items of a text that was a list. It is white space, so that it is never part of a word.
 pub const ITEM_BREAK: &[u8] = b"\n\r\t\x20\t\r\n";
 
+/// For each length, the bits of that many bytes.
+const PREFIX_MASKS: [u128; 16] = {
+    let mut masks = [0; 16];
+    let mut len = 0;
+    while len < masks.len() {
+        masks[len] = (1 << (8 * len)) - 1;
+        len += 1;
+    }
+    masks
+};
+
 /// Where an event counts: in the windows that end with `tick` or later, and that reach back to `own`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 pub struct CountedAt {
@@ -47,6 +58,7 @@ impl CountedAt {
 }
 
 /// One admitted record, with access to its extra fields.
+#[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub at: CountedAt,
     records: &'a Records,
@@ -176,6 +188,16 @@ impl Records {
         self.cells.iter().skip(field).step_by(self.fields.max(1)).map(|&span| self.bytes(span))
     }
 
+    /// A cell of under 16 bytes as two numbers that no other cell has. One at the very end of the text may have none.
+    #[inline(always)]
+    pub fn short_cell(&self, record: usize, field: usize) -> Option<[u64; 2]> {
+        let [start, end] = *self.cells.get(record * self.fields + field)?;
+        let len = (end - start) as usize;
+        let mask = *PREFIX_MASKS.get(len)?;
+        let bytes = u128::from_le_bytes(*self.text.get(start as usize..)?.first_chunk()?) & mask;
+        Some([bytes as u64, (bytes >> 64) as u64 | (len as u64) << 56])
+    }
+
     /// The line within the chunk of a record that has extra fields.
     pub fn line_of(&self, record: usize) -> u64 {
         self.row_lines.get(record).map_or(0, |&line| u64::from(line))
@@ -216,8 +238,9 @@ impl Records {
         }
     }
 
+    /// Copies a text or a cell, and returns its span.
     #[inline]
-    fn keep(&mut self, bytes: &[u8]) -> [u32; 2] {
+    pub fn keep(&mut self, bytes: &[u8]) -> [u32; 2] {
         let start = self.text.len() as u32;
         self.text.extend_from_slice(bytes);
         [start, self.text.len() as u32]

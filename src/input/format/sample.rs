@@ -5,6 +5,7 @@ use super::layout::{Layout, Origin};
 use super::notations::Notations;
 use super::options::InputOptions;
 use super::records::Records;
+use super::shapes::Shapes;
 use super::table::RowReader;
 use super::{json, logs, table};
 
@@ -17,14 +18,17 @@ pub fn notations(origin: &Origin, head: &[u8], supply: Supply, options: &InputOp
     // A JSON object that is cut short gives no record, but a row does.
     let head = String::from_utf8_lossy(if is_json { head } else { whole_lines(head, supply) });
     let mut records = Records::default();
+    let mut shapes = Shapes::new(options.isa);
     let mut delimiter = None;
     match &origin.layout {
         Layout::Table(columns) => {
             delimiter = Some(columns.delimiter);
             table::parse(head.as_bytes(), columns, None, &mut RowReader::new(columns.delimiter), None, &mut records);
         }
-        Layout::Json(paths) => json::parse(&head, paths, options.isa, None, &mut records),
-        Layout::Log(log) => logs::parse(&head, &log.splitter, &log.columns, None, &String::new, &mut records),
+        Layout::Json(paths) => json::parse(&head, paths, &mut shapes, None, &mut records),
+        Layout::Log(log) => {
+            logs::parse(&head, &log.splitter, &log.columns, &mut shapes, None, &String::new, &mut records)
+        }
         Layout::Text => head.lines().for_each(|line| records.push_copy(0, line.as_bytes())),
         Layout::Native => {
             let texts = head.lines().filter_map(|line| line.split_once('\t'));

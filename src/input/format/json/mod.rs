@@ -8,6 +8,7 @@ mod parse;
 mod paths;
 mod pick;
 mod scan;
+mod shape;
 
 pub use choose::{find_paths, is_object};
 pub use events::{Wrapping, data_of, document_start, ends_event};

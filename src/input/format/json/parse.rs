@@ -6,36 +6,98 @@ use super::events::{Found, Wrapping, objects};
 use super::lists::{cell_of, text_of};
 use super::paths::JsonPaths;
 use super::pick::pick;
-use super::scan::{RawJson, Scanner, Stops, key_ends};
+use super::scan::{RawJson, Scanner, Stops, key_ends, unescape};
+use super::shape;
 use crate::input::format::fields::joined_time;
 use crate::input::format::head::is_comment;
 use crate::input::format::notations::has_doubtful_point;
+use crate::input::format::shapes::{FullParser, Shape, Shapes, Tracer};
 use crate::input::format::timestamp::TimeReader;
 use crate::input::{Records, WHOLE_RECORD};
 use crate::support::error::excerpt;
 use crate::support::simd::Isa;
 
-pub fn parse(input: &str, paths: &JsonPaths, isa: Isa, mut times: Option<&mut TimeReader>, records: &mut Records) {
+pub fn parse(
+    input: &str,
+    paths: &JsonPaths,
+    shapes: &mut Shapes,
+    times: Option<&mut TimeReader>,
+    records: &mut Records,
+) {
     if paths.wrapping != Wrapping::Lines || paths.list.is_some() {
         return parse_wrapped(input, paths, times, records);
     }
-    let bytes = input.as_bytes();
-    let mut start = 0;
-    let stops = &isa.run(Stops(bytes));
+    let mut parser = LineParser { input, paths, key_ends: key_ends(&paths.all), isa: shapes.isa(), times };
+    shapes.parse(input, &mut parser, records);
+}
+
+/// The parser for a chunk of JSON Lines.
+struct LineParser<'a> {
+    input: &'a str,
+    paths: &'a JsonPaths,
+    key_ends: Vec<u64>,
+    isa: Isa,
+    times: Option<&'a mut TimeReader>,
+}
+
+fn scanner<'a, 'p>(lines: &'a str, stops: &'p [u64], paths: &'p JsonPaths, key_ends: &'p [u64]) -> Scanner<'a, 'p> {
     let found = vec![None; paths.all.len()];
-    let case_sensitive = paths.case_sensitive;
-    let mut scanner =
-        Scanner { input: bytes, stops, paths: &paths.all, case_sensitive, key_ends: key_ends(&paths.all), found };
-    while start < input.len() {
-        let scanned = scanner.line(start);
-        let end = scanned.or_else(|| Some(start + memchr::memchr(b'\n', &bytes[start..])?)).unwrap_or(input.len());
-        let line = &input[start..end];
-        start = end + 1;
-        match scanned {
-            Some(_) => push_event(line, paths, &scanner.found, times.as_deref_mut(), records),
-            None => parse_event(line.trim_start_matches('\0'), paths, times.as_deref_mut(), records),
+    Scanner { input: lines.as_bytes(), stops, paths: &paths.all, case_sensitive: paths.case_sensitive, key_ends, found }
+}
+
+impl<'a> FullParser<'a> for LineParser<'a> {
+    fn fields(&self) -> Option<usize> {
+        let fields = &self.paths.all[self.paths.texts + self.paths.times..];
+        let are_single_values = self.paths.times <= 1 && fields.iter().all(|path| path != WHOLE_RECORD);
+        are_single_values.then_some(fields.len())
+    }
+
+    fn parse(&mut self, lines: &'a str, records: &mut Records) {
+        let bytes = lines.as_bytes();
+        let stops = self.isa.run(Stops(bytes));
+        let mut scanner = scanner(lines, &stops, self.paths, &self.key_ends);
+        let mut start = 0;
+        while start < lines.len() {
+            let scanned = scanner.line(start);
+            let end = scanned.or_else(|| Some(start + memchr::memchr(b'\n', &bytes[start..])?)).unwrap_or(lines.len());
+            let line = &lines[start..end];
+            start = end + 1;
+            let times = self.times.as_deref_mut();
+            match scanned {
+                Some(_) => push_event(line, self.paths, &scanner.found, times, records),
+                None => parse_event(line.trim_start_matches('\0'), self.paths, times, records),
+            }
+            records.lines += 1;
         }
-        records.lines += 1;
+    }
+
+    fn shape(&self, line: Tracer<'_>) -> Option<Shape> {
+        let stops = self.isa.run(Stops(line.rest().as_bytes()));
+        let mut scanner = scanner(line.rest(), &stops, self.paths, &self.key_ends);
+        scanner.line(0)?;
+        shape::trace(line, self.paths, &scanner.found)
+    }
+
+    #[inline]
+    fn times(&mut self) -> Option<&mut TimeReader> {
+        self.times.as_deref_mut()
+    }
+
+    fn decode(&self, field: Option<usize>, [start, end]: [u32; 2], records: &mut Records) -> Cow<'a, [u8]> {
+        let value = &self.input.as_bytes()[start as usize..end as usize];
+        if value.contains(&b'\\') {
+            return unescape(value).into();
+        }
+        // Of the values without escapes, only numbers are sent here.
+        if let Some(field) = field.filter(|_| has_doubtful_point(value)) {
+            records.note_certain_point(field);
+        }
+        value.into()
+    }
+
+    #[inline]
+    fn counts_textless(&self) -> bool {
+        self.paths.texts > 0
     }
 }
 

@@ -60,7 +60,7 @@ pub fn keep<'a>(value: Option<RawJson<'a>>, path: &str, key_end: usize, found: &
 }
 
 /// A lone surrogate, as at the end of a truncated tweet, reads as three invalid bytes of UTF-8 would.
-fn unescape(mut content: &[u8]) -> Vec<u8> {
+pub fn unescape(mut content: &[u8]) -> Vec<u8> {
     let mut text = Vec::with_capacity(content.len());
     while let Some(backslash) = content.iter().position(|&byte| byte == b'\\') {
         text.extend_from_slice(&content[..backslash]);
@@ -170,7 +170,7 @@ pub struct Scanner<'a, 'p> {
     /// See [`JsonPaths::case_sensitive`](super::JsonPaths::case_sensitive).
     pub case_sensitive: u64,
     /// The output of [`key_ends`] for `paths`.
-    pub key_ends: Vec<u64>,
+    pub key_ends: &'p [u64],
     /// The value at each path.
     pub found: Vec<Option<RawJson<'a>>>,
 }
@@ -344,7 +344,7 @@ mod tests {
                 stops,
                 paths: &paths,
                 case_sensitive: 0,
-                key_ends: key_ends(&paths),
+                key_ends: &key_ends(&paths),
                 found: vec![None; 4],
             };
             match scanner.line(start) {

@@ -1,6 +1,7 @@
 //! The table of the log formats that are known by name.
 
 use super::escapes::{self, Decoder};
+use super::shape::{self, Trace};
 use super::split::{self, Cells};
 use super::timed::{self, DateAfter, DateFirst, DayFirst, FirstWords, TimePlace, UnixTimeAfter, UnixTimeFirst};
 use crate::input::format::boundary::Framing;
@@ -20,6 +21,8 @@ pub struct LogFormat {
     pub texts: &'static [&'static str],
     /// Fills a cell for each column, or gives `None` if the record is not of this format.
     pub split: for<'a> fn(&'a str, &Columns, &mut Cells<'a>) -> Option<()>,
+    /// It is given if the format's usual lines can be read by their shapes.
+    pub trace: Option<Trace>,
     /// Given a column's name and those of all, what undoes the escapes that `split` leaves in it.
     pub escapes: fn(&str, &[String]) -> Option<Decoder>,
     pub framing: Framing,
@@ -34,6 +37,7 @@ const PLAIN: LogFormat = LogFormat {
     names: &["time", "message"],
     texts: &["message"],
     split: split::timed::<FirstWords>,
+    trace: None,
     escapes: |_, _| None,
     framing: Framing::Lines,
     continues: None,
@@ -48,6 +52,7 @@ const ACCESS: LogFormat = LogFormat {
     ],
     texts: &["path"],
     split: split::access,
+    trace: Some(shape::access),
     escapes: escapes::of_access,
     is_typical: |_, _| true,
     ..PLAIN
@@ -78,6 +83,7 @@ pub static FORMATS: [LogFormat; 9] = [
         format: Format::Syslog,
         names: &["time", "host", "app", "pid", "message", "level", "facility"],
         split: split::syslog,
+        trace: Some(shape::syslog),
         continues: Some(timed::continues_syslog),
         escapes: escapes::of_syslog,
         is_typical: split::is_typical_syslog,
@@ -117,6 +123,7 @@ pub static FORMATS: [LogFormat; 9] = [
         names: &[],
         texts: &["msg", "message", "text", split::WHOLE_LINE],
         split: split::logfmt,
+        trace: Some(shape::logfmt),
         continues: Some(timed::continues_logfmt),
         is_typical: |line, _| split::pairs(line).count() > 1 && split::pairs(line).all(|(_, value)| value.is_some()),
         ..PLAIN

@@ -10,6 +10,7 @@ mod layout;
 mod parse;
 mod recognition;
 mod repeats;
+mod shape;
 mod split;
 mod timed;
 

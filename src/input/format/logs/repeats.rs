@@ -11,10 +11,15 @@ pub const MESSAGE: usize = 4;
 /// Repeated messages may make a chunk this large, which keeps its offsets within 32 bits.
 const MAX_EXPANDED: usize = 1 << 30;
 
+#[inline]
+pub fn may_be_repetition(message: &[u8]) -> bool {
+    message.starts_with(b"--- ") || message.starts_with(b"last ") || message.starts_with(NOTE.as_bytes())
+}
+
 /// How often syslog says that a message came again, and that message if it gives it.
 #[inline]
 pub fn repetition(message: &str) -> Option<(usize, Option<&str>)> {
-    if !matches!(message.as_bytes().first()?, b'm' | b'l' | b'-') {
+    if !may_be_repetition(message.as_bytes()) {
         return None;
     }
     let said = message.trim_start_matches("--- ").trim_start_matches("last ").strip_prefix(NOTE)?;

@@ -67,21 +67,25 @@ fn after_structured_data(mut rest: &str) -> Option<&str> {
     Some(rest)
 }
 
-/// Takes a time and the space after it off the front. One in a spelling that we do not know ends with its clock.
+/// The length of the time that starts a line. One in a spelling that we do not know ends with its clock.
+#[inline]
+pub fn syslog_time_len(line: &[u8]) -> Option<usize> {
+    if let [_, _, _, b' ', _, _, b' ', _, _, b':', _, _, b':', _, _, b' ', b'a'..=b'z', ..] = line {
+        return Some("Mar  1 10:00:00".len());
+    }
+    let known = timestamp_len(line).or_else(|| unix_time_len(line));
+    known.filter(|&len| line.get(len) == Some(&b' ')).or_else(|| {
+        let colon = line.iter().take(24).position(|&byte| byte == b':')?;
+        Some(colon + line[colon..].iter().take_while(|byte| !matches!(byte, b' ' | b'\t')).count())
+    })
+}
+
+/// Takes a time and the space after it off the front.
 #[inline]
 fn syslog_time<'a>(rest: &mut &'a str) -> Option<&'a str> {
-    let line = *rest;
-    let bytes = line.as_bytes();
-    let len = match bytes {
-        [_, _, _, b' ', _, _, b' ', _, _, b':', _, _, b':', _, _, b' ', b'a'..=b'z', ..] => {
-            Some("Mar  1 10:00:00".len())
-        }
-        _ => timestamp_len(bytes).or_else(|| unix_time_len(bytes)),
-    };
-    let last_word = len.filter(|&len| bytes.get(len) == Some(&b' '));
-    let last_word = last_word.or_else(|| bytes.iter().take(24).position(|&byte| byte == b':'))?;
-    *rest = &line[last_word..];
-    Some(&line[..last_word + word(rest).len()])
+    let (time, after) = rest.split_at(syslog_time_len(rest.as_bytes())?);
+    *rest = after.get(1..).unwrap_or_default();
+    Some(time)
 }
 
 /// RFC 5424, RFC 3164, and the files of rsyslog and journalctl, which have no priority and may have an ISO time.
