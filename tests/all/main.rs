@@ -56,6 +56,7 @@ mod rules;
 mod run;
 mod secrets;
 mod selection;
+mod shapes;
 mod shares;
 mod sidecar;
 mod sides;

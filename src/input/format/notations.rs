@@ -3,6 +3,8 @@
 //! The first number that can be read in only one way decides. The head of the input is searched for it beforehand, and
 //! the rest in input order, so that the outcome does not depend on where chunks end.
 
+use wide::u8x16;
+
 use super::options::{InputOptions, WHOLE_RECORD};
 use super::records::{Clue, Records};
 use crate::support::error::excerpt;
@@ -29,6 +31,12 @@ pub struct Notations(Vec<Column>);
 #[inline]
 pub fn has_doubtful_point(cell: &[u8]) -> bool {
     matches!(cell, [b'1'..=b'9', .., b'.', _, _, b'0'..=b'9'] if cell.len() <= 7)
+}
+
+/// A loop over a cell's bytes would mispredict its length.
+#[inline(always)]
+fn has_mark(bytes: u8x16) -> bool {
+    (bytes.simd_eq(u8x16::splat(b'.')) | bytes.simd_eq(u8x16::splat(b','))).to_bitmask() != 0
 }
 
 impl Notations {
@@ -101,7 +109,10 @@ impl Column {
     fn find_clues(&self, field: usize, records: &Records, clues: &mut Vec<Clue>) {
         let mut has_assumed = false;
         for (record, cell) in records.column(field).enumerate() {
-            let is_marked = cell.iter().any(|byte| matches!(byte, b'.' | b','));
+            let is_marked = match records.short_cell(record, field) {
+                Some(short) => has_mark(bytemuck::cast(short)),
+                None => cell.iter().any(|byte| matches!(byte, b'.' | b',')),
+            };
             if !is_marked || (has_assumed && has_doubtful_point(cell)) {
                 continue;
             }

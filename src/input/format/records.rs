@@ -188,7 +188,7 @@ impl Records {
         self.cells.iter().skip(field).step_by(self.fields.max(1)).map(|&span| self.bytes(span))
     }
 
-    /// A cell of under 16 bytes as two numbers that no other cell has. One at the very end of the text may have none.
+    /// A cell of under 16 bytes as its bytes, zeros and its length. One at the very end of the text may give `None`.
     #[inline(always)]
     pub fn short_cell(&self, record: usize, field: usize) -> Option<[u64; 2]> {
         let [start, end] = *self.cells.get(record * self.fields + field)?;

@@ -7,9 +7,11 @@
 mod batch;
 mod reader;
 mod shape;
+mod tracer;
 mod tree;
 mod values;
 
 pub use reader::{FullParser, Shapes};
-pub use shape::{Shape, Slots, Tracer};
+pub use shape::{Shape, Slots};
+pub use tracer::Tracer;
 pub use values::{Kind, Measure};

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use wide::u8x16;
 
 use super::batch::{ABSENT, BATCH_LINES, Batch, FIRST_FIELD, Line, TEXT, TIME, range_of};
-use super::shape::{Shape, Tracer};
+use super::shape::Shape;
+use super::tracer::Tracer;
 use super::tree::Tree;
 use crate::input::format::lines::LineEnds;
 use crate::input::format::records::Records;
