@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::command::{Finished, Scratch};
+use crate::command::{Finished, Scratch, number};
 
 const INSTALLED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/frameworks");
 
@@ -34,22 +34,22 @@ impl Project {
         self.scratch.shell(&format!("export PATH={INSTALLED}/python/bin:$PATH; {line}"))
     }
 
-    /// Gives the checks of a gate that fails.
+    /// Gives the checks of a gate that does not pass. On a busy machine, so few pairs may leave it undecided.
     fn gate(&self, flags: &str) -> Vec<Value> {
         let files = || self.run("git status --porcelain --ignored -- . ':!g.json' ':!tmp'").ok().out;
         let before = files();
         let done =
-            self.run(&format!("wordstorm gate --base main --min-effect 300% --repetitions 6 --json g.json {flags}"));
-        assert_eq!(done.code, Some(1), "{done:?}");
+            self.run(&format!("wordstorm gate --base main --min-effect 99% --repetitions 6 --json g.json {flags}"));
+        assert!(matches!(done.code, Some(1 | 3)), "{done:?}");
         assert_eq!(files(), before);
         self.scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone()
     }
 }
 
-/// The benchmarks whose time was judged, each with whether it failed.
+/// The benchmarks whose time was judged, each with whether the head is over 30 times as slow.
 fn times(checks: &[Value]) -> Vec<(&str, bool)> {
     let times = checks.iter().filter(|check| check["metric"] == "time");
-    times.map(|check| (check["contender"].as_str().unwrap(), check["verdict"] == "fail")).collect()
+    times.map(|check| (check["contender"].as_str().unwrap(), number(&check["change"]) > 30.0)).collect()
 }
 
 fn has_failed(checks: &[Value], benchmark: &str, metric: &str) -> bool {

@@ -58,7 +58,7 @@ def cpu_seconds(rounds: int, iterations: int) -> float | None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, None, None]:
+def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) -> Generator[None, None, None]:
     options = early_config.known_args_namespace
     if not hasattr(options, "benchmark_only"):
         raise pytest.UsageError(f"pytest-benchmark is not installed for {sys.executable}")
@@ -75,7 +75,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
 
 
 @pytest.hookimpl(tryfirst=True)
-def pytest_configure(config: Any) -> None:
+def pytest_configure(config: pytest.Config) -> None:
     vars(config.option).update(OVERRIDDEN)
     try:
         re.compile(REQUEST["filter"])
@@ -89,7 +89,7 @@ def pytest_ignore_collect(collection_path: Path) -> bool | None:
 
 
 @pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items: list[Any]) -> None:
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     if ORDER:
         items[:] = sorted((item for item in items if item.nodeid in ORDER), key=lambda item: ORDER[item.nodeid])
     else:
@@ -101,7 +101,7 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
+def pytest_runtest_call(item: pytest.Function) -> Generator[None, Any, None]:
     gc.collect()
     cpu_readings.clear()
     outcome = yield
@@ -112,18 +112,18 @@ def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
         measured.append({**entry, "seconds": result.stats.mean, "cpu_seconds": cpu})
 
 
-def note_failure(report: Any) -> None:
+def note_failure(report: pytest.CollectReport | pytest.TestReport) -> None:
     if report.failed:
         lines = report.longreprtext.splitlines()
         marked = [line[1:].strip() for line in lines if line.startswith("E ")]
         failures.append(f"{report.nodeid} failed: {' '.join(marked[:3] or lines[-1:])}")
 
 
-def pytest_collectreport(report: Any) -> None:
+def pytest_collectreport(report: pytest.CollectReport) -> None:
     note_failure(report)
 
 
-def pytest_runtest_logreport(report: Any) -> None:
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     note_failure(report)
 
 
