@@ -40,7 +40,16 @@ impl FlagSet for BenchSettings {
         let max_time =
             "Stop after this long, if the intervals are not narrow before [default: 30s, and at least six rounds]";
         FlagList::of::<command::Settings>()
-            .without(&["build", "include", "benchmarks_from", "min_effect", "shared_program", "only", "whole_process"])
+            .without(&[
+                "build",
+                "include",
+                "benchmarks_from",
+                "min_effect",
+                "shared_program",
+                "only",
+                "explain",
+                "whole_process",
+            ])
             .described("max_time", max_time)
             .described("repetitions", "Run exactly this many rounds")
     }

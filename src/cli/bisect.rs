@@ -15,6 +15,7 @@ use super::results::ResultFlags;
 use crate::harness::git::{commit_of, git, short};
 use crate::harness::{self, Check, Conclusion, GateOutcome, Origin, Recipe, Results, Rules, Side, Subject, Tree};
 use crate::jobs::command::{PROJECT_FILE, Program, WorkloadFile};
+use crate::report::terminal;
 use crate::support::error::{Error, Result};
 use crate::support::escape::for_terminal;
 use crate::support::interrupt;
@@ -72,6 +73,20 @@ struct Commits {
     benchmarks: Option<Tree>,
     prepared: HashMap<String, Side>,
     last_comparison: Option<Results>,
+    /// Its base and its head.
+    last_commits: [String; 2],
+}
+
+impl Commits {
+    /// The last comparison is that of the culprit with its parent. This gives the text for what `--explain` finds in it.
+    fn explain(&mut self) -> Option<String> {
+        let results = self.last_comparison.as_mut()?;
+        let sides = self.last_commits.each_ref().map(|commit| &self.prepared[commit]);
+        if self.program.settings().explain {
+            self.program.explain(results, &self.program.comparisons(sides, None).ok()?, sides, &Bar::new());
+        }
+        Some(terminal::render_explanations(results, console::width()))
+    }
 }
 
 impl Subject for Commits {
@@ -119,6 +134,7 @@ impl Subject for Commits {
         let results = harness::gate(self.program.workload(), &comparisons, &rules, &Bar::new())?;
         let outcome = results.gate.clone().expect("a gate has an outcome");
         self.last_comparison = Some(Results { measured: self.prepared[commits[1]].tree.revision.clone(), ..results });
+        self.last_commits = commits.map(str::to_owned);
         Ok(outcome)
     }
 }
@@ -158,6 +174,7 @@ impl Bisect {
             good: good.clone(),
             prepared: HashMap::new(),
             last_comparison: None,
+            last_commits: Default::default(),
         };
         let hide = |error| harness::without_secrets_of(&workload.layer.keys(), error);
         // A commit that does not build is skipped, and a notice quotes its build.
@@ -165,8 +182,10 @@ impl Bisect {
         let notify: Notify =
             Arc::new(move |notice| notify(harness::without_secrets_of(&settings, Error::Invalid(notice)).to_string()));
         let conclusion = harness::bisect(&mut commits, [&good, &bad], min_effect, &notify).map_err(hide)?;
+        let explanation = if matches!(conclusion, Conclusion::Culprit(..)) { commits.explain() } else { None };
         let saved = commits.last_comparison.iter().try_for_each(|results| self.results.save(results));
         // The conclusion is printed even if an export could not be saved.
+        console::print(&explanation.unwrap_or_default())?;
         let exit = print(conclusion)?;
         saved.map(|()| exit)
     }

@@ -12,6 +12,7 @@ pub const HOLDS: &str = "holds";
 pub const PEAK_BACKLOG: &str = "peak_backlog";
 pub const WALL_SECONDS: &str = "wall_seconds";
 pub const CPU_SECONDS: &str = "cpu_seconds";
+pub const INSTRUCTIONS: &str = "instructions";
 pub const LATENCY_P99: &str = "latency_p99_ms";
 /// The peak of the state that a contender accounts for itself.
 pub const MEMORY: &str = "memory_bytes";

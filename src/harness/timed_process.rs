@@ -16,6 +16,27 @@ pub enum Clock {
     Cpu,
 }
 
+/// How long a profiled run of a benchmark goes on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Length {
+    /// Hardly more than start-up and set-up.
+    Shortest,
+    /// About this many. One takes `seconds_each` when it is not profiled.
+    Long { iterations: u64, seconds_each: f64 },
+}
+
+impl Length {
+    /// For a framework that can be told how many. Go treats a single iteration differently.
+    pub fn iterations(self) -> u64 {
+        if let Self::Long { iterations, .. } = self { iterations } else { 2 }
+    }
+
+    /// For a framework that can only be told how long. Native code is up to 100 times as slow under callgrind.
+    pub fn seconds_under_callgrind(self) -> f64 {
+        if let Self::Long { iterations, seconds_each } = self { 100.0 * seconds_each * iterations as f64 } else { 0.0 }
+    }
+}
+
 /// `places` are those of some of its [`Member`]s. There is at least one.
 pub trait TimedProcess {
     fn session(&self) -> &Session;
@@ -33,6 +54,17 @@ pub trait TimedProcess {
 
     /// A trial for each of the places, from a run of that invocation that has succeeded.
     fn trials(&self, places: &[usize], clock: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure>;
+
+    /// A run of one member for a profiler, whose iterations can be counted. A process that does the same work in every
+    /// run needs none.
+    fn counted_run(&self, _place: usize, _length: Length) -> Result<Option<Invocation>, Failure> {
+        Ok(None)
+    }
+
+    /// How many iterations that run has made. A number that is the same at every length may be left out.
+    fn iterations(&self, _place: usize, length: Length) -> Result<u64, Failure> {
+        Ok(length.iterations())
+    }
 }
 
 impl dyn TimedProcess {

@@ -7,7 +7,7 @@ use super::files::{FileFacts, Report};
 use super::names::brief;
 use super::part::Part;
 use super::table::Table;
-use super::{charts, columns, findings, notes};
+use super::{charts, columns, explanations, findings, notes};
 
 #[derive(Default)]
 pub struct Section {
@@ -77,7 +77,8 @@ impl Contents {
                 }
                 let charts =
                     if is_current { charts::of_gate(outcome, &file.metrics, &own, &mut looks) } else { Vec::new() };
-                let verdicts = vec![Checks { outcome, metrics: &file.metrics }.table()];
+                let mut verdicts = vec![Checks { outcome, metrics: &file.metrics }.table()];
+                verdicts.extend(explanations::tables(file));
                 let tables = own.iter().flat_map(|part| columns::tables(part)).collect();
                 contents.sections.push(Section { title: name.clone(), verdicts, charts, tables });
                 continue;

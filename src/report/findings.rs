@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::explanations;
 use super::figure::show;
 use super::names::{brief, listed};
 use super::part::Part;
@@ -46,6 +47,7 @@ fn concluded(file: &Results) -> Vec<String> {
 pub fn conclusions(file: &Results) -> Vec<String> {
     let mut sentences = concluded(file);
     if let Some(outcome) = &file.gate {
+        sentences.extend(explanations::sentences(file));
         sentences.extend(gate::closing(outcome, &file.metrics));
     }
     if file.interrupted {
@@ -138,7 +140,7 @@ fn failures(file: &Results) -> Vec<String> {
 /// What a report opens with. `parts` are those of `file`.
 pub fn opening(file: &Results, parts: &[&Part<'_>]) -> Vec<String> {
     if let Some(outcome) = &file.gate {
-        return [gate::opening(outcome, &file.metrics), failures(file)].concat();
+        return [gate::opening(outcome, &file.metrics), explanations::sentences(file), failures(file)].concat();
     }
     let mut answer = concluded(file);
     if answer.is_empty() {

@@ -6,6 +6,7 @@ mod checks;
 mod columns;
 mod contents;
 mod draw;
+mod explanations;
 pub mod export;
 mod figure;
 mod files;

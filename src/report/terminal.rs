@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::checks::{self, Checks};
 use super::part::Part;
 use super::table::Table;
-use super::{columns, findings, notes};
+use super::{columns, explanations, findings, notes};
 use crate::harness::Results;
 use crate::support::escape::for_terminal;
 
@@ -34,6 +34,13 @@ pub(super) fn draw(table: &Table, width: Option<u16>) -> String {
     parts.iter().map(|part| draw_whole(part, width)).join("\n") + &common
 }
 
+/// What `--explain` found, with no more of the results.
+pub fn render_explanations(results: &Results, width: Option<u16>) -> String {
+    let titled = |table: Table| format!("{}\n{}\n", for_terminal(&table.title), draw(&table, width));
+    let lines = explanations::sentences(results).into_iter().map(|line| format!("{}\n", for_terminal(&line)));
+    explanations::tables(results).into_iter().map(titled).chain(lines).collect()
+}
+
 /// Without a `width`, each row of a table is one line.
 pub fn render(results: &Results, with_phases: bool, width: Option<u16>) -> String {
     let parts = Part::all_of(results);
@@ -45,6 +52,7 @@ pub fn render(results: &Results, with_phases: bool, width: Option<u16>) -> Strin
         }
         None => (parts.iter().flat_map(columns::tables).collect(), None),
     };
+    tables.extend(explanations::tables(results));
     if with_phases {
         tables.push(columns::phases(&results.results.iter().collect_vec(), &results.metrics));
     }

@@ -13,6 +13,7 @@ mod compare;
 mod counters;
 mod engines;
 mod escapes;
+mod explain;
 mod fields;
 mod filter_track;
 mod findings;

@@ -6,7 +6,7 @@ use super::flags::{DEFAULT_TIME, Gate};
 use super::trees;
 use crate::cli::progress::Bar;
 use crate::cli::{console, stored};
-use crate::harness::{self, Comparison, Results, Tree, Workload};
+use crate::harness::{self, Comparison, Results, Side, Tree, Workload};
 use crate::jobs::command::{self, PROJECT_FILE, Program, SettingsLayer, WorkloadFile};
 use crate::support::error::{Error, Result};
 use crate::support::notice::NoticeBuffer;
@@ -57,10 +57,12 @@ pub fn gate(gate: &Gate, workload: &Workload, file: Option<WorkloadFile>) -> Res
         }
         program.recipe_of(tree)
     };
-    let judge = |comparisons: &[Comparison]| {
+    let judge = |comparisons: &[Comparison], sides: [&Side; 2]| {
         let default_time = DEFAULT_TIME.max(Micros(TIME_FOR_EACH.0 * comparisons.len() as i64));
         let rules = gate.rules(&metrics, program.settings(), workload.max_time().unwrap_or(default_time))?;
-        harness::gate(program.workload(), comparisons, &rules, &Bar::new())
+        let mut results = harness::gate(program.workload(), comparisons, &rules, &Bar::new())?;
+        program.explain(&mut results, comparisons, sides, &Bar::new());
+        Ok(results)
     };
     let mut results = trees::gate(gate, &program.recipe(), recipe_of, |sides| program.comparisons(sides, None), judge)?;
     results.notices.extend(notices.take());

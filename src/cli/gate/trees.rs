@@ -13,7 +13,7 @@ pub fn gate(
     recipe: &Recipe,
     recipe_of: impl Fn(usize, &Tree) -> Recipe,
     compare: impl Fn([&Side; 2]) -> Result<Vec<Comparison>>,
-    judge: impl FnOnce(&[Comparison]) -> Result<Results>,
+    judge: impl FnOnce(&[Comparison], [&Side; 2]) -> Result<Results>,
 ) -> Result<Results> {
     let given = gate.given().map(|name| name.unwrap_or("."));
     let origins = Origin::pair(given, recipe.directory.as_deref())?;
@@ -35,7 +35,7 @@ pub fn gate(
     };
     let mut sides = [build(0, base)?, build(1, head)?];
     let comparisons = harness::rehearse(sides.each_mut(), gate.names(), recipe, &compare, &console::notify())?;
-    let results = judge(&comparisons)?;
+    let results = judge(&comparisons, sides.each_ref())?;
     Ok(with_revisions(results, sides.each_ref().map(|side| side.tree.revision.clone())))
 }
 

@@ -80,6 +80,7 @@ pub fn gate(gate: &Gate, workload: &Workload) -> Result<Results> {
             Runner::Command(placed.into())
         };
         let recipe = Recipe { inputs: workload.files(), ..program_settings.recipe() };
+        let judge = |comparisons: &[Comparison], _: [&Side; 2]| judge(comparisons);
         trees::gate(gate, &recipe, |_, _| recipe.clone(), |sides| job.comparisons(&sides.map(runner), timeout), judge)?
     } else {
         let folder = files::temporary_folder()?;

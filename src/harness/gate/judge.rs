@@ -59,6 +59,7 @@ impl<'a> Rules<'a> {
             detectable_change: None,
             seconds: 0.0,
             checks,
+            explanations: Vec::new(),
             error: None,
         }
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::harness::{SIDES, Verdict};
+use crate::harness::{Explanation, SIDES, Verdict};
 use crate::support::error::Error;
 use crate::support::units::{rounded_count, signed_percent};
 
@@ -23,6 +23,9 @@ pub struct GateOutcome {
     pub detectable_change: Option<f64>,
     pub seconds: f64,
     pub checks: Vec<Check>,
+    /// What `--explain` found, for the worst contenders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explanations: Vec<Explanation>,
     /// Why the gate came to no verdict, and so has no checks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,

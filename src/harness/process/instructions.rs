@@ -10,8 +10,6 @@ use crate::support::files;
 use crate::support::time::Micros;
 
 const PROBE_TIMEOUT: Micros = Micros::seconds(60);
-/// Without these, an interpreter draws a new seed in each run, and its hash tables do other work.
-const FIXED_SEEDS: [(&str, &str); 2] = [("PYTHONHASHSEED", "0"), ("PERL_HASH_SEED", "0")];
 /// Runs a program at the same addresses each time. Under valgrind they are the same anyway.
 const AT_FIXED_ADDRESSES: [&str; 2] = ["setarch", "--addr-no-randomize"];
 
@@ -52,8 +50,7 @@ impl Instructions {
     /// Runs the command once, only to count. Its children's instructions are included. Those of a server that was running
     /// already cannot be, so it is a failure if one does any work.
     pub fn count(self, launcher: &Launcher, invocation: &Invocation, name: &str) -> Result<u64, Failure> {
-        let mut invocation = Invocation { skips_samples: true, ..invocation.clone() };
-        fix_seeds(&mut invocation);
+        let mut invocation = Invocation { skips_samples: true, ..invocation.clone() }.with_fixed_seeds();
         let (finished, count) = match self {
             Self::Valgrind => valgrind::count(launcher, &invocation, name)?,
             Self::Hardware { can_fix_addresses } => {
@@ -70,16 +67,6 @@ impl Instructions {
             )));
         }
         Ok(count)
-    }
-}
-
-/// A seed that the user has set is kept.
-fn fix_seeds(invocation: &mut Invocation) {
-    for (variable, seed) in FIXED_SEEDS {
-        let is_inherited = std::env::var_os(variable).is_some_and(|value| !value.is_empty());
-        if !is_inherited && !invocation.environment.iter().any(|(name, _)| name == variable) {
-            invocation.environment.push((variable.to_owned(), Some(seed.to_owned())));
-        }
     }
 }
 

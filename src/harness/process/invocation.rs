@@ -12,6 +12,8 @@ use crate::support::time::Micros;
 /// The files in an invocation's folder that get the command's output.
 pub const STDOUT: &str = "stdout";
 pub const STDERR: &str = "stderr";
+/// Without these, an interpreter draws a new seed in each run, and its hash tables do other work.
+const FIXED_SEEDS: [(&str, &str); 2] = [("PYTHONHASHSEED", "0"), ("PERL_HASH_SEED", "0")];
 
 /// One run of a command, with no shell.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,6 +43,29 @@ pub struct Invocation {
 impl Invocation {
     pub fn new(arguments: Vec<String>, timeout: Micros, folder: &Path) -> Self {
         Self { arguments, timeout, folder: folder.to_owned(), ..Self::default() }
+    }
+
+    /// The value that the command would see, unless that is empty.
+    fn variable(&self, name: &str) -> Option<String> {
+        let own = self.environment.iter().rfind(|(variable, _)| variable == name);
+        let value = own.map_or_else(|| std::env::var(name).ok(), |(_, value)| value.clone());
+        value.filter(|value| !value.is_empty())
+    }
+
+    /// Puts an item at the start of a variable that holds a list.
+    pub fn prepend_to(&mut self, name: &str, item: &str, separator: &str) {
+        let rest = self.variable(name).map(|rest| format!("{separator}{rest}")).unwrap_or_default();
+        self.environment.push((name.to_owned(), Some(format!("{item}{rest}"))));
+    }
+
+    /// A seed that the user has set is kept.
+    pub fn with_fixed_seeds(mut self) -> Self {
+        for (name, seed) in FIXED_SEEDS {
+            if self.variable(name).is_none() {
+                self.environment.push((name.to_owned(), Some(seed.to_owned())));
+            }
+        }
+        self
     }
 }
 

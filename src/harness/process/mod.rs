@@ -15,4 +15,4 @@ pub mod placement;
 pub mod runner;
 pub mod servers;
 pub mod shell;
-mod valgrind;
+pub mod valgrind;

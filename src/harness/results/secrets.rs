@@ -86,6 +86,10 @@ impl Results {
                 texts.push(&mut check.contender);
                 texts.extend(&mut check.note);
             }
+            for explanation in &mut gate.explanations {
+                texts.push(&mut explanation.contender);
+                texts.extend(&mut explanation.note);
+            }
         }
         for text in texts.into_iter().chain(&mut self.errors).chain(&mut self.notices).chain(&mut self.advice) {
             *text = redactor.text(text);

@@ -45,11 +45,11 @@ fn with_rounds(mut case: Case, repetitions: Option<Count>, settings: &Settings) 
 
 fn build(workload: &Workload, _: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
     let method = Rc::new(Method::new(workload.single()?, &notify)?);
-    let Settings { build, include, benchmarks_from, shared_program, only, .. } = &method.settings;
+    let Settings { build, include, benchmarks_from, shared_program, only, explain, .. } = &method.settings;
     let makes_sides = build.is_some() || !include.is_empty() || !benchmarks_from.is_empty();
     require(
-        !makes_sides && !*shared_program && only.is_empty(),
-        "build, include, benchmarks_from, shared_program and only are for `wordstorm gate`, with its --base",
+        !makes_sides && !*shared_program && only.is_empty() && !*explain,
+        "build, include, benchmarks_from, shared_program, explain and only are for `wordstorm gate`, with its --base",
     )?;
     let plan = Plan::of(&method)?;
     let mut commands = Commands { method, plan, session: None, benchmarks: Vec::new() };

@@ -11,3 +11,10 @@ choice! {
         Vitest = "vitest",
     }
 }
+
+impl Framework {
+    /// Its benchmarks are machine code, and run in no interpreter.
+    pub fn is_native(self) -> bool {
+        matches!(self, Self::Criterion | Self::Go | Self::GoogleBenchmark)
+    }
+}

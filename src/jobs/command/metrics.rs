@@ -1,9 +1,7 @@
 //! What is measured of a command.
 
-use crate::harness::standard::{CPU_SECONDS, RESIDENT, WALL_SECONDS};
+use crate::harness::standard::{CPU_SECONDS, INSTRUCTIONS, RESIDENT, WALL_SECONDS};
 use crate::harness::{Aggregate, Better, Gated, Metric, Metrics, Unit};
-
-pub const INSTRUCTIONS: &str = "instructions";
 
 /// A figure that varies from run to run, and of which less is better.
 pub fn cost(key: &str, heading: &str, unit: Unit, tracked: &str) -> Metric {

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::metrics::{self, INSTRUCTIONS};
+use super::metrics;
 use super::reported::Reported;
 use super::same_output::ExpectedOutput;
 use super::settings::Settings;
+use crate::harness::standard::INSTRUCTIONS;
 use crate::harness::{Case, Contender, Failure, Finished, Instructions, Invocation, Kind, Metrics, Session, Trial};
 use crate::harness::{Clock, Member, TimedProcess, end_of, may_have_pipeline, shell_line};
 use crate::settings::Keys;

@@ -135,6 +135,9 @@ declare_settings! {
         /// Count instructions, with the CPU's counters or else with valgrind
         #[setting(switch)]
         pub instructions: bool,
+        /// List the functions that account for a slowdown, by valgrind, cProfile or V8's profiler
+        #[setting(switch)]
+        pub explain: bool,
         #[setting(displaces(&DISPLACED_BY_SUITE))]
         pub suite: Vec<SuiteSettings>,
         /// How many rounds come first and are not counted

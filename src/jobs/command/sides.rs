@@ -14,6 +14,7 @@ use super::selection;
 use super::settings::{Settings, SuiteSettings};
 use super::suites::{self, Place};
 use crate::harness::{Case, Comparison, Contender, Failure, Metrics, Recipe, SIDES, Side, Tree, Trial, Workload};
+use crate::harness::{Progress, Results, explain, is_native, require_native_profiler};
 use crate::settings::{Keys, keys_of};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
@@ -33,6 +34,7 @@ impl Program {
         let program = Self { plan: Plan::of(&method)?, method, file };
         // This refuses a wrong --only before any side is built.
         program.metrics()?;
+        program.require_profiler()?;
         Ok(program)
     }
 
@@ -51,6 +53,30 @@ impl Program {
     /// Whether there may be more than one case.
     pub fn has_several(&self) -> bool {
         self.plan.filled.len() > 1 || !self.settings().suite.is_empty()
+    }
+
+    /// A program that is yet to be built may turn out to need no valgrind.
+    fn require_profiler(&self) -> Result<()> {
+        let Settings { explain, suite, measurement, .. } = self.settings();
+        let mut programs = measurement.command.iter().filter_map(|command| command.args.first());
+        let has_native_suite = suite.iter().any(|suite| suite.framework.is_native());
+        if *explain && (has_native_suite || programs.any(|program| is_native(program))) {
+            require_native_profiler()?;
+        }
+        Ok(())
+    }
+
+    /// With `--explain`, adds to the results of a gate of these sides.
+    pub fn explain(
+        &self,
+        results: &mut Results,
+        comparisons: &[Comparison],
+        sides: [&Side; 2],
+        progress: &dyn Progress,
+    ) {
+        if self.settings().explain {
+            explain(results, &self.workload(), comparisons, sides, progress);
+        }
     }
 
     pub fn recipe(&self) -> Recipe {

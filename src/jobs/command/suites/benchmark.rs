@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::iteration::Iteration;
 use super::site::Site;
-use crate::harness::{Finished, Invocation};
+use crate::harness::{Finished, Invocation, Length};
 use crate::support::error::Result;
 
 /// One benchmark of a framework, with all that it takes to run it.
@@ -29,7 +29,15 @@ pub trait Benchmark: Serialize + DeserializeOwned + 'static {
     /// A short run of the chosen benchmarks.
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation>;
 
-    /// What that run has measured for each of them, in their order.
+    /// A run of this one alone, for a profiler. It makes [`Length::iterations`], unless [`Self::count`] says otherwise.
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation>;
+
+    /// How many iterations the profile of that run holds.
+    fn count(&self, _site: &Site, length: Length) -> Result<u64> {
+        Ok(length.iterations())
+    }
+
+    /// What a short run has measured for each of them, in their order.
     fn read(site: &Site, chosen: &[&Self], finished: &Finished) -> Result<Vec<Option<Iteration>>>;
 }
 

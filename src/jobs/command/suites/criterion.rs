@@ -6,12 +6,13 @@ use std::sync::LazyLock;
 use itertools::Itertools;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::site::{Site, variable, words};
-use crate::harness::{Finished, Invocation, end_of};
-use crate::support::error::Result;
+use crate::harness::{Finished, Invocation, Length, end_of};
+use crate::support::error::{Error, Result};
 use crate::support::number;
 use crate::support::units::require;
 
@@ -20,6 +21,14 @@ const RUN: &str = "--bench --noplot --color never --sample-size 10 --nresamples 
 const SHORT: &str = "--warm-up-time 0.02 --measurement-time 0.08";
 /// Old versions of criterion take only whole seconds.
 const WHOLE_SECONDS: &str = "--warm-up-time 1 --measurement-time 1";
+/// The folder for the records of a profiled run.
+const COUNTED: &str = "counted";
+/// The least time that it takes as a flag. Its warm-up is then one iteration.
+const INSTANT: f64 = 1e-9;
+/// Criterion plans its samples by that iteration, during which valgrind takes about this long to translate the code.
+const TRANSLATION_SECONDS: f64 = 0.001;
+/// Its analysis is left out of a profile, because that differs with the number of iterations.
+const ONLY_SAMPLING: &str = "--toggle-collect=*criterion::routine::Routine*::sample";
 
 /// The middle figure of `time: [1.1 ns 1.2 ns 1.3 ns]`.
 static TIME: LazyLock<Regex> =
@@ -47,6 +56,12 @@ struct Artifact {
 struct CargoTarget {
     name: String,
     kind: Vec<String>,
+}
+
+/// Its file `sample.json`.
+#[derive(Deserialize)]
+struct Samples {
+    iters: Vec<f64>,
 }
 
 /// One executable of benchmarks.
@@ -93,6 +108,33 @@ impl Benchmark for Function {
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation> {
         let Self { executable, flags, selector, .. } = chosen[0];
         Ok(executable.invocation(site, flags, selector))
+    }
+
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation> {
+        // Each of the ten samples has at least one iteration.
+        let seconds = match length {
+            Length::Shortest => INSTANT,
+            Length::Long { iterations, .. } => {
+                let stretch = (30.0 / iterations as f64).max(1.0);
+                stretch * length.seconds_under_callgrind() + TRANSLATION_SECONDS * iterations as f64
+            }
+        };
+        let flags = format!("{RUN} --warm-up-time {INSTANT} --measurement-time {seconds}");
+        let mut run = self.executable.invocation(site, &flags, &self.selector);
+        // The first run finds nothing to remove.
+        let _ = std::fs::remove_dir_all(site.path(COUNTED));
+        run.environment
+            .extend([variable("CRITERION_HOME", site.path(COUNTED)), variable("VALGRIND_OPTS", ONLY_SAMPLING)]);
+        Ok(run)
+    }
+
+    fn count(&self, site: &Site, _: Length) -> Result<u64> {
+        let mut files = WalkDir::new(site.path(COUNTED)).into_iter().flatten();
+        let file = files.find(|file| file.path().ends_with("new/sample.json"));
+        let samples = file.and_then(|file| serde_json::from_slice::<Samples>(&std::fs::read(file.path()).ok()?).ok());
+        let samples =
+            samples.ok_or_else(|| Error::invalid("this version of criterion does not record its iterations"))?;
+        Ok(samples.iters.iter().sum::<f64>() as u64)
     }
 
     fn read(_: &Site, chosen: &[&Self], finished: &Finished) -> Result<Vec<Option<Iteration>>> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::site::{Site, digest, variable, words};
-use crate::harness::{Finished, Invocation, end_of};
+use crate::harness::{Finished, Invocation, Length, end_of};
 use crate::support::error::{Error, Result};
 use crate::support::units::require;
 
@@ -101,11 +101,11 @@ impl Benchmark for Function {
     }
 
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation> {
-        let function = chosen[0];
-        let selector = function.id.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/");
-        let flags =
-            [format!("-test.bench={selector}"), format!("-test.benchtime={}x", function.shared_iterations(site))];
-        Ok(function.binary.invocation(site, &flags))
+        Ok(chosen[0].run_of(site, chosen[0].shared_iterations(site)))
+    }
+
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation> {
+        Ok(self.run_of(site, length.iterations()))
     }
 
     fn read(_: &Site, chosen: &[&Self], finished: &Finished) -> Result<Vec<Option<Iteration>>> {
@@ -119,6 +119,11 @@ impl Benchmark for Function {
 }
 
 impl Function {
+    fn run_of(&self, site: &Site, iterations: u64) -> Invocation {
+        let selector = self.id.split('/').map(|part| format!("^{}$", regex::escape(part))).join("/");
+        self.binary.invocation(site, &[format!("-test.bench={selector}"), format!("-test.benchtime={iterations}x")])
+    }
+
     /// What an iteration costs may depend on how many there are, so both sides should run the same number.
     fn shared_iterations(&self, site: &Site) -> u64 {
         let first = *site.iterations.borrow_mut().entry(self.name()).or_insert(self.iterations);

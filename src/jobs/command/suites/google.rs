@@ -11,8 +11,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::benchmark::{Benchmark, Listing};
 use super::iteration::{Iteration, cpu_share};
-use super::site::{Site, words};
-use crate::harness::{Finished, Invocation};
+use super::site::{Site, variable, words};
+use crate::harness::{Finished, Invocation, Length};
 use crate::support::error::{Error, Result};
 use crate::support::number;
 use crate::support::units::require;
@@ -104,6 +104,26 @@ impl Benchmark for Instance {
 
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation> {
         Ok(invocation(site, &chosen[0].command, &selector(&chosen[0].name), MEASURING_TIME))
+    }
+
+    /// Only the last attempt's iterations are reported, so callgrind starts afresh with each attempt.
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation> {
+        let seconds = match length {
+            Length::Shortest => ONE_ITERATION.to_owned(),
+            Length::Long { .. } => length.seconds_under_callgrind().to_string(),
+        };
+        let mut run = invocation(site, &self.command, &selector(&self.name), &seconds);
+        run.environment.push(variable("VALGRIND_OPTS", "--zero-before=benchmark::State::StartKeepRunning*"));
+        Ok(run)
+    }
+
+    fn count(&self, site: &Site, _: Length) -> Result<u64> {
+        let rows = rows_in(&site.take(REPORT).unwrap_or_default(), &self.program)?;
+        let row = rows.last().filter(|row| row.aggregate_name.is_none());
+        let row =
+            row.ok_or_else(|| Error::invalid("a benchmark that repeats itself does not report its iterations"))?;
+        let most = if row.allocs_per_iter.is_some() { MEMORY_ITERATIONS } else { f64::INFINITY };
+        Ok(row.iterations.min(most) as u64)
     }
 
     fn read(site: &Site, chosen: &[&Self], finished: &Finished) -> Result<Vec<Option<Iteration>>> {

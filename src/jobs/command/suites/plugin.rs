@@ -8,7 +8,7 @@ use serde_json::json;
 use super::benchmark::Listing;
 use super::iteration::Iteration;
 use super::site::{Site, digest, variable};
-use crate::harness::Invocation;
+use crate::harness::{Invocation, Length};
 use crate::support::error::{Error, Result};
 
 const REPORT: &str = "report.json";
@@ -36,6 +36,7 @@ struct Measured {
     entry: Entry,
     seconds: f64,
     cpu_seconds: Option<f64>,
+    iterations: Option<u64>,
 }
 
 /// Asks for a short run of the chosen benchmarks. With none chosen, it asks for the shortest run of all that match the filter.
@@ -44,6 +45,17 @@ pub fn request(site: &Site, mut invocation: Invocation, chosen: &[&Entry]) -> Re
     let path = site.write(&format!("request-{}.json", digest(&request)), &request)?;
     invocation.environment.push(variable("WORDSTORM_REQUEST", path));
     Ok(invocation)
+}
+
+/// Asks, in a request for one benchmark, for a number of iterations in place of a time.
+pub fn counted(mut invocation: Invocation, length: Length) -> Invocation {
+    invocation.environment.push(variable("WORDSTORM_ITERATIONS", length.iterations().to_string()));
+    invocation
+}
+
+/// A plugin that reports no number has kept to the one that was asked for.
+pub fn count(site: &Site, length: Length) -> Result<u64> {
+    Ok(report(site)?.benchmarks.first().and_then(|measured| measured.iterations).unwrap_or(length.iterations()))
 }
 
 pub fn list<B>(site: &Site, invocation: Invocation, wrap: fn(Entry) -> B) -> Result<Listing<B>> {

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::site::Site;
-use crate::harness::{Clock, Failure, Finished, Invocation, Member, Session, TimedProcess, Trial};
+use crate::harness::{Clock, Failure, Finished, Invocation, Length, Member, Session, TimedProcess, Trial};
 use crate::support::error::{Error, Result};
 
 pub fn members<B: Benchmark>(site: Site) -> Result<IndexMap<String, Member>> {
@@ -113,6 +113,14 @@ impl<B: Benchmark> TimedProcess for Process<B> {
     fn trials(&self, places: &[usize], _: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure> {
         let iterations = B::read(&self.site, &self.chosen(places), finished).map_err(crashed)?;
         places.iter().zip(iterations).map(|(&place, iteration)| self.trial(place, iteration, finished)).collect()
+    }
+
+    fn counted_run(&self, place: usize, length: Length) -> Result<Option<Invocation>, Failure> {
+        self.benchmarks[place].counted_run(&self.site, length).map(Some).map_err(crashed)
+    }
+
+    fn iterations(&self, place: usize, length: Length) -> Result<u64, Failure> {
+        self.benchmarks[place].count(&self.site, length).map_err(crashed)
     }
 }
 

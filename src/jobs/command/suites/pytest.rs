@@ -7,7 +7,7 @@ use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::plugin::{self, Entry};
 use super::site::{Site, variable, words};
-use crate::harness::{Finished, Invocation};
+use crate::harness::{Finished, Invocation, Length};
 use crate::support::error::Result;
 
 const NO_TESTS_COLLECTED: i32 = 5;
@@ -29,6 +29,14 @@ impl Benchmark for Test {
 
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation> {
         plugin::request(site, pytest(site), &chosen.iter().map(|test| &test.0).collect_vec())
+    }
+
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation> {
+        Ok(plugin::counted(Self::invocation(site, &[self])?, length))
+    }
+
+    fn count(&self, site: &Site, length: Length) -> Result<u64> {
+        plugin::count(site, length)
     }
 
     fn read(site: &Site, chosen: &[&Self], _: &Finished) -> Result<Vec<Option<Iteration>>> {

@@ -9,7 +9,7 @@ use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::plugin::{self, Entry};
 use super::site::{Site, variable, words};
-use crate::harness::{Finished, Invocation};
+use crate::harness::{Finished, Invocation, Length};
 use crate::support::error::{Error, Result};
 
 const REPORTER: &str = "vitest_reporter.mjs";
@@ -35,6 +35,14 @@ impl Benchmark for Task {
         let mut invocation = vitest(site)?;
         invocation.arguments.extend(entries.iter().map(|entry| entry.file.clone()).unique());
         plugin::request(site, invocation, &entries)
+    }
+
+    fn counted_run(&self, site: &Site, length: Length) -> Result<Invocation> {
+        Ok(plugin::counted(Self::invocation(site, &[self])?, length))
+    }
+
+    fn count(&self, site: &Site, length: Length) -> Result<u64> {
+        plugin::count(site, length)
     }
 
     fn read(site: &Site, chosen: &[&Self], _: &Finished) -> Result<Vec<Option<Iteration>>> {

@@ -10,6 +10,10 @@ function shorten(bench) {
   if (process.env.WORDSTORM_IS_LISTING) {
     Object.assign(bench, SHORTEST);
   }
+  if (process.env.WORDSTORM_ITERATIONS) {
+    Object.assign(bench, SHORTEST, { iterations: Number(process.env.WORDSTORM_ITERATIONS), throws: true });
+    return;
+  }
   for (const [option, value] of Object.entries(SHORT)) {
     // What a benchmark has set for itself is kept.
     if (bench[option] === defaults[option]) bench[option] = value;

@@ -22,6 +22,8 @@ FILES = {entry["file"] for entry in REQUEST["chosen"]}
 
 SHORT = ["--benchmark-max-time=0.03", "--benchmark-min-time=0.001", "--benchmark-min-rounds=3"]
 SHORTEST = ["--benchmark-max-time=0.000001", "--benchmark-min-rounds=1"]
+# Under a profiler, each round costs far more than a short iteration.
+MAX_PROFILED_ROUNDS = 5000
 # The project's own options may ask for files to be written, or for the tests to be spread over processes.
 OVERRIDDEN: dict[str, object] = {
     "benchmark_autosave": None,
@@ -63,6 +65,9 @@ def pytest_load_initial_conftests(early_config: pytest.Config, args: list[str]) 
     if not hasattr(options, "benchmark_only"):
         raise pytest.UsageError(f"pytest-benchmark is not installed for {sys.executable}")
     args += SHORT if ORDER else SHORTEST
+    if iterations := os.environ.get("WORDSTORM_ITERATIONS"):
+        args += [f"--benchmark-min-rounds={min(int(iterations), MAX_PROFILED_ROUNDS)}", "--benchmark-warmup=off"]
+        args += ["--benchmark-max-time=0.000001", "--benchmark-min-time=0.000001"]
     args += ["--benchmark-only", "--benchmark-enable", f"--benchmark-timer={__name__}.timer"]
     args += [f"--benchmark-storage={FOLDER / 'storage'}", f"--basetemp={FOLDER / 'temporary'}"]
     if hasattr(options, "no_cov"):
@@ -109,7 +114,8 @@ def pytest_runtest_call(item: pytest.Function) -> Generator[None, Any, None]:
     if outcome.excinfo is None and result is not None and result.stats.data:
         entry = {"name": item.nodeid, "selector": item.nodeid, "file": str(item.path)}
         cpu = cpu_seconds(result.stats.rounds, result.iterations)
-        measured.append({**entry, "seconds": result.stats.mean, "cpu_seconds": cpu})
+        iterations = result.stats.rounds * result.iterations
+        measured.append({**entry, "seconds": result.stats.mean, "cpu_seconds": cpu, "iterations": iterations})
 
 
 def note_failure(report: pytest.CollectReport | pytest.TestReport) -> None:
