@@ -38,7 +38,8 @@ static DECORATION: LazyLock<Regex> = LazyLock::new(|| {
 /// may come after the type that it returns.
 static RUNTIME: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
-        r"<?&?(core|alloc|std|hashbrown|__rustc)::",
+        r"<?&?(core|alloc|std|hashbrown|criterion|__rustc)::",
+        r"<&?(mut )?([iuf]\d+|[iu]size|str|char|bool|[A-Z]|\[\w+\])(>| as (core|alloc|std)::)",
         r"([\w:*& ]+ )?(std|__gnu_cxx)::",
         r"(bufio|bytes|compress|crypto|encoding|fmt|hash|internal|io|maps|math|net|os|reflect|regexp|runtime)[./]",
         r"(slices|sort|strconv|strings|sync|syscall|testing|time|unicode)[./]",
@@ -188,6 +189,8 @@ mod tests {
                 false,
             ),
             ("void std::sort<int*>(int*, int*)", "void std::sort<int*>(int*, int*)", false),
+            ("<u64 as core::fmt::Display>::fmt", "<u64 as core::fmt::Display>::fmt", false),
+            ("<u64 as app::Parse>::parse", "<u64 as app::Parse>::parse", true),
             ("runtime.mallocgc", "runtime.mallocgc", false),
         ] {
             let profile = profile_of(&format!("ob=/side/tree/app-0123456789abcdef\nfl=???\nfn={symbol}\n0 1\n"));

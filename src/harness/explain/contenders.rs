@@ -76,7 +76,7 @@ fn reason(shortfall: &Shortfall, unit: CostUnit) -> &'static str {
              or work in a server"
         }
         (Shortfall::Stripped, _) => "it is in code that has no symbols, so build without stripping them",
-        (Shortfall::Noise, _) => "no function's difference stands out from the noise between the profiles",
+        (Shortfall::Noise, _) => "too little of it is in functions that stand out from the profiles' noise",
     }
 }
 
