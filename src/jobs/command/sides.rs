@@ -188,17 +188,14 @@ impl Program {
     }
 
     fn of_suite(&self, suite: &SuiteSettings, sides: [&Side; 2]) -> Result<Vec<Comparison>> {
-        let find = |place: usize| {
-            let side = sides[place];
-            let is_unlisted = |own: Settings| own.suite.iter().all(|listed| listed.name() != suite.name());
-            match selection::benchmarks(suite, Place::Side(side), &self.method) {
-                Err(Error::Invalid(_)) if place == 0 && self.settings_in(&side.tree).is_some_and(is_unlisted) => {
-                    Ok(IndexMap::new())
-                }
-                found => found.map_err(|error| {
-                    error.reworded(|why| format!("the {} cannot run its {} suite: {why}", SIDES[place], suite.name()))
-                }),
-            }
+        let lacks_suite = |own: Settings| own.suite.iter().all(|listed| listed.name() != suite.name());
+        let is_unlisted = sides.map(|side| self.settings_in(&side.tree).is_some_and(lacks_suite));
+        let find = |place: usize| match selection::benchmarks(suite, Place::Side(sides[place]), &self.method) {
+            // The suite is newer than this side.
+            Err(Error::Invalid(_)) if is_unlisted[place] && !is_unlisted[1 - place] => Ok(IndexMap::new()),
+            found => found.map_err(|error| {
+                error.reworded(|why| format!("the {} cannot run its {} suite: {why}", SIDES[place], suite.name()))
+            }),
         };
         let benchmarks = [find(0)?, find(1)?];
         let names = benchmarks.iter().rev().flat_map(|side| side.keys()).unique().collect_vec();
