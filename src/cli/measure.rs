@@ -42,7 +42,9 @@ pub fn measure(experiment: Experiment, workload: &Workload) -> Result<Results> {
     if results.interrupted && results.results.is_empty() {
         return Err(Error::Interrupted);
     }
-    Ok(Results { experiment, measured, notices: notices.take(), ..results })
+    results.notices.iter().for_each(|notice| bar.notify()(notice.clone()));
+    let notices = [notices.take(), std::mem::take(&mut results.notices)].concat();
+    Ok(Results { experiment, measured, notices, ..results })
 }
 
 /// The exit status, or the error, with which an experiment ends. Its own error explains more than an export's would.

@@ -1,6 +1,9 @@
 //! What the harness measures, and how several contenders share one run.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
+
+use itertools::Itertools;
 
 use super::{Failure, Load, Member, TimedProcess, Trial};
 
@@ -68,8 +71,17 @@ pub fn by_process<'a, T>(
     groups
 }
 
-/// An ordinary trial of each contender, from a single run where one process measures them all.
+/// An ordinary trial of each contender. Those that one process measures come from a single run.
 pub fn run_together(contenders: &[&dyn Contender], load: Option<&Load>) -> Vec<Result<Trial, Failure>> {
+    let mut outcomes = BTreeMap::new();
+    for group in by_process(0..contenders.len(), |&place| contenders[place]) {
+        let members = group.iter().map(|&place| contenders[place]).collect_vec();
+        outcomes.extend(group.into_iter().zip(run_group(&members, load)));
+    }
+    outcomes.into_values().collect()
+}
+
+fn run_group(contenders: &[&dyn Contender], load: Option<&Load>) -> Vec<Result<Trial, Failure>> {
     let Some((process, places)) = process_of(contenders).filter(|_| contenders.len() > 1) else {
         return contenders.iter().map(|contender| contender.run(load)).collect();
     };

@@ -2,11 +2,15 @@
 
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
+use super::contender::{by_process, run_together};
 use super::results::measurement::aggregate;
-use super::results::ratios::Ratios;
+use super::results::ratios::{Compared, Ratios};
+use super::shared_core::{BENT, PARALLEL, SharedCore, Sharing, find_sharing, refusal_notices};
+use super::stats::pairs::MIN_PAIRS;
 use super::{Adaptive, Aggregate, Case, Contender, Failure, Job, Measurement};
 use super::{Metric, Metrics, Progress, Results, Trial};
 use crate::support::error::{Error, Result};
@@ -26,12 +30,16 @@ struct Row {
     outcome: Outcome,
     /// The row of its baseline.
     baseline: Option<usize>,
+    sharing: Sharing,
+    /// The runs on one core with its baseline, whose trial comes first.
+    shared: Vec<[Trial; 2]>,
 }
 
 struct Rounds<'a> {
     metrics: &'a Metrics,
     progress: &'a dyn Progress,
     rows: Vec<Row>,
+    shared_core: SharedCore,
     /// The trials that have run, and those that are known to be needed.
     done: u64,
     total: u64,
@@ -58,7 +66,7 @@ pub fn measure(job: &dyn Job, metrics: &Metrics, max_time: Micros, progress: &dy
     let metrics = &job.metrics(metrics);
     let mut started = Instant::now();
     let total = groups.iter().flatten().map(|case| adaptive(case).warmups + case.repetitions).sum();
-    let mut rounds = Rounds { metrics, progress, rows: Vec::new(), done: 0, total };
+    let mut rounds = Rounds { metrics, progress, rows: Vec::new(), shared_core: SharedCore::default(), done: 0, total };
     let mut errors = Vec::new();
     for (index, cases) in groups.iter().enumerate().take_while(|_| !interrupt::is_requested()) {
         progress.advance(rounds.done, rounds.total, "preparing the input");
@@ -83,7 +91,8 @@ pub fn measure(job: &dyn Job, metrics: &Metrics, max_time: Micros, progress: &dy
             }
         }
     }
-    Ok(Results { results: rounds.finish(), errors, ..Results::new(job.workload(), metrics) }.ended())
+    let notices = rounds.notices();
+    Ok(Results { results: rounds.finish(), errors, notices, ..Results::new(job.workload(), metrics) }.ended())
 }
 
 /// Each round's order. Rounds come in blocks of two, of which the second runs in reverse, so any two contenders run
@@ -105,7 +114,14 @@ impl Rounds<'_> {
             let row = known.unwrap_or(self.rows.len());
             if known.is_none() {
                 let baseline = case.baseline.map(|place| rows[place]);
-                self.rows.push(Row { case: case.clone(), outcome: Ok(Vec::new()), baseline });
+                let case = case.clone();
+                self.rows.push(Row {
+                    case,
+                    outcome: Ok(Vec::new()),
+                    baseline,
+                    sharing: Sharing::Untried,
+                    shared: Vec::new(),
+                });
             }
             rows.push(row);
         }
@@ -115,9 +131,8 @@ impl Rounds<'_> {
     fn warm_up(&mut self, rows: &[usize], contenders: &[Box<dyn Contender>]) {
         let warmups: Vec<_> = rows.iter().map(|&row| adaptive(&self.rows[row].case).warmups).collect();
         for round in 0..warmups.iter().copied().max().unwrap_or(0) {
-            for place in (0..rows.len()).filter(|&place| round < warmups[place]) {
-                self.run_trial(rows[place], &*contenders[place]);
-            }
+            let due = (0..rows.len()).filter(|&place| round < warmups[place]);
+            self.run_round(due.map(|place| (rows[place], &*contenders[place])).collect());
         }
     }
 
@@ -134,41 +149,93 @@ impl Rounds<'_> {
             if has_enough || interrupt::is_requested() {
                 break;
             }
-            for place in order.into_iter().filter(|&place| round < most_trials(&cases[place])) {
-                if round >= cases[place].repetitions {
-                    self.total += 1;
-                }
-                if let Some(trial) = self.run_trial(rows[place], &*contenders[place])
-                    && let Ok(trials) = &mut self.rows[rows[place]].outcome
-                {
+            let due = order.into_iter().filter(|&place| round < most_trials(&cases[place])).collect_vec();
+            self.total += due.iter().filter(|&&place| round >= cases[place].repetitions).count() as u64;
+            for (row, trial) in self.run_round(due.iter().map(|&place| (rows[place], &*contenders[place])).collect()) {
+                if let Ok(trials) = &mut self.rows[row].outcome {
                     trials.push(trial);
+                }
+            }
+            for (place, case) in cases.iter().enumerate().filter(|(_, case)| adaptive(case).max_repetitions > 0) {
+                if let Some(baseline) = case.baseline {
+                    self.share_core(rows[place], [&*contenders[baseline], &*contenders[place]]);
                 }
             }
             last_round = started.elapsed();
         }
     }
 
-    /// A contender that fails is not run again.
-    fn run_trial(&mut self, row: usize, contender: &dyn Contender) -> Option<Trial> {
-        let Row { case, outcome, .. } = &mut self.rows[row];
-        self.progress.advance(self.done, self.total, &case.label());
-        self.done += 1;
-        if outcome.is_err() || interrupt::is_requested() {
-            return None;
+    /// Gives the trial of each row that has one. A contender that fails is not run again.
+    fn run_round(&mut self, due: Vec<(usize, &dyn Contender)>) -> Vec<(usize, Trial)> {
+        let mut trials = Vec::new();
+        for mut group in by_process(due, |&(_, contender)| contender) {
+            let case = &self.rows[group[0].0].case;
+            self.progress.advance(self.done, self.total, &case.label());
+            self.done += group.len() as u64;
+            group.retain(|&(row, _)| self.rows[row].outcome.is_ok() && !interrupt::is_requested());
+            let (rows, contenders): (Vec<_>, Vec<_>) = group.into_iter().unzip();
+            for (row, outcome) in rows.into_iter().zip(run_together(&contenders, case.load.as_ref())) {
+                match outcome {
+                    Ok(trial) => trials.push((row, trial)),
+                    Err(_) if interrupt::is_requested() => {}
+                    Err(failure) => self.rows[row].outcome = Err(failure),
+                }
+            }
         }
-        match contender.run(case.load.as_ref()) {
-            Ok(trial) => return Some(trial),
-            Err(_) if interrupt::is_requested() => {}
-            Err(failure) => *outcome = Err(failure),
+        trials
+    }
+
+    /// Sharpens a row's ratios of times with a run on one core with its baseline, where that is sound.
+    fn share_core(&mut self, row: usize, [baseline, own]: [&dyn Contender; 2]) {
+        let Some(compared) = self.compared(&self.rows[row]) else { return };
+        let times = self.metrics.declared.iter().filter(|metric| metric.cpu_key.is_some());
+        let times =
+            times.map(|metric| (metric, compared.pairs(metric))).filter(|(_, pairs)| pairs.has_parts()).collect_vec();
+        // The first rounds show whether the work has one thread.
+        let is_due = !times.is_empty() && compared.rounds[1].len() >= MIN_PAIRS;
+        if !is_due || self.rows[row].sharing.is_refused() || interrupt::is_requested() {
+            return;
         }
-        None
+        let is_parallel = |trial: &Trial| times.iter().any(|(metric, _)| trial.is_parallel(metric));
+        let sharing = if compared.rounds.into_iter().flatten().any(is_parallel) {
+            Sharing::Refused(PARALLEL.to_owned())
+        } else if times.iter().any(|(_, pairs)| pairs.is_contradicted()) {
+            Sharing::Refused(BENT.to_owned())
+        } else if self.rows[row].sharing == Sharing::Untried {
+            find_sharing([&[baseline], &[own]])
+        } else {
+            Sharing::Safe
+        };
+        let row = &mut self.rows[row];
+        row.sharing = sharing;
+        if row.sharing == Sharing::Safe {
+            match self.shared_core.run([&[baseline], &[own]], row.shared.len()) {
+                Ok(trials) => row.shared.push(trials.map(|mut of_side| of_side.remove(0))),
+                Err(_) if interrupt::is_requested() => {}
+                Err(reason) => row.sharing = Sharing::Refused(reason),
+            }
+        }
+        if row.sharing.is_refused() {
+            row.shared.clear();
+        }
+    }
+
+    fn notices(&self) -> Vec<String> {
+        refusal_notices(self.rows.iter().filter_map(|row| match &row.sharing {
+            Sharing::Refused(reason) if !interrupt::is_requested() => Some((row.case.label(), reason.as_str())),
+            _ => None,
+        }))
+    }
+
+    fn compared<'a>(&'a self, row: &'a Row) -> Option<Compared<'a>> {
+        let baseline = &self.rows[row.baseline?];
+        let trials = [baseline.outcome.as_ref().ok()?, row.outcome.as_ref().ok()?];
+        Some(Compared { rounds: trials.map(Vec::as_slice), on_shared_core: &row.shared })
     }
 
     fn ratios(&self, row: &Row) -> Option<Ratios> {
-        let baseline = &self.rows[row.baseline?];
-        let compared = self.rows.iter().filter(|row| row.baseline.is_some()).count();
-        let trials = [baseline.outcome.as_ref().ok()?, row.outcome.as_ref().ok()?];
-        Some(Ratios::new(&baseline.case, trials.map(Vec::as_slice), self.metrics, compared))
+        let cases = self.rows.iter().filter(|row| row.baseline.is_some()).count();
+        Some(Ratios::new(&self.rows[row.baseline?].case, self.compared(row)?, self.metrics, cases))
     }
 
     /// Whether a block has just ended, and more trials would add little.
@@ -220,7 +287,6 @@ impl Rounds<'_> {
 mod tests {
     use std::cell::Cell;
 
-    use itertools::Itertools;
     use rand::SeedableRng;
 
     use super::*;

@@ -5,9 +5,15 @@ use serde::{Deserialize, Serialize};
 use super::load::sustain::LoadSample;
 use super::metric::{Aggregate, Figures, Metric};
 use super::standard::{CPU_SECONDS, ITEMS, WALL_SECONDS};
+use super::stats::pairs::TimeParts;
 use crate::settings::keys_of;
 use crate::support::error::Error;
 use crate::support::latency::Latencies;
+
+/// A runtime's own threads add a little CPU time to a program that has one.
+const MAX_SERIAL_CORES: f64 = 1.1;
+/// A process has used up to this much CPU time before its clock starts.
+const START_SECONDS: f64 = 0.002;
 
 /// The part of a trial that the result file keeps as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -60,6 +66,8 @@ pub struct Trial {
     /// For each worker, the seconds that it spent in each phase.
     pub workers: Vec<Figures>,
     pub notes: Vec<String>,
+    /// How long its process waited for a core, if that is known.
+    pub queued_seconds: Option<f64>,
 }
 
 impl Trial {
@@ -74,6 +82,26 @@ impl Trial {
             self.sample.figures.insert(key.to_owned(), figure);
         }
         self
+    }
+
+    /// The CPU time in a metric that is a time.
+    pub fn cpu_time(&self, metric: &Metric) -> Option<f64> {
+        self.sample.figure(metric.cpu_key.as_ref()?)
+    }
+
+    pub fn time_parts(&self, metric: &Metric) -> Option<TimeParts> {
+        let cpu = self.cpu_time(metric)?;
+        let queued = self.queued_seconds.filter(|_| metric.key == WALL_SECONDS);
+        Some(TimeParts { cpu, waiting: self.sample.figure(&metric.key)? - cpu, queued })
+    }
+
+    /// Whether the work behind a time used several cores at once. On one core it would be other work.
+    pub fn is_parallel(&self, metric: &Metric) -> bool {
+        let Some(cpu) = self.cpu_time(metric) else { return false };
+        if metric.cpu_key.as_deref() == Some(CPU_SECONDS) {
+            return cpu - START_SECONDS > MAX_SERIAL_CORES * self.sample.seconds;
+        }
+        self.sample.figure(&metric.key).is_some_and(|time| cpu > MAX_SERIAL_CORES * time)
     }
 
     /// Records each numeric field of a struct as the figure of the metric with that key.

@@ -29,11 +29,13 @@ pub fn table(results: &[&Measurement], metrics: &Metrics) -> Table {
             let Some(ratio) = ratios.metrics.get(&metric.key) else { continue };
             let names =
                 [result.case.label(), ratios.baseline.clone(), metric.heading.clone(), finding(ratio, metric).into()];
-            rows.push(names.into_iter().chain([times(ratio.ratio), interval(ratio).unwrap_or("–".into())]).collect());
+            let method = ratio.shared_pairs.map_or("in turn", |_| "shared core");
+            let figures = [times(ratio.ratio), interval(ratio).unwrap_or("–".into()), method.to_owned()];
+            rows.push(names.into_iter().chain(figures).collect());
         }
     }
-    let headings = ["command", "against", "metric", "finding", "ratio", "99%"];
-    Table::new("Ratios, from the runs of each round", &headings, 4, rows)
+    let headings = ["command", "against", "metric", "finding", "ratio", "99%", "method"];
+    Table::new("Ratios, from pairs of runs", &headings, 4, rows)
 }
 
 /// What the main metric shows.

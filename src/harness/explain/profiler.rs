@@ -120,7 +120,7 @@ impl Subject {
         let Member { process, place } = &self.member;
         let name = process.name(&[*place]);
         let folder = files::temporary_folder()?;
-        let invocation = Invocation { skips_samples: true, ..invocation }.with_fixed_seeds();
+        let invocation = Invocation { skips_samples: true, ..invocation }.with_fixed_seeds(0);
         let (profile, profilers, finished) = match profiler {
             Profiler::Interpreters => {
                 let timeout = Micros(invocation.timeout.0.saturating_mul(HOOKS_SLOWDOWN));

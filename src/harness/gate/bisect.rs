@@ -14,7 +14,7 @@ use itertools::Itertools;
 use super::outcome::{Check, GateOutcome};
 use crate::harness::Verdict;
 use crate::harness::git::{git, short};
-use crate::harness::stats::paired::log_ratio;
+use crate::harness::stats::pairs::log_ratio;
 use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
 use crate::support::units::percent;

@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 
 use perf_event::{Builder, Counter};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpgid};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
+use super::process::Scheduled;
 use super::started::Started;
 
 /// The subshell kills its parent, which makes it the launcher's child, and stops until it is told to go on.
@@ -71,10 +73,32 @@ impl Ready {
         InstructionCounter::new(event.observe_pid(self.pid.as_raw_pid()))
     }
 
+    pub fn id(&self) -> u32 {
+        self.pid.as_raw_pid().unsigned_abs()
+    }
+
+    pub fn scheduled(&self) -> Option<Scheduled> {
+        Scheduled::of(self.id())
+    }
+
+    /// Keeps the program and its children on one core.
+    pub fn pin(&self, core: usize) -> io::Result<()> {
+        let mut cores = CpuSet::new();
+        cores.set(core);
+        Ok(sched_setaffinity(Some(self.pid), &cores)?)
+    }
+
     pub fn start(self) -> io::Result<Started> {
         kill_process(self.pid, Signal::CONT)?;
         Ok(Started { pid: self.pid, group: self.group })
     }
+}
+
+/// Counts round the cores that we may use.
+pub fn nth_core(place: usize) -> Option<usize> {
+    let allowed = sched_getaffinity(None).ok()?;
+    let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    cores.nth(place.checked_rem(allowed.count() as usize)?)
 }
 
 /// A process whose parent has ended becomes our child, so that even a daemon can be found and killed.

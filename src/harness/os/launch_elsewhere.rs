@@ -5,6 +5,7 @@ use std::process::Command;
 
 use rustix::process::Pid;
 
+use super::process::Scheduled;
 use super::started::Started;
 
 pub fn command<'a>(arguments: &[String], _: impl Iterator<Item = &'a str>) -> io::Result<Command> {
@@ -24,10 +25,22 @@ impl Ready {
         None
     }
 
+    pub fn scheduled(&self) -> Option<Scheduled> {
+        None
+    }
+
+    pub fn pin(&self, _: usize) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
     pub fn start(mut self) -> io::Result<Started> {
         let pid = Pid::from_child(&self.0.spawn()?);
         Ok(Started { pid, group: pid })
     }
+}
+
+pub fn nth_core(_: usize) -> Option<usize> {
+    None
 }
 
 pub fn adopt_orphans() -> io::Result<()> {

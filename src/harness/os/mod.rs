@@ -13,15 +13,23 @@ mod opened;
 mod opened_elsewhere;
 mod process;
 mod processes;
+mod resources;
 mod started;
+#[cfg(target_os = "linux")]
+mod system_call;
+#[cfg_attr(not(target_os = "linux"), path = "trace_elsewhere.rs")]
+mod trace;
 
 use std::os::fd::AsRawFd;
 
 pub use file_use::FileUse;
 pub use meter::{Reading, TreeMeter};
 pub use opened::FileWatch;
+pub use process::Scheduled;
 pub use processes::ProcessTree;
+pub use resources::Resources;
 pub use started::Started;
+pub use trace::Tracer;
 
 /// The path by which another process of this user can open what we have open.
 pub fn path_of_descriptor(open: &impl AsRawFd) -> String {

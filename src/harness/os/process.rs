@@ -35,6 +35,22 @@ pub struct Pages {
     pub files: u64,
 }
 
+/// How long a process's first thread has run, and how long it has waited for a core.
+#[derive(Clone, Copy, Default)]
+pub struct Scheduled {
+    pub running: Duration,
+    pub queued: Duration,
+}
+
+impl Scheduled {
+    /// It can be read until the process has been waited for.
+    pub fn of(id: u32) -> Option<Self> {
+        let stat = read_lossy(format!("/proc/{id}/schedstat").into())?;
+        let mut times = stat.split(' ').map(|time| time.parse().ok().map(Duration::from_nanos));
+        Some(Self { running: times.next()??, queued: times.next()?? })
+    }
+}
+
 impl Process {
     pub fn read(id: u32) -> Option<Self> {
         let stat = read_lossy(format!("/proc/{id}/stat").into())?;

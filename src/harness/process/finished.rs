@@ -38,6 +38,7 @@ impl Finished {
         let Usage { seconds, cpu_seconds, resident_bytes, .. } = self.usage;
         trial.sample.seconds = seconds;
         trial.sample.cpu_seconds = cpu_seconds;
+        trial.queued_seconds = self.usage.queued_seconds;
         let startup = self.reported("startup_seconds").filter(|startup| (0.0..seconds).contains(startup));
         let rate = startup.map(|startup| trial.sample.items() / (seconds - startup));
         trial.with(RESIDENT, resident_bytes as f64).with(STARTUP_SECONDS, startup).with(THROUGHPUT_AFTER_STARTUP, rate)

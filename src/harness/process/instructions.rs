@@ -50,7 +50,7 @@ impl Instructions {
     /// Runs the command once, only to count. Its children's instructions are included. Those of a server that was running
     /// already cannot be, so it is a failure if one does any work.
     pub fn count(self, launcher: &Launcher, invocation: &Invocation, name: &str) -> Result<u64, Failure> {
-        let mut invocation = Invocation { skips_samples: true, ..invocation.clone() }.with_fixed_seeds();
+        let mut invocation = Invocation { skips_samples: true, ..invocation.clone() }.with_fixed_seeds(0);
         let (finished, count) = match self {
             Self::Valgrind => valgrind::count(launcher, &invocation, name)?,
             Self::Hardware { can_fix_addresses } => {

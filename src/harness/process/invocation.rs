@@ -7,6 +7,7 @@ use std::process::ExitStatus;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 
+use crate::harness::os::Resources;
 use crate::support::time::Micros;
 
 /// The files in an invocation's folder that get the command's output.
@@ -38,6 +39,10 @@ pub struct Invocation {
     pub accepted_statuses: Vec<i32>,
     /// The launcher takes no samples of its memory, because the caller takes its own or needs none.
     pub skips_samples: bool,
+    /// It runs only on this core.
+    pub core: Option<usize>,
+    /// Find out which files and sockets it uses. That slows it.
+    pub is_traced: bool,
 }
 
 impl Invocation {
@@ -78,6 +83,10 @@ pub struct Usage {
     /// The peak of their memory together. It is never less than the peak of the largest.
     pub resident_bytes: u64,
     pub instructions: Option<u64>,
+    /// How long it waited for a core. This is known only if one thread did nearly all the work.
+    pub queued_seconds: Option<f64>,
+    /// What a traced run used, or why that is not known.
+    pub resources: Option<Result<Resources, String>>,
     /// Why it did not succeed.
     pub fault: Option<String>,
     pub exit_code: Option<i32>,

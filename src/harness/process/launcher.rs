@@ -57,6 +57,11 @@ impl Launcher {
     /// A command that fails is no error here: see [`Finished::succeeded`].
     pub fn run(&self, invocation: &Invocation) -> Result<Finished> {
         self.begin(invocation)?;
+        self.finish(invocation)
+    }
+
+    /// Waits for the command that was begun.
+    pub fn finish(&self, invocation: &Invocation) -> Result<Finished> {
         loop {
             if let Some(finished) = self.wait(invocation, POLL_INTERVAL)? {
                 return Ok(finished);

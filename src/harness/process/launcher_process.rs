@@ -18,7 +18,7 @@ use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, 
 use super::accounting::{Accounting, MAX_CLEAN_UP};
 use super::invocation::{Invocation, STDERR, STDOUT, Usage};
 use crate::harness::os::launch::{self, InstructionCounter, Ready};
-use crate::harness::os::{ProcessTree, Started};
+use crate::harness::os::{ProcessTree, Resources, Scheduled, Started, Tracer};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 use crate::support::sync::lock;
@@ -27,6 +27,7 @@ use crate::support::units::Size;
 /// A command that writes more than this is killed. The most rows that can be checked take about half of it.
 const MAX_OUTPUT: Size = Size(2 << 30);
 const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const NEARLY_ALL: f64 = 0.95;
 
 static RUNNING: Mutex<Option<Running>> = Mutex::new(None);
 
@@ -134,18 +135,47 @@ fn command_of(invocation: &Invocation) -> io::Result<Command> {
 struct Exited {
     process: Started,
     elapsed: Duration,
+    resources: Option<Result<Resources, String>>,
 }
 
-fn time(ready: Ready, invocation: &Invocation) -> io::Result<Exited> {
+fn start(ready: Ready, invocation: &Invocation) -> io::Result<(Started, Instant)> {
     let timeout = invocation.timeout.duration();
     let folder = invocation.folder.clone();
     let since = Instant::now();
     let process = ready.start()?;
     *lock(&RUNNING) = Some(Running { process, since, timeout, folder });
-    waitid(WaitId::Pid(process.pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT)?;
+    Ok((process, since))
+}
+
+fn wait_for(process: Started, since: Instant) -> io::Result<Exited> {
+    let wait = || waitid(WaitId::Pid(process.pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+    // For a moment after its tracer has given up, a command's stops are reported too.
+    while wait()?.is_some_and(|status| status.trapped()) {}
     let elapsed = since.elapsed();
     *lock(&RUNNING) = None;
-    Ok(Exited { process, elapsed })
+    Ok(Exited { process, elapsed, resources: None })
+}
+
+fn time(ready: Ready, invocation: &Invocation) -> io::Result<Exited> {
+    let (process, since) = start(ready, invocation)?;
+    wait_for(process, since)
+}
+
+fn trace(ready: Ready, invocation: &Invocation) -> io::Result<Exited> {
+    let follow = || -> io::Result<_> {
+        let tracer = Tracer::attach(&ready);
+        let started = start(ready, invocation)?;
+        Ok((started, tracer.and_then(Tracer::follow)))
+    };
+    let followed = std::thread::scope(|scope| scope.spawn(follow).join());
+    let ((process, since), resources) = followed.map_err(|_| io::Error::other("the tracer has failed"))??;
+    Ok(Exited { resources: Some(resources), ..wait_for(process, since)? })
+}
+
+/// How long the command waited for a core, if its first thread did nearly all of `cpu_time`.
+fn queued_time(before: Option<Scheduled>, after: Option<Scheduled>, cpu_time: Duration) -> Option<Duration> {
+    let after = after.filter(|after| after.running >= cpu_time.mul_f64(NEARLY_ALL))?;
+    after.queued.checked_sub(before?.queued)
 }
 
 /// Why the run did not succeed.
@@ -166,13 +196,18 @@ fn run(invocation: &Invocation, accounting: &mut Accounting) -> io::Result<Usage
     accounting.begin();
     let ready = Ready::new(command_of(invocation)?)?;
     let counter = if invocation.uses_counters { ready.count_instructions() } else { None };
-    let timed = || time(ready, invocation);
-    let Exited { process, elapsed } =
+    if let Some(core) = invocation.core {
+        ready.pin(core)?;
+    }
+    let scheduled_before = ready.scheduled();
+    let timed = || if invocation.is_traced { trace(ready, invocation) } else { time(ready, invocation) };
+    let Exited { process, elapsed, resources } =
         if invocation.skips_samples { timed()? } else { accounting.sample_during(timed)? };
     if !invocation.may_leave_processes {
         kill(process);
     }
     let id = process.pid.as_raw_pid().unsigned_abs();
+    let scheduled = Scheduled::of(id);
     let ended = wait4::try_wait4_pid(id)?.ok_or(io::ErrorKind::NotFound)?;
     if !invocation.may_leave_processes {
         accounting.collect_killed(process.pid);
@@ -184,6 +219,8 @@ fn run(invocation: &Invocation, accounting: &mut Accounting) -> io::Result<Usage
         cpu_seconds: totals.cpu_time.as_secs_f64(),
         resident_bytes: totals.peak_bytes,
         instructions: counter.and_then(InstructionCounter::read),
+        queued_seconds: queued_time(scheduled_before, scheduled, totals.cpu_time).map(|time| time.as_secs_f64()),
+        resources,
         fault: fault_of(invocation, ended.status, elapsed),
         exit_code: ended.status.code(),
         has_busy_background: totals.has_busy_background,

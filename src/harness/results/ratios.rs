@@ -3,9 +3,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::harness::stats::paired::{estimate, log_ratio};
-use crate::harness::stats::summary::mean;
-use crate::harness::{Aggregate, Case, Metrics, Trial};
+use crate::harness::stats::pairs::Pairs;
+use crate::harness::{Aggregate, Case, Metric, Metrics, Trial};
 
 /// The chance that, for one metric, any of a run's intervals misses the truth.
 const ERROR: f64 = 0.01;
@@ -24,6 +23,9 @@ pub struct Ratio {
     pub ratio: f64,
     /// There is none with fewer than six rounds.
     pub interval: Option<[f64; 2]>,
+    /// How many pairs ran at once on one core, if it rests on those and not on the rounds alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared_pairs: Option<usize>,
 }
 
 impl Ratio {
@@ -32,20 +34,44 @@ impl Ratio {
     }
 }
 
+/// The trials of a baseline and of a case, in that order.
+#[derive(Clone, Copy)]
+pub struct Compared<'a> {
+    pub rounds: [&'a [Trial]; 2],
+    pub on_shared_core: &'a [[Trial; 2]],
+}
+
+impl Compared<'_> {
+    pub fn pairs(self, metric: &Metric) -> Pairs {
+        let mut pairs = Pairs::default();
+        for (base, own) in self.rounds[0].iter().zip(self.rounds[1]) {
+            if let Some((before, after)) = base.sample.figure(&metric.key).zip(own.sample.figure(&metric.key)) {
+                pairs.add(before, after);
+            }
+            if let Some((before, after)) = base.time_parts(metric).zip(own.time_parts(metric)) {
+                pairs.add_parts(before, after);
+            }
+        }
+        for [base, own] in self.on_shared_core {
+            if let Some((before, after)) = base.cpu_time(metric).zip(own.cpu_time(metric)) {
+                pairs.add_shared(before, after);
+            }
+        }
+        pairs
+    }
+}
+
 impl Ratios {
-    /// The baseline's trials come first. `compared` is how many cases of the run have a baseline.
-    pub fn new(baseline: &Case, [theirs, ours]: [&[Trial]; 2], metrics: &Metrics, compared: usize) -> Self {
+    /// `cases` is how many cases of the run have a baseline.
+    pub fn new(baseline: &Case, compared: Compared<'_>, metrics: &Metrics, cases: usize) -> Self {
         let mut ratios = IndexMap::new();
         for metric in metrics.declared.iter().filter(|metric| metric.aggregate == Aggregate::TrimmedMean) {
-            let figure = |trial: &Trial| trial.sample.figure(&metric.key);
-            let pairs = theirs.iter().zip(ours).filter_map(|(base, own)| Some(log_ratio(figure(base)?, figure(own)?)));
-            let logs: Vec<_> = pairs.collect();
-            let ratio = match estimate(&logs, 1.0 - ERROR / compared as f64) {
-                Some(found) => Ratio { ratio: found.centre.exp(), interval: Some(found.ends().map(f64::exp)) },
-                None if logs.is_empty() => continue,
-                None => Ratio { ratio: mean(&logs).exp(), interval: None },
-            };
-            ratios.insert(metric.key.clone(), ratio);
+            let pairs = compared.pairs(metric);
+            let found = pairs.estimate(1.0 - ERROR / cases as f64);
+            let Some(centre) = found.map(|found| found.centre).or(pairs.rough_estimate()) else { continue };
+            let interval = found.map(|found| found.ends().map(f64::exp));
+            let shared_pairs = pairs.deciding_shared_pairs();
+            ratios.insert(metric.key.clone(), Ratio { ratio: centre.exp(), interval, shared_pairs });
         }
         Self { baseline: baseline.label(), metrics: ratios }
     }

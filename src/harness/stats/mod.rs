@@ -2,4 +2,5 @@
 
 pub mod change_points;
 pub mod paired;
+pub mod pairs;
 pub mod summary;
