@@ -58,6 +58,8 @@ mod run;
 mod secrets;
 mod selection;
 mod shapes;
+#[cfg(target_os = "linux")]
+mod shared_core;
 mod shares;
 mod sidecar;
 mod sides;

@@ -65,6 +65,7 @@ pub fn gate(gate: &Gate, workload: &Workload, file: Option<WorkloadFile>) -> Res
         Ok(results)
     };
     let mut results = trees::gate(gate, &program.recipe(), recipe_of, |sides| program.comparisons(sides, None), judge)?;
+    results.notices.iter().for_each(|notice| console::say(notice));
     results.notices.extend(notices.take());
     Ok(results)
 }
