@@ -14,7 +14,7 @@ use crate::support::time::Micros;
 pub const STDOUT: &str = "stdout";
 pub const STDERR: &str = "stderr";
 /// Without these, an interpreter draws a new seed in each run, and its hash tables do other work.
-const FIXED_SEEDS: [(&str, &str); 2] = [("PYTHONHASHSEED", "0"), ("PERL_HASH_SEED", "0")];
+const SEED_VARIABLES: [&str; 2] = ["PYTHONHASHSEED", "PERL_HASH_SEED"];
 
 /// One run of a command, with no shell.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -64,10 +64,10 @@ impl Invocation {
     }
 
     /// A seed that the user has set is kept.
-    pub fn with_fixed_seeds(mut self) -> Self {
-        for (name, seed) in FIXED_SEEDS {
+    pub fn with_fixed_seeds(mut self, seed: u32) -> Self {
+        for name in SEED_VARIABLES {
             if self.variable(name).is_none() {
-                self.environment.push((name.to_owned(), Some(seed.to_owned())));
+                self.environment.push((name.to_owned(), Some(seed.to_string())));
             }
         }
         self
