@@ -18,6 +18,40 @@ def command_gates() -> str:
     return table(headings, [same, row("5% more work, `--min-effect 2%`", "more")])
 
 
+def precision() -> str:
+    stored = load("precision")
+
+    def row(name: str, gates: list[Result]) -> list[str]:
+        counts = [str(sum(gate["verdict"] == verdict for gate in gates)) for verdict in ["pass", "fail", "undecided"]]
+        cpu = [check for gate in gates for check in gate["checks"] if check["metric"] == "CPU seconds"]
+        decided = str(sum(check["verdict"] != "undecided" for check in cpu)) if cpu else ""
+        times = [gate["seconds"] for gate in gates]
+        return [name, *counts, decided, f"{median(times):.1f} s", f"{max(times):.1f} s"]
+
+    return table(
+        ["Head", "Pass", "Fail", "Undecided", "CPU time decided", "Median", "Longest"],
+        [
+            row("gzip, the same, `--min-effect 1%`", stored["gzip"]["same"]),
+            row("gzip, with 3% more input", stored["gzip"]["more"]),
+            row("Python, the same, `--min-effect 2%`", stored["python"]["same"]),
+            row("Python, with 5% more steps", stored["python"]["more"]),
+            row("C, which only sleeps 10 ms more", stored["unseen"]["sleep"]),
+            row("C, which only loses its second thread", stored["unseen"]["thread"]),
+            row("C, which only misses the cache more", stored["unseen"]["cache"]),
+        ],
+    )
+
+
+def suite_precision() -> str:
+    def row(gate: Result) -> list[str]:
+        checks = gate["checks"]
+        counts = [str(sum(check["verdict"] == verdict for check in checks)) for verdict in ["pass", "undecided"]]
+        failed = [f"`{check['contender']}`, {check['change']:+.1%}" for check in checks if check["verdict"] == "fail"]
+        return [*counts, "; ".join(failed), f"{gate['seconds']:.0f} s"]
+
+    return table(["Pass", "Undecided", "Fail", "Time"], map(row, load("precision")["suite"]))
+
+
 def command_tools() -> str:
     turns, searches, runs = load("overhead")["turns"], load("bisect")["searches"], load("adaptive")["turns"]
     ratio = median(turn["seconds"] / turn["hyperfine_seconds"] for turn in turns)
@@ -57,4 +91,4 @@ def history() -> str:
     )
 
 
-TABLES = [command_gates, command_tools, history]
+TABLES = [command_gates, precision, suite_precision, command_tools, history]

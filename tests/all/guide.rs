@@ -49,7 +49,7 @@ fn every_link_in_the_manual_leads_somewhere() {
                     .trim_start_matches(['#', ' '])
                     .to_lowercase()
                     .replace(' ', "-")
-                    .replace(['`', ',', ':', '\''], "")
+                    .replace(['`', ',', ':', '.', '\''], "")
             };
             let has_heading = |wanted: regex::Match<'_>| {
                 std::fs::read_to_string(&target)
