@@ -74,7 +74,7 @@ def more_and_same(base: Files, more: Files, arguments: list[str]) -> Result:
 
 
 def gzip() -> Result:
-    size = sized(3_000_000, 1000)
+    size = sized(1_700_000, 1000)
     chance = random.Random(1)
     text = " ".join(f"w{int(chance.paretovariate(0.4))}" for _ in range(size // 2))
     arguments = [SHORT, "--min-effect=1%", "--shared-program", "--", "gzip", "-c", "input.txt"]
@@ -82,7 +82,7 @@ def gzip() -> Result:
 
 
 def python() -> Result:
-    steps = sized(230_000, 10)
+    steps = sized(70_000, 10)
     base, more = ({"count.py": COUNT_WORDS.format(steps=steps * percent // 100)} for percent in (100, 105))
     return more_and_same(base, more, [SHORT, "--min-effect=2%", "--", sys.executable, "-S", "count.py"])
 

@@ -13,7 +13,7 @@ use crate::support::latency::Latencies;
 /// A runtime's own threads add a little CPU time to a program that has one.
 const MAX_SERIAL_CORES: f64 = 1.1;
 /// A process has used up to this much CPU time before its clock starts.
-const START_SECONDS: f64 = 0.002;
+pub const START_SECONDS: f64 = 0.002;
 
 /// The part of a trial that the result file keeps as it is.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

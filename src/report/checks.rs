@@ -10,7 +10,7 @@ use crate::harness::{Better, Check, GateOutcome, Metric, Metrics, Unit, Verdict}
 use crate::support::units::{percent, signed_percent};
 
 pub const TITLE: &str = "Checks";
-const CAPTION: &str = "A change is the head's figure over the base's, less 1, within a pair. The base's figure is its median, and the head's is that with the change. A difference that is too small to measure passes, whatever its share.";
+const CAPTION: &str = "A change is the head's figure over the base's, less 1, within a pair. The base's figure is its median, or its mean if a run gave 0, and the head's is that with the change. A difference that is too small to measure passes, whatever its share.";
 /// A terminal shows every check of a gate that has no more than these.
 const SCREENFUL: usize = 40;
 /// Of the checks that are better, and of those that are undecided, a short table has this many.

@@ -79,7 +79,7 @@ fn each_side_is_built_as_its_own_file_says() {
     let scratch = project(&build(100), &[("made", "sh made.sh"), BOTH[0]]);
     configure(&scratch, &build(130), &[("made", "sh made.sh")]);
     let done = scratch.shell(&format!("{GATE} --json g.json"));
-    assert_contains(&scratch.json("g.json")["notices"].to_string(), &["No longer measured: read"]);
+    assert_contains(&scratch.json("g.json")["notices"].to_string(), &["Not measured: read"]);
     assert_caught(done);
     scratch.shell(&format!("{GATE} --build 'echo echo cost 1 >made.sh'")).ok();
 }
@@ -114,12 +114,15 @@ fn the_heads_benchmarks_run_on_the_bases_code() {
     assert_caught(done);
     for (flags, cause) in [
         ("head docs", "the change to docs/make.sh would not be measured"),
+        ("head benches --include docs", "--include docs: the change to docs/make.sh would not be measured"),
         ("head .", "must be a part of the repository"),
         ("head nothing", "the head has no such file"),
         ("head benches --head docs", "needs revisions"),
     ] {
         scratch.shell(&format!("{GATE} --benchmarks-from {flags}")).refused(cause);
     }
+    scratch.write("docs/make.sh", ":\n").write("docs/table.inc", "200");
+    scratch.shell(&format!("{GATE} --benchmarks-from head docs")).refused("the change to docs/table.inc would not");
     configure(&scratch, "benchmarks_from = { head = 'benches' }", &[("all", "sh benches/all.sh")]);
     assert_caught(scratch.shell(&format!("cd docs; {GATE}")));
     scratch.assert_tidy();

@@ -45,6 +45,7 @@ fn programs_that_could_collide_never_run_together() {
         (r#"cd "$TMPDIR"; mkdir lock; rmdir lock; cd "$OLDPWD""#, "", "tmp/lock"),
         (r#"echo >"$TMPDIR/out-$$""#, "", "tmp/out-"),
         (r#"if grep -q 1 phase; then echo >"$TMPDIR/db"; else cat "$TMPDIR/db"; fi"#, "", "tmp/db"),
+        ("echo >>linked", r#"--setup ': >>"$TMPDIR/one"; ln "$TMPDIR/one" linked'"#, "hard links"),
         (&listen, "", "both use the socket @"),
         ("", r#"--prepare 'echo >"$TMPDIR/ready"'"#, "tmp/ready"),
         ("", "--setup 'sleep 999 &'", "a server does some of the work"),

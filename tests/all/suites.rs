@@ -123,6 +123,17 @@ fn go() {
     assert!(has_failed(&checks, slowed, "allocated bytes"), "{checks:?}");
     assert!(has_failed(&project.with_work(0).gate("--go"), slowed, "answer"));
     project.with_work(-1).run("wordstorm gate --base main --go").refused("no steps");
+
+    // A benchmark that both sides skip is not measured, and that of another module in the workspace is.
+    project
+        .with_work(0)
+        .run("mv parse other; cd other; go mod init example.org/other; cd ..; go work init . other")
+        .ok();
+    project.scratch.commit();
+    let checks = project.gate("--go");
+    assert_eq!(times(&checks), [("other: BenchmarkSum/a-2", false)]);
+    let skipped = checks.iter().find(|check| check["contender"] == "other: BenchmarkSum/a_(b|[/c");
+    assert_eq!(skipped.unwrap()["verdict"], "undecided");
 }
 
 const GOOGLE: &str = r#"#include <benchmark/benchmark.h>

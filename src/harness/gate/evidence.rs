@@ -217,10 +217,13 @@ impl<'a> Evidence<'a> {
 
     /// Why the sides did not share a core, if a time needed more than the fewest pairs.
     pub fn refusal(&self) -> Option<&str> {
-        let Sharing::Refused(reason) = &self.sharing else { return None };
-        let needed_more =
-            |paired: &Paired| paired.pairs.has_parts() && (paired.is_open() || paired.pairs.total() > MIN_PAIRS);
-        self.paired.iter().any(|(_, paired)| needed_more(paired)).then_some(reason)
+        let needed_more = |paired: &Paired| paired.is_open() || paired.pairs.total() > MIN_PAIRS;
+        let mut times = self.paired.iter().filter(|(metric, paired)| metric.cpu_key.is_some() && needed_more(paired));
+        let (_, paired) = times.next().filter(|_| self.both_answered() && self.rules.pairs.is_none())?;
+        match &self.sharing {
+            Sharing::Refused(reason) => Some(reason),
+            _ => (!paired.pairs.has_parts()).then_some("the CPU time of one iteration is not known"),
+        }
     }
 
     fn check_answer(&self) -> Check {
@@ -228,6 +231,10 @@ impl<'a> Evidence<'a> {
             [Ok(_), Ok(_)] => return self.check("answer", Verdict::Pass, None),
             _ if self.is_new() => {
                 return self.check("new", Verdict::Pass, Some("the base has no benchmark of this name".to_owned()));
+            }
+            _ if self.comparison.timed.iter().all(|side| !side.exists()) => {
+                let remedy = "give them what it needs, as with --include for a file that git ignores, or filter it out";
+                (Verdict::Undecided, format!("it skips itself, so neither side has measured it: {remedy}"))
             }
             [Err(Failure::Wrong(base)), Err(Failure::Wrong(head))] => {
                 (Verdict::Fail, format!("the base's is wrong: {base}; and the head's is wrong: {head}"))
@@ -255,7 +262,9 @@ impl<'a> Evidence<'a> {
         let more = if self.rules.pairs.is_some() { "--repetitions" } else { "--max-time" };
         let remedy = match paired.pairs_to_settle() {
             Some(pairs) => format!("about {pairs} more pairs would settle it: raise {more}"),
-            None => format!("it is so near --min-effect that {MAX_PAIRS} pairs would not settle it"),
+            None => format!(
+                "{MAX_PAIRS} pairs would not settle it: its runs vary too much for its distance from --min-effect"
+            ),
         };
         let probably = "the head is worse, and probably by more than --min-effect";
         Some(if paired.is_probably_worse() { format!("{probably}; {remedy}") } else { remedy })

@@ -298,7 +298,9 @@ impl Rehearsal<'_> {
         // A server may still be loading its code, and a new observer would miss some of that.
         let mut running = self.sides.iter().any(|side| side.session.has_servers()).then_some(observer);
         for side in 0..2 {
-            attempt.is_incomplete[side] = comparisons.iter().any(|comparison| !comparison.timed[side].exists());
+            let is_only_of_other =
+                |Comparison { timed, .. }: &Comparison| timed[1 - side].exists() && !timed[side].exists();
+            attempt.is_incomplete[side] = comparisons.iter().any(is_only_of_other);
             for group in by_process(&comparisons, |comparison| &*comparison.timed[side]) {
                 // What ran before may have made folders, such as Python's for bytecode, that an old one does not watch.
                 let mut observer = running.take().map_or_else(|| self.observer(), Ok)?;

@@ -1,6 +1,6 @@
 //! Reads the `data.js` of github-action-benchmark, and the same data as its `external-data-json-path` keeps it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -12,6 +12,9 @@ use crate::harness::git::short;
 use crate::harness::{Better, Revision};
 use crate::support::error::excerpt;
 use crate::support::number::{BYTES, Notation, Quantity, SECONDS, Unit, is_blank};
+
+/// The most that the largest of a run's samples is over the smallest.
+const MAX_SPREAD_OF_SAMPLES: f64 = 1.5;
 
 #[derive(Deserialize)]
 struct Data {
@@ -140,6 +143,31 @@ impl Entry {
     }
 }
 
+/// A name that repeats in a run may be that of samples, or of benchmarks in several packages, whose median would hide a
+/// change in one. So values that ever lie far apart are kept apart, by their order.
+fn number_namesakes(runs: &mut [Run]) {
+    let mut distinct = HashSet::new();
+    for run in runs.iter() {
+        let values = run.figures.iter().filter_map(|figure| Some((&figure.benchmark, figure.value?))).into_group_map();
+        for (name, values) in values {
+            let (least, most) = values.into_iter().minmax().into_option().unwrap_or_default();
+            if least >= 0.0 && most > MAX_SPREAD_OF_SAMPLES * least {
+                distinct.insert(name.clone());
+            }
+        }
+    }
+    for run in runs {
+        let mut seen = HashMap::<String, usize>::new();
+        for figure in run.figures.iter_mut().filter(|figure| distinct.contains(&figure.benchmark)) {
+            let number = seen.entry(figure.benchmark.clone()).or_default();
+            *number += 1;
+            if *number > 1 {
+                figure.benchmark += &format!(" #{number}");
+            }
+        }
+    }
+}
+
 /// A benchmark's name starts with its suite's if there are several, and with its file's unless that `is_alone`.
 pub fn read(file: &str, json: &str, is_alone: bool) -> Result<Vec<Run>, String> {
     let data: Data = serde_json::from_str(json).map_err(|error| error.to_string())?;
@@ -147,9 +175,19 @@ pub fn read(file: &str, json: &str, is_alone: bool) -> Result<Vec<Run>, String> 
     for (suite, entries) in &data.entries {
         let owners = [(!is_alone).then_some(file), (data.entries.len() > 1).then_some(suite.as_str())];
         let prefix = owners.iter().flatten().map(|owner| format!("{owner}: ")).join("");
-        for entry in entries {
-            runs.push(entry.run(file, &prefix)?);
-        }
+        let mut of_suite: Vec<_> = entries.iter().map(|entry| entry.run(file, &prefix)).try_collect()?;
+        number_namesakes(&mut of_suite);
+        runs.append(&mut of_suite);
     }
     Ok(runs)
+}
+
+#[test]
+fn values_of_one_name_that_lie_far_apart_are_different_benchmarks() {
+    let benches = [("a", 10), ("a", 11), ("b", 10), ("b", 1000)]
+        .map(|(name, value)| serde_json::json!({ "name": name, "value": value }));
+    let data =
+        serde_json::json!({ "entries": { "suite": [{ "commit": { "id": "abc" }, "date": 0, "benches": benches }] } });
+    let runs = read("data.js", &data.to_string(), true).unwrap();
+    assert_eq!(runs[0].figures.iter().map(|figure| &figure.benchmark).collect_vec(), ["a", "a", "b", "b #2"]);
 }

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub enum Resource {
     /// A file, a folder, a device or a socket, by its real path.
     File(String),
+    /// A file that has several names, by its device and its inode.
+    LinkedFile(u64, u64),
     /// At any address, since many addresses lead to one server.
     Port(u16),
     AbstractSocket(String),
@@ -20,6 +22,7 @@ impl fmt::Display for Resource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::File(path) => write!(f, "{path}"),
+            Self::LinkedFile(..) => write!(f, "a file that has hard links"),
             Self::Port(port) => write!(f, "port {port}"),
             Self::AbstractSocket(name) => write!(f, "the socket @{name}"),
             Self::SystemVKey(key) => write!(f, "the System V key {key:#x}"),

@@ -1,7 +1,7 @@
 //! Reads which files and sockets a system call names, from a thread that is stopped in it.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use nix::libc;
@@ -44,9 +44,9 @@ impl SystemCall {
             // Such a file has no name, and the path is only its folder.
             let is_nameless = flags & libc::O_TMPFILE == libc::O_TMPFILE;
             let set = if flags & WRITING == 0 || is_nameless { &mut used.read } else { &mut used.changed };
-            set.extend(file(path));
+            set.extend(file(path).into_iter().flat_map(with_inode));
         }
-        used.changed.extend(self.changed_paths().into_iter().flatten().filter_map(file));
+        used.changed.extend(self.changed_paths().into_iter().flatten().filter_map(file).flat_map(with_inode));
         used.changed.extend(self.claimed());
     }
 
@@ -165,4 +165,11 @@ fn file(path: PathBuf) -> Option<Resource> {
     let in_real_folder = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     let real = path.canonicalize().ok().or_else(in_real_folder)?.display().to_string();
     (!HARMLESS_DEVICES.contains(&real.as_str())).then_some(Resource::File(real))
+}
+
+/// Another process may reach the same file by another name.
+fn with_inode(resource: Resource) -> Vec<Resource> {
+    let Resource::File(path) = &resource else { return vec![resource] };
+    let linked = std::fs::metadata(path).ok().filter(|found| found.is_file() && found.nlink() > 1);
+    [resource].into_iter().chain(linked.map(|found| Resource::LinkedFile(found.dev(), found.ino()))).collect()
 }

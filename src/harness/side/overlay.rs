@@ -1,10 +1,12 @@
-//! Puts the head's benchmarks in the base's tree, so that both sides do the same work.
+//! Puts the head's benchmarks in the base's tree, so that both sides do the same work, but never the head's program.
 
 use std::path::{Component, Path, PathBuf};
 
+use walkdir::DirEntry;
+
 use super::code::Code;
 use super::copy;
-use super::inventory::Inventory;
+use super::inventory::{Digest, Inventory, walk};
 use crate::support::error::{Context, Error, Result};
 
 /// A path that has one of these in it is taken to be a benchmark's, and not the program's.
@@ -29,8 +31,7 @@ pub fn lay_over(given: &Path, top: &Path, (base, base_files): Files<'_>, (head, 
     // If the base got the head's program too, the gate would compare the head with itself.
     let may_be_program = |file: &&PathBuf| {
         let is_in_folder = file.starts_with(path) && *file != path;
-        let is_code = [base, head].iter().any(|root| Code::of(&root.join(file)).is_some());
-        is_in_folder && is_code && !is_named_as_benchmark(file)
+        is_in_folder && !is_named_as_benchmark(path, file)
     };
     if let Some(file) = base_files.changes(head_files).iter().find(may_be_program) {
         let why =
@@ -40,8 +41,25 @@ pub fn lay_over(given: &Path, top: &Path, (base, base_files): Files<'_>, (head, 
     copy::included(head, path, base)
 }
 
-fn is_named_as_benchmark(file: &Path) -> bool {
-    let name = file.to_string_lossy().to_lowercase();
+/// Fails if an included folder would replace a commit's code, in the tree at `root`, with other code from the checkout.
+pub fn check_included(path: &Path, top: &Path, root: &Path) -> Result<()> {
+    for own in walk(&root.join(path), &[]).filter(|found| found.depth() > 0).map(DirEntry::into_path) {
+        let file = own.strip_prefix(root).unwrap_or(&own);
+        let may_be_program = Code::of(&own).is_some() && !is_named_as_benchmark(path, file);
+        if may_be_program && Digest::of(&own) != Digest::of(&top.join(file)) {
+            return Err(Error::invalid(format!(
+                "--include {}: the change to {} would not be measured: include only what git ignores",
+                path.display(),
+                file.display()
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Only the folder that the user has named and the file's own name count, as a program may well have a folder `spec`.
+fn is_named_as_benchmark(folder: &Path, file: &Path) -> bool {
+    let name = folder.join(file.file_name().unwrap_or_default()).to_string_lossy().to_lowercase();
     let mut words = name.split(|character: char| !character.is_alphabetic());
     words.any(|word| word.contains("bench") || BENCHMARK_WORDS.contains(&word.trim_end_matches('s')))
 }

@@ -81,6 +81,7 @@ impl Tree {
         };
         let inventory = Inventory::of(&root, &included.iter().map(|path| root.join(path)).collect_vec());
         for path in &included {
+            overlay::check_included(path, &repository.top, &root)?;
             copy::included(&repository.top, path, &root)?;
         }
         copy::redirect_links(&repository.top, &root)?;

@@ -73,7 +73,7 @@ impl Commands {
         }
         let session = self.set_up()?;
         for suite in suites {
-            let found = selection::benchmarks(suite, Place::Here(&session), &self.method)?;
+            let found = selection::benchmarks(suite, Place::Here(&session), &self.method)?.members;
             require(!found.is_empty(), format_args!("there is no {}", suite.wanted()))?;
             let with_case = |(name, member): (String, Member)| (selection::case(suite, &name, &self.method), member);
             self.benchmarks.extend(found.into_iter().map(with_case));

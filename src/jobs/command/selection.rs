@@ -1,12 +1,11 @@
 //! The benchmarks that a workload's suites select, as cases beside its commands.
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::program::Method;
 use super::settings::{DEFAULT_MIN_EFFECT, Settings, SuiteSettings};
-use super::suites::{self, Place, Suite};
-use crate::harness::{Case, Member, Metrics};
+use super::suites::{self, Found, Place, Suite};
+use crate::harness::{Case, Metrics};
 use crate::settings::Keys;
 use crate::support::error::{Error, Result};
 
@@ -16,11 +15,12 @@ pub fn prefix(suite: &SuiteSettings, settings: &Settings) -> String {
 }
 
 /// The suite's benchmarks, by the names of their cases.
-pub fn benchmarks(suite: &SuiteSettings, place: Place<'_>, method: &Method) -> Result<IndexMap<String, Member>> {
+pub fn benchmarks(suite: &SuiteSettings, place: Place<'_>, method: &Method) -> Result<Found> {
     let wanted = Suite { framework: suite.framework, filter: suite.filter.clone(), command: suite.args.clone() };
     let found = suites::benchmarks(&wanted, place, &method.for_suites())?;
     let prefix = prefix(suite, &method.settings);
-    Ok(found.into_iter().map(|(name, member)| (format!("{prefix}{name}"), member)).collect())
+    let members = found.members.into_iter().map(|(name, member)| (format!("{prefix}{name}"), member)).collect();
+    Ok(Found { members, skipped: found.skipped.iter().map(|name| format!("{prefix}{name}")).collect() })
 }
 
 /// A benchmark's process also starts the framework, and runs for as long as that chooses. So the metrics, the budget

@@ -108,7 +108,7 @@ declare_settings! {
         /// The program is not the repository's: the sides differ only in the files that it reads
         #[setting(switch)]
         pub shared_program: bool,
-        /// Judge only these: wall, cpu, memory, instructions, or the name of a --metric
+        /// Judge commands only by these: wall, cpu, memory, instructions, or a --metric. For suites: time, allocations, allocated
         #[setting(flag("NAME"), commas)]
         pub only: Vec<String>,
         /// Run this shell line once before all runs, untimed. What it leaves running lives until the end

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::file::WorkloadFile;
@@ -12,7 +11,7 @@ use super::program::{Method, Timed, with_pipefail};
 use super::same_output::ExpectedOutput;
 use super::selection;
 use super::settings::{Settings, SuiteSettings};
-use super::suites::{self, Place};
+use super::suites::{self, Found, Place};
 use crate::harness::{Case, Comparison, Contender, Failure, Metrics, Recipe, SIDES, Side, Tree, Trial, Workload};
 use crate::harness::{Progress, Results, explain, is_native, require_native_profiler};
 use crate::settings::{Keys, keys_of};
@@ -97,7 +96,7 @@ impl Program {
         let current = names_in(self.settings());
         let own = self.settings_in(tree).map_or(Vec::new(), |own| names_in(&own));
         let dropped = own.iter().filter(|name| !current.contains(name)).join(", ");
-        let not_measured = if dropped.is_empty() { dropped } else { format!(". No longer measured: {dropped}") };
+        let not_measured = if dropped.is_empty() { dropped } else { format!(". Not measured: {dropped}") };
         Some(format!(
             "the {} has another {}: only its build is used, and the checkout's says what is measured and what fails{not_measured}",
             SIDES[place],
@@ -192,17 +191,18 @@ impl Program {
         let is_unlisted = sides.map(|side| self.settings_in(&side.tree).is_some_and(lacks_suite));
         let find = |place: usize| match selection::benchmarks(suite, Place::Side(sides[place]), &self.method) {
             // The suite is newer than this side.
-            Err(Error::Invalid(_)) if is_unlisted[place] && !is_unlisted[1 - place] => Ok(IndexMap::new()),
+            Err(Error::Invalid(_)) if is_unlisted[place] && !is_unlisted[1 - place] => Ok(Found::default()),
             found => found.map_err(|error| {
                 error.reworded(|why| format!("the {} cannot run its {} suite: {why}", SIDES[place], suite.name()))
             }),
         };
         let benchmarks = [find(0)?, find(1)?];
-        let names = benchmarks.iter().rev().flat_map(|side| side.keys()).unique().collect_vec();
+        let running = benchmarks.iter().rev().flat_map(|side| side.members.keys());
+        let names = running.chain(&benchmarks[1].skipped).unique().collect_vec();
         require(!names.is_empty(), format_args!("neither side has a {}", suite.wanted()))?;
         let compare = |name: &String| {
             let contenders = || {
-                benchmarks.each_ref().map(|side| match side.get(name) {
+                benchmarks.each_ref().map(|side| match side.members.get(name) {
                     Some(benchmark) => Box::new(benchmark.clone()) as Box<dyn Contender>,
                     None => Box::new(Absent),
                 })
@@ -241,7 +241,7 @@ struct Absent;
 
 impl Contender for Absent {
     fn trial(&self) -> Result<Trial, Failure> {
-        Err(Failure::Skipped("no benchmark has that name".to_owned()))
+        Err(Failure::Skipped("it lacks or skips the benchmark".to_owned()))
     }
 
     fn exists(&self) -> bool {

@@ -15,8 +15,7 @@ pub trait Benchmark: Serialize + DeserializeOwned + 'static {
     /// One process then runs several benchmarks. Otherwise each has its own.
     const IS_SLOW_TO_START: bool = false;
 
-    /// Builds the suite, and finds the benchmarks that match the filter. One that skips itself is left out, so that a
-    /// gate treats it as missing from that side. One that fails is an error.
+    /// Builds the suite, and finds the benchmarks that match the filter. One that fails is an error.
     fn find(site: &Site) -> Result<Listing<Self>>;
 
     fn name(&self) -> String;
@@ -44,6 +43,8 @@ pub trait Benchmark: Serialize + DeserializeOwned + 'static {
 #[derive(Serialize, Deserialize)]
 pub struct Listing<B> {
     pub benchmarks: Vec<B>,
+    /// The names of those that skipped themselves, as they may for lack of a file that only the checkout has.
+    pub skipped: Vec<String>,
     /// The code that they run, where a run does not open it: it is compiled to a place outside the tree.
     pub sources: Vec<PathBuf>,
 }

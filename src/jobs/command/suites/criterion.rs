@@ -94,7 +94,7 @@ impl Benchmark for Function {
                 benchmarks.push(Self { executable: executable.clone(), id, flags: flags.clone(), selector, place });
             }
         }
-        Ok(Listing { benchmarks, sources: Vec::new() })
+        Ok(Listing { benchmarks, skipped: Vec::new(), sources: Vec::new() })
     }
 
     fn name(&self) -> String {

@@ -1,6 +1,6 @@
 //! Go's `testing` package. Each package's test binary is built once, and then run without `go`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -20,6 +20,9 @@ const RUN: &str = "-test.run=^$ -test.v -test.benchmem";
 const MEASURING_TIME: &str = "50ms";
 /// A side takes the other's number of iterations, unless its own differs by more than this factor.
 const MAX_STRETCH: u64 = 8;
+/// The runtime itself makes up to this many allocations during a run, with this many bytes in all.
+const STRAY_ALLOCATIONS: f64 = 16.0;
+const STRAY_BYTES: f64 = 16_384.0;
 /// The flags of `go test` that take no value.
 const SWITCHES: &str = "a asan benchmem buildvcs cover json linkshared modcacherw msan race short trimpath v work x";
 /// We set these ourselves.
@@ -30,6 +33,8 @@ const SOURCES: &str = "{{if not .Standard}}{{range .GoFiles}}{{$.Dir}}/{{.}}\n{{
 /// A line such as `BenchmarkParse/small-8   1000   1204 ns/op   16 B/op   1 allocs/op`.
 static RESULT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)(Benchmark\S*) *\t *([0-9]+)\t(.*)$").expect("the pattern is valid"));
+static SKIP: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\s*--- SKIP: (Benchmark\S*)").expect("the pattern is valid"));
 
 #[derive(Serialize, Deserialize)]
 pub struct Function {
@@ -70,13 +75,16 @@ struct GoTest {
 
 impl Benchmark for Function {
     fn find(site: &Site) -> Result<Listing<Self>> {
-        let command = GoTest::parse(&site.command_or("go test ./..."))?;
+        let mut command = GoTest::parse(&site.command_or("go test ./..."))?;
+        if site.command.is_empty() {
+            command.packages = usual_packages(site, &command)?;
+        }
         let listed = site.build("go list", command.with(&["list", "-json"], &command.packages))?;
         let packages: Vec<Package> = serde_json::Deserializer::from_str(&listed)
             .into_iter()
             .try_collect()
             .map_err(|error| Error::invalid(format!("go list printed no packages: {error}")))?;
-        let mut listing = Listing { benchmarks: Vec::new(), sources: Vec::new() };
+        let mut listing = Listing { benchmarks: Vec::new(), skipped: Vec::new(), sources: Vec::new() };
         for package in packages.into_iter().filter(Package::has_benchmarks) {
             let target = [package.import_path];
             let path = site.path(&format!("{}.test", digest(&target)));
@@ -86,7 +94,7 @@ impl Benchmark for Function {
                 package: site.relative(&package.dir),
                 directory: package.dir,
             };
-            listing.benchmarks.extend(binary.benchmarks(site, &target[0])?);
+            binary.list(site, &target[0], &mut listing)?;
             let sources = site.build("go list", command.with(&["list", "-deps", "-test", "-f", SOURCES], &target))?;
             listing.sources.extend(sources.lines().map(PathBuf::from));
         }
@@ -94,10 +102,7 @@ impl Benchmark for Function {
     }
 
     fn name(&self) -> String {
-        match self.binary.package.as_str() {
-            "" => self.id.clone(),
-            package => format!("{package}: {}", self.id),
-        }
+        self.binary.name_of(&self.id)
     }
 
     fn invocation(site: &Site, chosen: &[&Self]) -> Result<Invocation> {
@@ -133,8 +138,15 @@ impl Function {
 }
 
 impl Binary {
+    fn name_of(&self, id: &str) -> String {
+        match self.package.as_str() {
+            "" => id.to_owned(),
+            package => format!("{package}: {id}"),
+        }
+    }
+
     /// Only a run shows the sub-benchmarks.
-    fn benchmarks(&self, site: &Site, name: &str) -> Result<Vec<Function>> {
+    fn list(&self, site: &Site, name: &str, listing: &mut Listing<Function>) -> Result<()> {
         // Go adds this number to each name, unless it is 1. We must know it to tell it from a name's own ending.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = site.variable("GOMAXPROCS").and_then(|given| given.parse().ok()).unwrap_or(cores);
@@ -150,7 +162,9 @@ impl Binary {
             id: found[1].strip_suffix(&ending).unwrap_or(&found[1]).to_owned(),
             iterations: found[2].parse().unwrap_or(1),
         });
-        Ok(functions.collect())
+        listing.benchmarks.extend(functions);
+        listing.skipped.extend(SKIP.captures_iter(&output).map(|found| self.name_of(&found[1])));
+        Ok(())
     }
 
     /// Of two flags with one name, the later counts.
@@ -212,19 +226,36 @@ impl GoTest {
     }
 }
 
+/// All packages in and below the current folder. In a workspace, `./...` alone would leave out the other modules.
+fn usual_packages(site: &Site, command: &GoTest) -> Result<Vec<String>> {
+    let modules = site.build("go list", command.with(&["list", "-m", "-f", "{{.Dir}}"], &[]))?;
+    let modules = modules.lines().filter(|line| !line.is_empty()).map(Path::new).collect_vec();
+    let below = modules.iter().filter(|module| module.starts_with(&site.directory) && **module != site.directory);
+    let mut packages = below.map(|module| format!("./{}/...", site.relative(module))).collect_vec();
+    if packages.is_empty() || modules.iter().any(|module| site.directory.starts_with(module)) {
+        packages.insert(0, "./...".to_owned());
+    }
+    Ok(packages)
+}
+
 /// How many iterations the benchmark ran, and what one took.
 fn result_of(id: &str, output: &str) -> Option<(u64, Iteration)> {
     let is_threads = |ending: &str| ending.strip_prefix('-').is_some_and(|number| number.parse::<u32>().is_ok());
     let is_named = |name: &str| name.strip_prefix(id).is_some_and(|ending| ending.is_empty() || is_threads(ending));
     let found = RESULT.captures_iter(output).find(|found| is_named(&found[1]))?;
     let figure = |unit: &str| found[3].split('\t').find_map(|cell| cell.strip_suffix(unit)?.trim().parse::<f64>().ok());
+    let count: u64 = found[2].parse().ok()?;
+    // Over the few iterations of a slow benchmark, the runtime's own allocations are not rounded away.
+    let is_within = |unit, most| figure(unit).is_some_and(|each| each * count as f64 <= most);
+    let is_stray = is_within(" allocs/op", STRAY_ALLOCATIONS) && is_within(" B/op", STRAY_BYTES);
+    let own = |unit| figure(unit).map(|each| if is_stray { 0.0 } else { each });
     let iteration = Iteration {
         seconds: figure(" ns/op")? / 1e9,
-        allocations: figure(" allocs/op"),
-        allocated_bytes: figure(" B/op"),
+        allocations: own(" allocs/op"),
+        allocated_bytes: own(" B/op"),
         ..Iteration::default()
     };
-    Some((found[2].parse().ok()?, iteration))
+    Some((count, iteration))
 }
 
 #[test]
@@ -237,6 +268,15 @@ fn a_result_is_found_by_its_whole_name_among_other_output() {
     assert_eq!(result_of("BenchmarkSum/size-1", output), Some((500, small)));
     assert_eq!(result_of("BenchmarkSum/size-10", output).unwrap().1.seconds, 0.25e-9);
     assert_eq!(["BenchmarkSum", "BenchmarkSkips"].map(|id| result_of(id, output)), [None, None]);
+}
+
+#[test]
+fn what_the_runtime_allocates_in_a_run_of_few_iterations_counts_as_nothing() {
+    let bytes = |figures: &str| {
+        result_of("BenchmarkA", &format!("BenchmarkA\t2\t9 ns/op\t{figures}")).unwrap().1.allocated_bytes
+    };
+    let runs = ["2660 B/op\t3 allocs/op", "90000 B/op\t1 allocs/op", "800 B/op\t50 allocs/op"];
+    assert_eq!(runs.map(bytes), [0.0, 90_000.0, 800.0].map(Some));
 }
 
 #[test]

@@ -70,6 +70,7 @@ struct Row {
 impl Benchmark for Instance {
     fn find(site: &Site) -> Result<Listing<Self>> {
         let mut benchmarks = Vec::new();
+        let mut skipped = Vec::new();
         let mut commands = vec![site.command.clone()];
         if site.command.is_empty() {
             commands =
@@ -85,13 +86,14 @@ impl Benchmark for Instance {
             let is_filter_valid = !finished.stderr.contains("Could not compile benchmark re");
             require(is_filter_valid, format_args!("{program} cannot read the filter as a regular expression"))?;
             let rows = rows_in(&report, &program)?;
+            skipped.extend(rows.iter().filter(|row| row.skipped).map(|row| row.run_name.clone()));
             for (index, row) in rows.iter().enumerate().filter(|(_, row)| !row.skipped) {
                 let name = row.run_name.clone();
                 let place = rows[..index].iter().filter(|earlier| earlier.run_name == name).count();
                 benchmarks.push(Self { command: command.clone(), program: program.clone(), name, place });
             }
         }
-        Ok(Listing { benchmarks, sources: Vec::new() })
+        Ok(Listing { benchmarks, skipped, sources: Vec::new() })
     }
 
     fn name(&self) -> String {

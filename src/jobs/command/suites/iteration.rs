@@ -1,6 +1,6 @@
 //! What is measured of one iteration of a benchmark.
 
-use crate::harness::{Finished, Metric, Metrics, Trial, Unit};
+use crate::harness::{Finished, Metric, Metrics, START_SECONDS, Trial, Unit, Usage};
 use crate::jobs::command::metrics::cost;
 
 const SECONDS: &str = "iteration_seconds";
@@ -57,7 +57,9 @@ impl Iteration {
 
 /// How many cores the process kept busy.
 pub fn cpu_share(finished: &Finished) -> f64 {
-    finished.usage.cpu_seconds / finished.usage.seconds
+    let Usage { seconds, cpu_seconds, .. } = finished.usage;
+    // What it used before its clock started would make a short run look as if it had a second thread.
+    (cpu_seconds - START_SECONDS).max(cpu_seconds.min(seconds)) / seconds
 }
 
 #[test]

@@ -15,5 +15,6 @@ mod site;
 mod vitest;
 
 pub use iteration::metrics;
+pub use process::Found;
 pub use registry::{Suite, benchmarks};
 pub use site::Place;

@@ -27,6 +27,8 @@ pub struct Entry {
 struct Report {
     benchmarks: Vec<Measured>,
     #[serde(default)]
+    skipped: Vec<String>,
+    #[serde(default)]
     sources: Vec<PathBuf>,
 }
 
@@ -60,8 +62,8 @@ pub fn count(site: &Site, length: Length) -> Result<u64> {
 
 pub fn list<B>(site: &Site, invocation: Invocation, wrap: fn(Entry) -> B) -> Result<Listing<B>> {
     site.first_run(site.framework, request(site, invocation, &[])?)?;
-    let Report { benchmarks, sources } = report(site)?;
-    Ok(Listing { benchmarks: benchmarks.into_iter().map(|measured| wrap(measured.entry)).collect(), sources })
+    let Report { benchmarks, skipped, sources } = report(site)?;
+    Ok(Listing { benchmarks: benchmarks.into_iter().map(|measured| wrap(measured.entry)).collect(), skipped, sources })
 }
 
 pub fn read(site: &Site, chosen: &[&Entry]) -> Result<Vec<Option<Iteration>>> {

@@ -15,8 +15,15 @@ use super::site::Site;
 use crate::harness::{Clock, Failure, Finished, Invocation, Length, Member, Session, TimedProcess, Trial};
 use crate::support::error::{Error, Result};
 
-pub fn members<B: Benchmark>(site: Site) -> Result<IndexMap<String, Member>> {
-    let Listing { benchmarks, sources } = site.cached(|| B::find(&site))?;
+/// A suite's benchmarks, by their names.
+#[derive(Default)]
+pub struct Found {
+    pub members: IndexMap<String, Member>,
+    pub skipped: Vec<String>,
+}
+
+pub fn members<B: Benchmark>(site: Site) -> Result<Found> {
+    let Listing { benchmarks, skipped, sources } = site.cached(|| B::find(&site))?;
     let names = distinct_names(&benchmarks);
     let site = Rc::new(site);
     let sources = Rc::new(sources);
@@ -34,7 +41,7 @@ pub fn members<B: Benchmark>(site: Site) -> Result<IndexMap<String, Member>> {
         });
         members.extend((0..count).map(|place| Member { process: process.clone(), place }));
     }
-    Ok(names.into_iter().zip(members).collect())
+    Ok(Found { members: names.into_iter().zip(members).collect(), skipped })
 }
 
 /// Benchmarks of one name are told apart by their programs, and then by their order.

@@ -1,11 +1,8 @@
 //! The way from a suite to its benchmarks, for each framework.
 
-use indexmap::IndexMap;
-
-use super::process::members;
+use super::process::{Found, members};
 use super::site::{Place, Site};
 use super::{criterion, go, google, pytest, vitest};
-use crate::harness::Member;
 use crate::jobs::command::framework::Framework;
 use crate::jobs::command::program::Method;
 use crate::support::error::Result;
@@ -20,7 +17,7 @@ pub struct Suite {
 }
 
 /// Builds the suite, and gives the benchmarks that match its filter by their names. There may be none.
-pub fn benchmarks(suite: &Suite, place: Place<'_>, method: &Method) -> Result<IndexMap<String, Member>> {
+pub fn benchmarks(suite: &Suite, place: Place<'_>, method: &Method) -> Result<Found> {
     let site = Site::new(suite.framework.name(), &suite.filter, &suite.command, place, method)?;
     let found = match suite.framework {
         Framework::Criterion => members::<criterion::Function>(site),

@@ -40,6 +40,8 @@ OVERRIDDEN: dict[str, object] = {
 cpu_readings: list[float] = []
 measured: list[dict[str, object]] = []
 failures: list[str] = []
+skipped: list[str] = []
+always_skipped: set[str] = set()
 
 
 def timer() -> float:
@@ -100,6 +102,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     else:
         benchmarks = (item for item in items if "benchmark" in getattr(item, "fixturenames", ()))
         items[:] = [item for item in benchmarks if re.search(REQUEST["filter"], item.nodeid)]
+    always_skipped.update(item.nodeid for item in items if item.get_closest_marker("skip"))
     # One collection of pytest's own objects takes as long as a whole benchmark, and would hit whichever is running.
     gc.collect()
     gc.freeze()
@@ -131,6 +134,9 @@ def pytest_collectreport(report: pytest.CollectReport) -> None:
 
 def pytest_runtest_logreport(report: pytest.TestReport) -> None:
     note_failure(report)
+    # A mark with no condition skips it everywhere.
+    if report.skipped and report.nodeid not in always_skipped:
+        skipped.append(report.nodeid)
 
 
 def pytest_sessionfinish() -> None:
@@ -140,4 +146,4 @@ def pytest_sessionfinish() -> None:
     modules = [] if ORDER else [module for module in sys.modules.values() if issubclass(type(module), type(sys))]
     files = [object.__getattribute__(module, "__dict__").get("__file__") for module in modules]
     sources = [os.path.abspath(file) for file in files if isinstance(file, str)]
-    Path(REQUEST["report"]).write_text(json.dumps({"benchmarks": measured, "sources": sources}))
+    Path(REQUEST["report"]).write_text(json.dumps({"benchmarks": measured, "skipped": skipped, "sources": sources}))
