@@ -18,12 +18,11 @@ from stored import ROOT, Result, show, sized
 WORDSTORM = str(Path(os.environ["WORDSTORM"]).resolve())
 # The whole gate then ends within 15 s.
 SHORT = f"--max-time={sized(14, 0)}s"
-COUNT_WORDS = """import collections
-
-counts = collections.Counter()
+COUNT_WORDS = """counts = dict()
 for number in range({steps}):
     for word in f"Item {{number % 5000}} of order {{number % 77}}.".lower().split():
-        counts[word.strip(".")] += 1
+        word = word.strip(".")
+        counts[word] = counts.get(word, 0) + 1
 """
 FUNCTION = """
 def work_{number}():
@@ -82,7 +81,7 @@ def gzip() -> Result:
 
 
 def python() -> Result:
-    steps = sized(70_000, 10)
+    steps = sized(75_000, 10)
     base, more = ({"count.py": COUNT_WORDS.format(steps=steps * percent // 100)} for percent in (100, 105))
     return more_and_same(base, more, [SHORT, "--min-effect=2%", "--", sys.executable, "-S", "count.py"])
 

@@ -9,7 +9,7 @@ use rand::seq::SliceRandom;
 use super::contender::{by_process, run_together};
 use super::results::measurement::aggregate;
 use super::results::ratios::{Compared, Ratios};
-use super::shared_core::{BENT, PARALLEL, SharedCore, Sharing, find_sharing, refusal_notices};
+use super::shared_core::{PARALLEL, SharedCore, Sharing, find_sharing, refusal_notices};
 use super::stats::pairs::MIN_PAIRS;
 use super::{Adaptive, Aggregate, Case, Contender, Failure, Job, Measurement};
 use super::{Metric, Metrics, Progress, Results, Trial};
@@ -188,19 +188,15 @@ impl Rounds<'_> {
     /// Sharpens a row's ratios of times with a run on one core with its baseline, where that is sound.
     fn share_core(&mut self, row: usize, [baseline, own]: [&dyn Contender; 2]) {
         let Some(compared) = self.compared(&self.rows[row]) else { return };
-        let times = self.metrics.declared.iter().filter(|metric| metric.cpu_key.is_some());
-        let times =
-            times.map(|metric| (metric, compared.pairs(metric))).filter(|(_, pairs)| pairs.has_parts()).collect_vec();
+        let times = self.metrics.declared.iter().filter(|metric| compared.pairs(metric).has_parts()).collect_vec();
         // The first rounds show whether the work has one thread.
         let is_due = !times.is_empty() && compared.rounds[1].len() >= MIN_PAIRS;
         if !is_due || self.rows[row].sharing.is_refused() || interrupt::is_requested() {
             return;
         }
-        let is_parallel = |trial: &Trial| times.iter().any(|(metric, _)| trial.is_parallel(metric));
+        let is_parallel = |trial: &Trial| times.iter().any(|metric| trial.is_parallel(metric));
         let sharing = if compared.rounds.into_iter().flatten().any(is_parallel) {
             Sharing::Refused(PARALLEL.to_owned())
-        } else if times.iter().any(|(_, pairs)| pairs.is_contradicted()) {
-            Sharing::Refused(BENT.to_owned())
         } else if self.rows[row].sharing == Sharing::Untried {
             find_sharing([&[baseline], &[own]])
         } else {

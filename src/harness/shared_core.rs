@@ -19,9 +19,8 @@ use crate::support::time::Micros;
 /// A run on a shared core, or a traced one, may take this many times its usual timeout.
 const SLOWDOWN: i64 = 3;
 
-/// The reasons for a refusal that the figures of ordinary pairs give.
+/// The reason for a refusal that the figures of ordinary pairs give.
 pub const PARALLEL: &str = "the work uses several cores";
-pub const BENT: &str = "the change in CPU time was another on one core, where the two share its caches";
 
 /// Whether some contenders may run on one core with their rivals.
 #[derive(Clone, Default, PartialEq)]
@@ -47,7 +46,7 @@ pub fn refusal_notices<'a>(refusals: impl Iterator<Item = (String, &'a str)>) ->
     }
     let notice = |(reason, labels): (&str, Vec<String>)| {
         let others = if labels.len() > 1 { format!(" and {} more", labels.len() - 1) } else { String::new() };
-        format!("{}{others} ran only in turn, which is less precise than on a shared core: {reason}", labels[0])
+        format!("{}{others}: judged only in turn, which is less precise than on a shared core: {reason}", labels[0])
     };
     by_reason.into_iter().map(notice).collect()
 }

@@ -52,7 +52,7 @@ fn programs_that_could_collide_never_run_together() {
     ];
     at_once(cases, |(line, flags, reason)| {
         let scratch = Scratch::new();
-        assert_contains(&gate(&scratch, line, flags).ok().err, &["ran only in turn", reason]);
+        assert_contains(&gate(&scratch, line, flags).ok().err, &["judged only in turn", reason]);
         assert_eq!(scratch.read("base/together") + &scratch.read("head/together"), "");
     });
 }

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::outcome::{Check, crash};
 use super::rules::Rules;
-use crate::harness::shared_core::{BENT, PARALLEL, Sharing};
+use crate::harness::shared_core::{PARALLEL, Sharing};
 use crate::harness::standard::{ALERT_LATENCY_P99, ERRORS, LATENCY_P99, ROWS_RIGHT};
 use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict};
-use crate::harness::stats::pairs::{MIN_PAIRS, PairKind, Pairs};
+use crate::harness::stats::pairs::{MIN_PAIRS, PairKind};
 use crate::harness::stats::summary::{mean, median};
 use crate::harness::{Better, Comparison, Failure, Gated, Measurement, Metric, SIDES, Trial};
 use crate::support::error::Result;
@@ -181,7 +181,6 @@ impl<'a> Evidence<'a> {
         for (trials, trial) in self.outcomes.iter_mut().flatten().zip([base, head]) {
             trials.push(trial);
         }
-        self.check_agreement();
     }
 
     pub fn add_shared_pair(&mut self, [base, head]: [Trial; 2]) {
@@ -194,13 +193,6 @@ impl<'a> Evidence<'a> {
             if let Some((before, after)) = base.cpu_time(metric).zip(head.cpu_time(metric)) {
                 paired.add(|pairs| pairs.add_shared(before, after));
             }
-        }
-        self.check_agreement();
-    }
-
-    fn check_agreement(&mut self) {
-        if self.paired.iter().map(|(_, paired)| &paired.pairs).any(Pairs::is_contradicted) {
-            self.set_sharing(Sharing::Refused(BENT.to_owned()));
         }
     }
 
@@ -222,6 +214,7 @@ impl<'a> Evidence<'a> {
         let (_, paired) = times.next().filter(|_| self.both_answered() && self.rules.pairs.is_none())?;
         match &self.sharing {
             Sharing::Refused(reason) => Some(reason),
+            _ if paired.pairs.is_contradicted() => Some("on one core, the change in CPU time was clearly another"),
             _ => (!paired.pairs.has_parts()).then_some("the CPU time of one iteration is not known"),
         }
     }

@@ -77,8 +77,7 @@ impl Paired {
     pub fn add(&mut self, add: impl FnOnce(&mut Pairs)) {
         if self.is_open() {
             add(&mut self.pairs);
-            // A contradiction is about to cost the shared pairs, so they must not decide.
-            if self.stops_early && LOOKS.contains(&self.pairs.total()) && !self.pairs.is_contradicted() {
+            if self.stops_early && LOOKS.contains(&self.pairs.total()) {
                 self.verdict = self.look();
             }
         }

@@ -101,11 +101,11 @@ impl Pairs {
 
     /// The number of pairs on a shared core, if the estimate rests on them.
     pub fn deciding_shared_pairs(&self) -> Option<usize> {
-        let count = self.shared_log_ratios.len();
-        (self.has_parts() && count >= MIN_PAIRS).then_some(count)
+        self.shared(AGREEMENT).filter(|_| !self.is_contradicted()).map(|_| self.shared_log_ratios.len())
     }
 
-    /// Whether sharing the core, and so its caches, has clearly bent the change in CPU time.
+    /// Whether sharing the core, and so its caches, has clearly bent the change in CPU time. Among many benchmarks some
+    /// seem so by chance, and further ordinary pairs then lift it.
     pub fn is_contradicted(&self) -> bool {
         let both = of_blocks(&self.cpu_log_ratios, AGREEMENT).zip(self.shared(AGREEMENT));
         both.is_some_and(|(one, other)| (one.centre - other.centre).abs() > one.half_width + other.half_width)
@@ -113,13 +113,13 @@ impl Pairs {
 
     /// The two runs of such a pair are at the same time, so each pair counts by itself.
     fn shared(&self, confidence: f64) -> Option<Estimate> {
-        self.deciding_shared_pairs()?;
-        trimmed_mean(self.shared_log_ratios.clone(), confidence)
+        let has_enough = self.has_parts() && self.shared_log_ratios.len() >= MIN_PAIRS;
+        trimmed_mean(self.shared_log_ratios.clone(), confidence).filter(|_| has_enough)
     }
 
     /// What the changes in CPU time and in waiting each add to the base's time, as shares of it.
     fn changes(&self, confidence: f64) -> Option<[Estimate; 2]> {
-        let shared = self.shared(confidence)?;
+        let shared = self.shared(confidence).filter(|_| !self.is_contradicted())?;
         let share = median(&self.cpu_shares)?;
         let cpu = Estimate {
             centre: share * shared.centre.exp_m1(),
@@ -148,7 +148,8 @@ impl Pairs {
     /// The kind of pair that would narrow the interval most, if the sides may share a core.
     pub fn wanted(&self, confidence: f64) -> PairKind {
         let ordinary = self.count(PairKind::Ordinary);
-        let is_ordinary_due = ordinary < MIN_PAIRS || ordinary * ORDINARY_EVERY < self.total();
+        let is_ordinary_due =
+            ordinary < MIN_PAIRS || ordinary * ORDINARY_EVERY < self.total() || self.is_contradicted();
         let is_waiting_vaguer =
             self.changes(confidence).is_some_and(|[cpu, waiting]| waiting.half_width > cpu.half_width);
         if !self.has_parts() || is_ordinary_due || is_waiting_vaguer {
@@ -190,7 +191,9 @@ mod tests {
 
     #[test]
     fn ordinary_pairs_contradict_a_shared_core_that_hides_a_change() {
-        assert!(pairs(TimeParts { cpu: 2.0, waiting: 1.0, queued: None }, 1.0).is_contradicted());
+        let hidden = pairs(TimeParts { cpu: 2.0, waiting: 1.0, queued: None }, 1.0);
+        assert_eq!((hidden.deciding_shared_pairs(), hidden.wanted(0.99)), (None, PairKind::Ordinary));
+        assert!(hidden.estimate(0.99).unwrap().centre > 0.3);
         assert!(!pairs(TimeParts { cpu: 2.0, waiting: 1.0, queued: None }, 2.0).is_contradicted());
     }
 }
