@@ -9,7 +9,7 @@ use super::metrics::metrics;
 use super::settings::{JOB_NAME, Settings, SettingsLayer, SuiteSettings};
 use crate::harness::git::git;
 use crate::harness::{Tree, Workload};
-use crate::settings::{Layer, empty_layer};
+use crate::settings::empty_layer;
 use crate::support::error::{Context, Result};
 use crate::support::units::require;
 
