@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from neighbour import busy_neighbour
@@ -66,10 +67,11 @@ def rounded(value: object) -> object:
 
 
 def more_and_same(base: Files, more: Files, arguments: list[str]) -> Result:
-    return {
-        "more": [gate([base, more], arguments) for _ in range(sized(20, 1))],
-        "same": [gate([base, base], arguments) for _ in range(sized(100, 1))],
-    }
+    slower = [gate([base, more], arguments) for _ in range(sized(20, 1))]
+    # Two at a time halve the wait, and are more noise for each other.
+    with ThreadPoolExecutor(2) as pool:
+        same = list(pool.map(lambda _: gate([base, base], arguments), range(sized(100, 1))))
+    return {"more": slower, "same": same}
 
 
 def gzip() -> Result:

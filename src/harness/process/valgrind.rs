@@ -20,7 +20,10 @@ use crate::support::time::Micros;
 
 /// A program takes up to about this many times as long under callgrind.
 const SLOWDOWN: i64 = 100;
-const FLAGS: [&str; 4] = ["--quiet", "--tool=callgrind", "--trace-children=yes", "--vgdb=no"];
+/// A profile only adds to a verdict that is known, so it is waited for only this many times the timeout.
+const PROFILE_SLOWDOWN: i64 = 10;
+/// Valgrind runs one thread at a time. Unless they take turns, one that spins, as Go's do, can starve the rest for ever.
+const FLAGS: [&str; 5] = ["--quiet", "--tool=callgrind", "--trace-children=yes", "--vgdb=no", "--fair-sched=try"];
 const PROFILE_FLAGS: [&str; 4] =
     ["--compress-strings=no", "--compress-pos=no", "--separate-recs=1", "--collect-systime=yes"];
 /// The functions of the C library, and of Go, that copy a process or replace its program.
@@ -47,7 +50,7 @@ pub fn count(launcher: &Launcher, invocation: &Invocation, name: &str) -> Result
     let total = std::thread::spawn(|| total_of(reader));
 
     let flags = ["--combine-dumps=yes".to_owned(), format!("--callgrind-out-file={}", os::path_of_descriptor(&writer))];
-    let finished = run(launcher, invocation, name, &flags)?;
+    let finished = run(launcher, invocation, name, &flags, SLOWDOWN)?;
     drop(writer);
     match total.join() {
         Ok(Ok(total @ 1..)) => Ok((finished, total)),
@@ -72,7 +75,7 @@ pub fn profile(
     let has_ended = AtomicBool::new(false);
     let finished = std::thread::scope(|scope| {
         scope.spawn(|| set_dumps_aside(folder, &has_ended));
-        let finished = run(launcher, &invocation, name, &flags);
+        let finished = run(launcher, &invocation, name, &flags, PROFILE_SLOWDOWN);
         has_ended.store(true, Ordering::Relaxed);
         finished
     })?;
@@ -97,13 +100,19 @@ fn set_dumps_aside(folder: &Path, has_ended: &AtomicBool) {
     }
 }
 
-fn run(launcher: &Launcher, invocation: &Invocation, name: &str, flags: &[String]) -> Result<Finished, Failure> {
+fn run(
+    launcher: &Launcher,
+    invocation: &Invocation,
+    name: &str,
+    flags: &[String],
+    slowdown: i64,
+) -> Result<Finished, Failure> {
     let mut arguments = vec!["valgrind".to_owned()];
     arguments.extend(FLAGS.map(str::to_owned));
     arguments.extend(FORKS_AND_EXECS.map(|function| format!("--dump-before={function}")));
     arguments.extend_from_slice(flags);
     arguments.extend_from_slice(&invocation.arguments);
-    let timeout = Micros(invocation.timeout.0.saturating_mul(SLOWDOWN));
+    let timeout = Micros(invocation.timeout.0.saturating_mul(slowdown));
     // The launcher would kill what is left in a way that gives no count.
     let finished = launcher.run(&Invocation { arguments, timeout, may_leave_processes: true, ..invocation.clone() })?;
     let have_ended = end_gently(&finished.usage.left_running);
