@@ -19,6 +19,7 @@ from stored import ROOT, Result, show, sized
 WORDSTORM = str(Path(os.environ["WORDSTORM"]).resolve())
 # The whole gate then ends within 15 s.
 SHORT = f"--max-time={sized(14, 0)}s"
+LONG = f"--max-time={sized(30, 0)}s"
 COUNT_WORDS = """counts = dict()
 for number in range({steps}):
     for word in f"Item {{number % 5000}} of order {{number % 77}}.".lower().split():
@@ -67,10 +68,10 @@ def rounded(value: object) -> object:
 
 
 def more_and_same(base: Files, more: Files, arguments: list[str]) -> Result:
-    slower = [gate([base, more], arguments) for _ in range(sized(20, 1))]
+    slower = [gate([base, more], [SHORT, *arguments]) for _ in range(sized(20, 1))]
     # Two at a time halve the wait, and are more noise for each other.
     with ThreadPoolExecutor(2) as pool:
-        same = list(pool.map(lambda _: gate([base, base], arguments), range(sized(100, 1))))
+        same = list(pool.map(lambda _: gate([base, base], [LONG, *arguments]), range(sized(100, 1))))
     return {"more": slower, "same": same}
 
 
@@ -78,14 +79,14 @@ def gzip() -> Result:
     size = sized(1_700_000, 1000)
     chance = random.Random(1)
     text = " ".join(f"w{int(chance.paretovariate(0.4))}" for _ in range(size // 2))
-    arguments = [SHORT, "--min-effect=1%", "--shared-program", "--", "gzip", "-c", "input.txt"]
+    arguments = ["--min-effect=1%", "--shared-program", "--", "gzip", "-c", "input.txt"]
     return more_and_same({"input.txt": text[:size]}, {"input.txt": text[: size * 103 // 100]}, arguments)
 
 
 def python() -> Result:
     steps = sized(75_000, 10)
     base, more = ({"count.py": COUNT_WORDS.format(steps=steps * percent // 100)} for percent in (100, 105))
-    return more_and_same(base, more, [SHORT, "--min-effect=2%", "--", sys.executable, "-S", "count.py"])
+    return more_and_same(base, more, ["--min-effect=2%", "--", sys.executable, "-S", "count.py"])
 
 
 def unseen() -> Result:
@@ -99,7 +100,7 @@ def unseen() -> Result:
         "thread": [program(THREADS=2), program()],
         "cache": [program(), program(TABLE_KIB=768)],
     }
-    arguments = [f"--max-time={sized(100, 0)}s", "--min-effect=1%", "--build=cc -O2 -pthread -o unseen unseen.c"]
+    arguments = [LONG, "--min-effect=1%", "--build=cc -O2 -pthread -o unseen unseen.c"]
     arguments += ["--only=wall", "--", "./unseen"]
     return {name: [gate(sides, arguments) for _ in range(sized(5, 1))] for name, sides in heads.items()}
 
