@@ -164,7 +164,8 @@ function fill(steps) {
 }
 describe("a (b", () => bench("c[", () => fill(work)));
 bench("c[", () => fill(1));
-bench.skip("later", () => {});
+bench.todo("later");
+bench.skipIf(true)("on data", () => {});
 "#;
 
 #[test]
@@ -173,6 +174,11 @@ fn vitest() {
     let project = Project::new(&[("speed.bench.js", VITEST)], ("parse.js", "export const work = WORK;\n"));
     project.run(&format!("ln -s {INSTALLED}/node_modules .")).ok();
     let checks = project.with_work(300_000).gate("--include node_modules --vitest");
+    let is_of_skipped = |check: &&Value| !check["contender"].as_str().unwrap().ends_with("c[");
+    let skipped: Vec<_> = checks.iter().filter(is_of_skipped).collect();
+    assert_eq!(skipped.len(), 1, "{skipped:?}");
+    assert_eq!(skipped[0]["contender"], "speed.bench.js > on data");
+    assert_eq!(skipped[0]["verdict"], "undecided");
     assert_eq!(times(&checks), [("speed.bench.js > a (b > c[", true), ("speed.bench.js > c[", false)]);
     project.with_work(-1).run("wordstorm bench --vitest").refused("no steps");
 }

@@ -26,6 +26,12 @@ function* walk(task, names) {
   }
 }
 
+// Vitest gives the same mode to a task that the filter leaves out and to one that skips itself.
+function hasSkippedItself(task, names, pattern) {
+  const isSkipped = !task.tasks && [task.mode, task.result?.state].includes("skip") && task.mode !== "todo";
+  return isSkipped && (!pattern || [" ", " > "].some((joint) => names.join(joint).match(pattern)));
+}
+
 // Up to version 4, a task is a benchmark. From version 5, it is a test that runs any number of them.
 function resultsOf(task) {
   if (task.meta?.benchmark && task.result?.benchmark) {
@@ -61,11 +67,15 @@ export default class Reporter {
       console.error(`error: ${error.message}`);
     }
     const benchmarks = new Map();
+    const skipped = [];
     const key = (file) => `${file.filepath} ${file.projectName}`;
     for (const file of this.vitest.state.getFiles().sort((a, b) => key(a).localeCompare(key(b)))) {
       for (const [task, names] of walk(file, [])) {
         for (const error of task.result?.errors ?? []) {
           console.error(`${[file.name, ...names].join(" > ")} failed: ${error.message}`);
+        }
+        if (hasSkippedItself(task, names, this.vitest.config.testNamePattern)) {
+          skipped.push([file.name, ...names].join(" > "));
         }
         for (const result of resultsOf(task)) {
           const title = [file.name, ...names, ...result.names].join(" > ");
@@ -77,6 +87,6 @@ export default class Reporter {
         }
       }
     }
-    writeFileSync(request.report, JSON.stringify({ benchmarks: [...benchmarks.values()] }));
+    writeFileSync(request.report, JSON.stringify({ benchmarks: [...benchmarks.values()], skipped }));
   }
 }
