@@ -1,6 +1,6 @@
 //! `wordstorm bisect`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -75,6 +75,8 @@ struct Commits {
     last_comparison: Option<Results>,
     /// Its base and its head.
     last_commits: [String; 2],
+    /// The gates' notices, most of which every comparison repeats.
+    said: HashSet<String>,
 }
 
 impl Commits {
@@ -132,6 +134,9 @@ impl Subject for Commits {
             comparisons.iter_mut().for_each(|comparison| comparison.case.min_effect = None);
         }
         let results = harness::gate(self.program.workload(), &comparisons, &rules, &Bar::new())?;
+        for notice in results.notices.iter().filter(|notice| self.said.insert((*notice).clone())) {
+            console::say(notice);
+        }
         let outcome = results.gate.clone().expect("a gate has an outcome");
         self.last_comparison = Some(Results { measured: self.prepared[commits[1]].tree.revision.clone(), ..results });
         self.last_commits = commits.map(str::to_owned);
@@ -175,6 +180,7 @@ impl Bisect {
             prepared: HashMap::new(),
             last_comparison: None,
             last_commits: Default::default(),
+            said: HashSet::new(),
         };
         let hide = |error| harness::without_secrets_of(&workload.layer.keys(), error);
         // A commit that does not build is skipped, and a notice quotes its build.

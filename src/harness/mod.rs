@@ -87,7 +87,7 @@ pub use stats::pairs::MIN_PAIRS;
 pub use system::answers::{Answers, Observed};
 pub use system::running::System;
 pub use system::stream::{LineStream, Topics};
-pub use timed_process::{Clock, Length, Member, TimedProcess};
+pub use timed_process::{Length, Member, TimedProcess};
 pub use trial::{Failure, START_SECONDS, Sample, Trial, figures_of};
 pub use workload::file::{Workload, built_in};
 pub use workload::sweep::{Cell, Sweep};

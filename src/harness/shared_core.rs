@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use tempfile::TempDir;
 
 use super::os::{Resources, launch};
-use super::{Clock, Contender, Failure, Finished, Invocation, Launcher, TimedProcess, Trial, process_of};
+use super::{Contender, Failure, Finished, Invocation, Launcher, TimedProcess, Trial, process_of};
 use crate::support::error::Result;
 use crate::support::files;
 use crate::support::time::Micros;
@@ -87,7 +87,7 @@ impl Rival {
 
     /// What its preparation and its run use.
     fn trace(&self) -> Result<Resources, String> {
-        let invocation = self.process.invocation(&self.places, Clock::Cpu).map_err(|failure| failure.to_string())?;
+        let invocation = self.process.invocation(&self.places).map_err(|failure| failure.to_string())?;
         let session = self.process.session();
         let mut used = Resources::default();
         for (name, invocation) in
@@ -147,7 +147,7 @@ impl SharedCore {
             let Rival { process, places } = &rivals[side];
             process.prepare()?;
             let folder = lanes[side].folder.path().to_owned();
-            let invocation = Invocation { core, folder, ..patient(process.invocation(places, Clock::Cpu)?) };
+            let invocation = Invocation { core, folder, ..patient(process.invocation(places)?) };
             Ok(invocation.with_fixed_seeds(seed))
         };
         let invocations = [invocation_of(0)?, invocation_of(1)?];
@@ -157,7 +157,7 @@ impl SharedCore {
         // Both must have ended before a failure of either is acted on.
         let [base, head] = [0, 1].map(|side| lanes[side].launcher.finish(&invocations[side]));
         let trials_of = |Rival { process, places }: &Rival, finished: Finished| {
-            process.trials(places, Clock::Cpu, &finished.succeeded(&process.name(places))?)
+            process.trials(places, &finished.succeeded(&process.name(places))?)
         };
         Ok([trials_of(&rivals[0], base?)?, trials_of(&rivals[1], head?)?])
     }

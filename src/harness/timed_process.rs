@@ -7,15 +7,6 @@ use std::rc::Rc;
 
 use super::{Failure, Finished, Invocation, Session, Trial};
 
-/// The clock by which a run's figures are wanted.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Clock {
-    /// An ordinary run. It gives every figure, CPU time too.
-    Wall,
-    /// The run shares its core with another, so only its CPU time means anything.
-    Cpu,
-}
-
 /// How long a profiled run of a benchmark goes on.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Length {
@@ -50,10 +41,10 @@ pub trait TimedProcess {
     }
 
     /// The run that measures these members, and as few others as it can.
-    fn invocation(&self, places: &[usize], clock: Clock) -> Result<Invocation, Failure>;
+    fn invocation(&self, places: &[usize]) -> Result<Invocation, Failure>;
 
     /// A trial for each of the places, from a run of that invocation that has succeeded.
-    fn trials(&self, places: &[usize], clock: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure>;
+    fn trials(&self, places: &[usize], finished: &Finished) -> Result<Vec<Trial>, Failure>;
 
     /// A run of one member for a profiler, whose iterations can be counted. A process that does the same work in every
     /// run needs none.
@@ -76,9 +67,9 @@ impl dyn TimedProcess {
     /// An ordinary run.
     pub fn run(&self, places: &[usize]) -> Result<Vec<Trial>, Failure> {
         self.prepare()?;
-        let invocation = self.invocation(places, Clock::Wall)?;
+        let invocation = self.invocation(places)?;
         let finished = self.session().run(&self.name(places), &invocation)?;
-        self.trials(places, Clock::Wall, &finished)
+        self.trials(places, &finished)
     }
 }
 

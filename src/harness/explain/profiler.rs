@@ -9,7 +9,7 @@ use super::profile::Profile;
 use super::project::Project;
 use super::{callgrind, interpreters};
 use crate::harness::process::valgrind;
-use crate::harness::{Clock, Failure, Invocation, Length, Member};
+use crate::harness::{Failure, Invocation, Length, Member};
 use crate::support::child::can_be_run;
 use crate::support::error::Result;
 use crate::support::files;
@@ -96,7 +96,7 @@ impl Subject {
     pub fn record(&self, profiler: Profiler, long: Length) -> Result<Recording, Failure> {
         let Member { process, place } = &self.member;
         let Some(shortest) = process.counted_run(*place, Length::Shortest)? else {
-            return self.run(profiler, process.invocation(&[*place], Clock::Wall)?);
+            return self.run(profiler, process.invocation(&[*place])?);
         };
         let overhead = self.run(profiler, shortest)?;
         let few = process.iterations(*place, Length::Shortest)?;

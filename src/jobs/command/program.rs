@@ -11,7 +11,7 @@ use super::same_output::ExpectedOutput;
 use super::settings::Settings;
 use crate::harness::standard::INSTRUCTIONS;
 use crate::harness::{Case, Contender, Failure, Finished, Instructions, Invocation, Kind, Metrics, Session, Trial};
-use crate::harness::{Clock, Member, TimedProcess, end_of, may_have_pipeline, shell_line};
+use crate::harness::{Member, TimedProcess, end_of, may_have_pipeline, shell_line};
 use crate::settings::Keys;
 use crate::support::error::{Context, Result};
 use crate::support::notice::Notify;
@@ -112,11 +112,11 @@ impl TimedProcess for Timed {
         Some((format!("--prepare {line}"), invocation.clone()))
     }
 
-    fn invocation(&self, _: &[usize], _: Clock) -> Result<Invocation, Failure> {
+    fn invocation(&self, _: &[usize]) -> Result<Invocation, Failure> {
         Ok(self.invocation.clone())
     }
 
-    fn trials(&self, _: &[usize], _: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure> {
+    fn trials(&self, _: &[usize], finished: &Finished) -> Result<Vec<Trial>, Failure> {
         match &self.expected {
             Some(expected) if self.is_first_of_source() => expected.record(&finished.stdout)?,
             Some(expected) => expected.check(&finished.stdout, self.is_source)?,

@@ -12,7 +12,7 @@ use itertools::Itertools;
 use super::benchmark::{Benchmark, Listing};
 use super::iteration::Iteration;
 use super::site::Site;
-use crate::harness::{Clock, Failure, Finished, Invocation, Length, Member, Session, TimedProcess, Trial};
+use crate::harness::{Failure, Finished, Invocation, Length, Member, Session, TimedProcess, Trial};
 use crate::support::error::{Error, Result};
 
 /// A suite's benchmarks, by their names.
@@ -112,12 +112,12 @@ impl<B: Benchmark> TimedProcess for Process<B> {
         }
     }
 
-    fn invocation(&self, places: &[usize], _: Clock) -> Result<Invocation, Failure> {
+    fn invocation(&self, places: &[usize]) -> Result<Invocation, Failure> {
         self.show_sources();
         B::invocation(&self.site, &self.chosen(places)).map_err(crashed)
     }
 
-    fn trials(&self, places: &[usize], _: Clock, finished: &Finished) -> Result<Vec<Trial>, Failure> {
+    fn trials(&self, places: &[usize], finished: &Finished) -> Result<Vec<Trial>, Failure> {
         let iterations = B::read(&self.site, &self.chosen(places), finished).map_err(crashed)?;
         places.iter().zip(iterations).map(|(&place, iteration)| self.trial(place, iteration, finished)).collect()
     }
