@@ -180,7 +180,7 @@ impl DateReader {
             let written = written.ok_or(TimeError::Unreadable)?;
             return self.instant(written, named.map(|(_, name)| name)).ok_or(TimeError::Unreadable);
         }
-        let text = text.trim_matches(['[', ']']);
+        let text = text.trim_start_matches('[').trim_end_matches(']');
         if let Some(scanned) = scan_whole(text) {
             let clock = scanned.clock.unwrap_or_default();
             let local = match scanned.day {

@@ -278,7 +278,7 @@ mod tests {
         for text in ["1969-12-31", &"9".repeat(50)] {
             assert_eq!(read(text), Err(TimeError::OutOfRange), "{text}");
         }
-        for text in ["", "-5", "soon", "1.7E+09", "2015-02-30", "12:30"] {
+        for text in ["", "-5", "soon", "1.7E+09", "2015-02-30", "12:30", "2023-11-14T22:20:1["] {
             assert_eq!(read(text), Err(TimeError::Unreadable), "{text}");
         }
     }
