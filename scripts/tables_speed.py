@@ -30,13 +30,15 @@ def peers() -> str:
         {
             "wordstorm, tweets/s (95%)": lambda key: with_interval(of(key, "segtree")),
             "DuckDB": lambda key: with_interval(of(key, "duckdb")),
+            "DBSP": lambda key: with_interval(of(key, "dbsp")),
             "Flink, after start-up": lambda key: millions(speed(of(key, "flink"))),
             "Flink's start-up": lambda key: f"{of(key, 'flink')['details']['startup_seconds']:.1f} s",
             "The limit": lambda key: with_interval(of(key, "none")),
-            "Against DuckDB (target 18×)": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'duckdb')):.1f}×",
-            "Against Flink (target 30×)": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'flink')):.1f}×",
-            "Peak resident: ours / DuckDB / Flink": lambda key: " / ".join(
-                mib(of(key, algo)["resident_bytes"]) for algo in ["segtree", "duckdb", "flink"]
+            "Against DuckDB": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'duckdb')):.1f}×",
+            "Against DBSP": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'dbsp')):.1f}×",
+            "Against Flink": lambda key: f"{speed(of(key, 'segtree')) / speed(of(key, 'flink')):.1f}×",
+            "Peak resident: ours / DuckDB / DBSP / Flink": lambda key: " / ".join(
+                mib(of(key, algo)["resident_bytes"]) for algo in ["segtree", "duckdb", "dbsp", "flink"]
             ),
         }
     )
@@ -187,7 +189,8 @@ def headlines() -> str:
     held = max(loads_held(), key=speed)
     sketch, exact = find("sketches", algo="filter-track"), find("sketches", algo="panes")
     return (
-        f"- Exact alerts from a file at **{ours} tweets/s**: {against('duckdb')} DuckDB, {against('flink')} Flink.\n"
+        f"- Exact alerts from a file at **{ours} tweets/s**: "
+        f"{against('dbsp')} DBSP, {against('duckdb')} DuckDB, {against('flink')} Flink.\n"
         f"- A fixed load of {millions(speed(held))} tweets/s, with a p99 latency of {held['latency_p99_ms']:.1f} ms.\n"
         f"- A sketch with F1 {score(sketch['f1'])} in {mib(sketch['memory_bytes'])}, "
         f"where exact counting takes {mib(exact['memory_bytes'])}.\n"
