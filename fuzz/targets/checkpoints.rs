@@ -7,8 +7,17 @@ use wordstorm::unstable::*;
 fn shard(algorithm: &Algorithm) -> Shard {
     let sizing = Sizing::Memory(64 << 10);
     let max_bytes = u64::MAX;
-    let spec =
-        Spec { window_ticks: 4, open_ticks: 2, floor: 2, sizing, depth: None, max_bytes, confidence: 0.95, seed: 1 };
+    let spec = Spec {
+        window_ticks: 4,
+        open_ticks: 2,
+        floor: 2,
+        sizing,
+        is_default_size: false,
+        depth: None,
+        max_bytes,
+        confidence: 0.95,
+        seed: 1,
+    };
     let rule =
         Rule::new(Alerting::default(), Threshold::of_count(2), Window { tick: Micros(1), ticks: 4 }, None).unwrap();
     Shard::new(algorithm.counters(&spec, Some(1)).unwrap().remove(0), 2, rule)

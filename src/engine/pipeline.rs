@@ -106,6 +106,7 @@ impl Pipeline {
             open_ticks: self.open_ticks(lateness).min(MAX_OPEN_TICKS),
             floor: rule.floor,
             sizing: counting.sizing(),
+            is_default_size: counting.has_default_size(),
             depth: counting.depth.map(|depth| depth.0 as usize),
             max_bytes: self.max_sketch_bytes()?,
             confidence: counting.confidence.0,

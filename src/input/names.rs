@@ -1,11 +1,23 @@
 //! When two names are the same, and when one looks like a misspelling of the other.
 
+fn is_significant(character: &char) -> bool {
+    !character.is_whitespace() && !matches!(character, '_' | '-')
+}
+
 fn letters(name: &str) -> String {
-    name.chars().filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-')).collect::<String>().to_lowercase()
+    name.chars().filter(is_significant).collect::<String>().to_lowercase()
+}
+
+fn ascii_letters(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(is_significant).map(|letter| letter.to_ascii_lowercase())
 }
 
 /// Names match in any letter case, with or without spaces, hyphens and underscores.
 pub fn same_name(a: &str, b: &str) -> bool {
+    // Finding a file's fields compares thousands of names, and this spares them two allocations each.
+    if a.is_ascii() && b.is_ascii() {
+        return ascii_letters(a).eq(ascii_letters(b));
+    }
     letters(a) == letters(b)
 }
 

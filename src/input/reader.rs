@@ -12,7 +12,7 @@ use super::format::timestamp::TimeReader;
 use super::format::{json, lines, logs, table};
 use super::{Chunk, Feed, MAX_RECORD, Origin, Poll, Records, Sequencer};
 use crate::support::error::{Error, Result};
-use crate::support::simd::Isa;
+use crate::support::simd::{Isa, Utf8Checker};
 use crate::support::units::Size;
 
 /// The parsers for one input.
@@ -38,6 +38,7 @@ pub struct Reader {
     isa: Isa,
     chunk: Chunk,
     parsers: Option<Parsers>,
+    utf8: Utf8Checker,
     line_ends: Vec<u32>,
     records: Records,
     spare: Records,
@@ -51,6 +52,7 @@ impl Reader {
             isa,
             chunk: Chunk::default(),
             parsers: None,
+            utf8: Utf8Checker::new(isa),
             line_ends: Vec::new(),
             records: Records::default(),
             spare: Records::default(),
@@ -126,9 +128,9 @@ impl Reader {
         records.message_times.clone_from(&chunk.message_times);
 
         let repaired;
-        let input = match simdutf8::basic::from_utf8(chunk.bytes()) {
-            Ok(text) => text,
-            Err(_) => {
+        let input = match self.utf8.text_of(chunk.bytes()) {
+            Some(text) => text,
+            None => {
                 let good = chunk.bytes().utf8_chunks().next().map_or(&[][..], |first| first.valid().as_bytes());
                 records.first_bad_utf8 = Some(memchr::memchr_iter(b'\n', good).count() as u64);
                 let lines = chunk.bytes().split(|&byte| byte == b'\n');

@@ -31,7 +31,17 @@ pub fn open_tick(counter: &dyn Counter, closed: Tick, ahead: i64) -> Tick {
 pub fn spec(window_ticks: i64, floor: u64) -> Spec {
     let sizing = Sizing::Memory(1 << 20);
     let max_bytes = u64::MAX;
-    Spec { window_ticks, open_ticks: 3, floor, sizing, depth: None, max_bytes, confidence: 0.95, seed: 5 }
+    Spec {
+        window_ticks,
+        open_ticks: 3,
+        floor,
+        sizing,
+        is_default_size: false,
+        depth: None,
+        max_bytes,
+        confidence: 0.95,
+        seed: 5,
+    }
 }
 
 pub fn counter(name: &str, spec: &Spec) -> Box<dyn Counter> {

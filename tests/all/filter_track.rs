@@ -44,6 +44,27 @@ fn it_is_exact_before_a_flood_and_again_after_it() {
 }
 
 #[test]
+fn at_its_default_size_it_lets_go_of_rare_words_and_keeps_its_bound() {
+    let floor = 1600;
+    let words_kept = |is_default_size| {
+        let mut counter = counter("filter-track", &Spec { is_default_size, ..in_memory(8 << 10, 20, floor) });
+        for tick in 0..30 {
+            let rare = (0..3000).map(|word| (name(3000 * tick as usize + word), 1));
+            let hot = (tick >= 5).then(|| ("hot".to_owned(), 90));
+            add(counter.as_mut(), tick, rare.chain(hot));
+            counter.close(tick);
+            let truth = 90 * (tick - 4).clamp(0, 20) as u64;
+            let missing = truth - counter.estimate(Word::new(b"hot"));
+            assert!(missing <= counter.stats().error_bound.min(floor / 200), "{missing} missing at tick {tick}");
+        }
+        assert!(counter.stats().error_bound < floor / 14, "{:?}", counter.stats());
+        counter.stats().words
+    };
+    assert_eq!(words_kept(false), 60_001);
+    assert!(words_kept(true) < 6000);
+}
+
+#[test]
 fn a_word_too_long_for_the_table_is_an_overflow_and_evicts_nothing() {
     let mut counter = counter("filter-track", &in_memory(8, 5, 1));
     add(counter.as_mut(), 0, [("short".to_owned(), 2), ("x".repeat(5000), 9)]);

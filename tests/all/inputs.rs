@@ -91,6 +91,37 @@ fn a_file_that_could_be_misread_is_refused_with_its_line() {
 }
 
 #[test]
+fn several_gzip_files_read_as_their_text_does_even_if_one_is_damaged() {
+    let scratch = Scratch::new();
+    let pack = |text: &str| {
+        let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        gzip.write_all(text.as_bytes()).unwrap();
+        gzip.finish().unwrap()
+    };
+    let part = |part: usize| -> String {
+        (0..30_000).map(|line| format!("{}\tw{} w{}\n", 30 * part + line / 1000, line % 97, line % 1009)).collect()
+    };
+    for index in 0..4 {
+        let text = part(index);
+        let (first, second) = text.split_at(text.len() / 3);
+        scratch.write(&format!("{index}.tsv"), &text);
+        scratch.write(&format!("{index}.tsv.gz"), [pack(first), pack(second)].concat());
+    }
+    let watch = "watch --threshold 100 --window 10s --emit ticks --output tsv --summary summary.json";
+    let plain = scratch.run(&format!("{watch} 0.tsv 1.tsv 2.tsv 3.tsv")).ok().out;
+    let packed = format!("{watch} 0.tsv.gz 1.tsv.gz 2.tsv 3.tsv.gz");
+    assert!(plain.lines().count() > 10_000);
+    assert!(scratch.run(&packed).ok().out == plain);
+    assert_eq!(scratch.record_counts(), [120_000, 120_000, 0, 0]);
+    let without_temporary_files = scratch.command(&packed).env("TMPDIR", "/no/such/folder").output().unwrap();
+    assert!(without_temporary_files.stdout == plain.as_bytes());
+
+    let whole = pack(&part(1));
+    scratch.write("1.tsv.gz", &whole[..whole.len() / 2]);
+    scratch.run(&packed).refused("1.tsv.gz");
+}
+
+#[test]
 fn a_malformed_record_is_named_by_its_line_whatever_the_read_size() {
     let scratch = Scratch::new();
     scratch.write("a.tsv", "1\ta\n\nnothing\n2\ta\n");

@@ -5,7 +5,7 @@ use bytemuck::{cast_ref, cast_slice, zeroed_box};
 use super::credit::Credit;
 use crate::engine::outbox::Outbox;
 use crate::engine::word::{Packed, Word};
-use crate::support::simd::{BLOCK, Isa, Kernel, Lanes};
+use crate::support::simd::{BLOCK, Isa, Kernel, Lanes, slot_of};
 
 const MIN_SLOTS: usize = 16;
 const MAX_SLOTS: usize = 1 << 15;
@@ -18,18 +18,19 @@ const MAX_SEEN: usize = 1 << 30;
 /// How many words are counted at a time.
 const GROUP: usize = 512;
 /// How many words' hits and misses fit one mask.
-const WORDS_PER_MASK: usize = 32;
+const WORDS_PER_MASK: usize = u64::BITS as usize;
 /// Voting takes branches, so it is done for only one word in this many, after a new table has had its first votes.
 const WORDS_PER_VOTE: usize = 64;
 const FIRST_VOTES_PER_SLOT: usize = 8;
-const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+/// With one spare entry, any doubled slot is in bounds, and needs no check.
+const ENTRIES: usize = MAX_SLOTS + 1;
 
 pub struct ShortTable {
     isa: Isa,
     /// How many slots are in use. It is a power of two.
     slots: usize,
     /// Words lie apart from their counts, so that a lookup never has to wait for an earlier word's store.
-    words: Box<[Packed; MAX_SLOTS]>,
+    words: Box<[Packed; ENTRIES]>,
     counts: Box<[u32; MAX_SLOTS]>,
     credits: Vec<Credit>,
     /// How many words have come since the last flush.
@@ -37,17 +38,12 @@ pub struct ShortTable {
     idle_visits: usize,
     /// This many votes are due, in parts of [`WORDS_PER_VOTE`].
     votes_due: usize,
-    /// The slot of each word of a group.
+    /// Twice the slot of each word of a group.
     places: Box<[u16; GROUP]>,
-    /// Twice the index of each word of a group that does not hold its slot.
+    /// The index of each word of a group that does not hold its slot.
     misses: Box<[u16; GROUP + BLOCK]>,
     /// The entries on their way to the outbox.
     passing: Box<[Packed; GROUP]>,
-}
-
-#[inline(always)]
-fn slot_of(word: &Packed, slots: usize) -> u16 {
-    (word.low.wrapping_add(word.high << 3).wrapping_mul(MULTIPLIER) >> (64 - slots.ilog2())) as u16
 }
 
 impl ShortTable {
@@ -102,7 +98,7 @@ impl ShortTable {
 
     #[inline(always)]
     fn vote(&mut self, word: &Packed, outbox: &mut Outbox) {
-        let slot = usize::from(slot_of(word, self.slots));
+        let slot = usize::from(slot_of(cast_ref(word), self.slots.ilog2()));
         if self.words[slot] == *word {
             self.credits[slot].hit();
         } else if self.credits[slot].miss() {
@@ -156,34 +152,39 @@ impl Kernel for CountGroup<'_> {
     fn run<L: Lanes>(self, lanes: L) -> usize {
         let ShortTable { slots, words, counts, places, misses, passing, .. } = self.table;
         let group = self.group;
-        let held = &**words;
+        let slot_bits = slots.ilog2();
+        let held: &[u8; ENTRIES * size_of::<Packed>()] = cast_ref(&**words);
+        let held_at = |place: u16| held[usize::from(place) * 8..].first_chunk::<16>().expect("any place is in bounds");
         let counts = &mut **counts;
         let places = &mut **places;
-        places.iter_mut().zip(group).for_each(|(place, word)| *place = slot_of(word, *slots));
-        let held_at = |place: u16| cast_ref::<_, [u8; 16]>(&held[usize::from(place) % MAX_SLOTS]);
 
         let (runs, tail) = cast_slice::<_, [u8; 16]>(group).as_chunks::<WORDS_PER_MASK>();
+        for (sixteen, places) in runs.as_flattened().as_chunks().0.iter().zip(places.as_chunks_mut().0) {
+            *places = lanes.doubled_slots(sixteen, slot_bits);
+        }
+        // The misses are listed afterwards, so that no lookup waits to learn where an earlier one's outcome is stored.
+        let mut differing = [0; GROUP / 8];
+        let eights = runs.as_flattened().as_chunks().0.iter().zip(places.as_chunks::<8>().0);
+        for ((eight, places), differing) in eights.zip(&mut differing) {
+            *differing = lanes.differing(eight, places.map(held_at));
+        }
         let mut missed = 0;
-        for (index, (run, places)) in runs.iter().zip(places.as_chunks::<WORDS_PER_MASK>().0).enumerate() {
-            let mut same = 0;
-            for (part, (four, &[a, b, c, d])) in run.as_chunks().0.iter().zip(places.as_chunks().0).enumerate() {
-                let bits = lanes.equal_halves(four, [held_at(a), held_at(b), held_at(c), held_at(d)]);
-                same |= u64::from(bits) << (8 * part);
-            }
-            let differ = !(same & same >> 1) & 0x5555_5555_5555_5555;
+        for (index, &bytes) in differing.as_chunks().0.iter().take(runs.len()).enumerate() {
+            let bits = u64::from_le_bytes(bytes);
             let room = misses[missed..].first_chunk_mut().expect("there is room for every word");
-            lanes.offsets(differ, (index * BLOCK) as u16, room);
-            missed += differ.count_ones() as usize;
+            lanes.offsets(bits, (index * WORDS_PER_MASK) as u16, room);
+            missed += bits.count_ones() as usize;
         }
         for (index, word) in (runs.len() * WORDS_PER_MASK..).zip(tail) {
-            misses[missed] = 2 * index as u16;
+            places[index] = 2 * slot_of(word, slot_bits);
+            misses[missed] = index as u16;
             missed += usize::from(word != held_at(places[index]));
         }
 
         // It is quicker to count every word and take the misses back than to tell them apart.
-        places[..group.len()].iter().for_each(|&place| counts[usize::from(place) % MAX_SLOTS] += 1);
-        for (passing, index) in passing.iter_mut().zip(misses[..missed].iter().map(|&twice| usize::from(twice / 2))) {
-            counts[usize::from(places[index % GROUP]) % MAX_SLOTS] -= 1;
+        places[..group.len()].iter().for_each(|&place| counts[usize::from(place / 2)] += 1);
+        for (passing, index) in passing.iter_mut().zip(misses[..missed].iter().map(|&index| usize::from(index))) {
+            counts[usize::from(places[index % GROUP] / 2)] -= 1;
             *passing = group[index];
         }
         missed

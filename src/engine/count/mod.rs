@@ -101,6 +101,8 @@ pub struct Spec {
     /// The lowest count that [`Counter::heavy`] must list. It is 1 or more.
     pub floor: u64,
     pub sizing: Sizing,
+    /// Whether the user has chosen no size. The sketch then need not use more than its accuracy calls for.
+    pub is_default_size: bool,
     /// The number of rows, for a sketch that has rows. Without it, each has its own default.
     pub depth: Option<usize>,
     /// The most memory that [`Sizing::Epsilon`] or [`Sizing::Width`] may lead to.

@@ -30,6 +30,8 @@ struct RuleExtractor {
     /// The texts that wait to be tokenised together, and the range of each.
     texts: Vec<u8>,
     spans: Vec<[u32; 2]>,
+    /// The text that a record's HTML shows.
+    shown: Vec<u8>,
     keys: Words,
     key: Vec<u8>,
     /// A record's words with a space before each, and where each starts.
@@ -109,6 +111,7 @@ impl RuleExtractor {
             sample: Sample::default(),
             texts: Vec::new(),
             spans: Vec::new(),
+            shown: Vec::new(),
             keys: Words::default(),
             key: Vec::new(),
             phrase: Vec::new(),
@@ -164,45 +167,60 @@ impl RuleExtractor {
 
     #[inline]
     fn add_text(&mut self, record: &Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
-        let Selector { is_html, count, record: whole, .. } = self.selector;
-        let start = self.texts.len();
-        if is_html {
-            push_text_of_html(text, &mut self.texts);
-        } else {
-            self.texts.extend_from_slice(text);
+        if !self.selector.is_html {
+            return self.add_plain_text(record, text, weight, take);
         }
-        if self.selector.pools_texts() {
+        let mut shown = std::mem::take(&mut self.shown);
+        shown.clear();
+        push_text_of_html(text, &mut shown);
+        self.add_plain_text(record, &shown, weight, take);
+        self.shown = shown;
+    }
+
+    #[inline]
+    fn add_plain_text(
+        &mut self,
+        record: &Record<'_>,
+        text: &[u8],
+        weight: u64,
+        take: &mut impl FnMut(&mut Words, u64),
+    ) {
+        let Selector { count, record: whole, .. } = self.selector;
+        let is_whole_key = self.splitter.tokenizer() == Tokenizer::Key && self.selector.group.is_empty();
+        if self.selector.pools_texts() && !is_whole_key {
+            let start = self.texts.len();
+            self.texts.extend_from_slice(text);
             self.spans.push([start as u32, self.texts.len() as u32]);
             self.texts.push(b'\n');
             return;
         }
         match self.selector.group[..] {
             _ if weight == 0 => {}
+            [] if is_whole_key && whole.is_none() => self.splitter.in_order(text, |key| self.keys.push(key)),
             [] => {
                 self.key.clear();
-                self.push_keys(whole.is_some());
+                self.push_keys(text, whole.is_some());
             }
             [field] if record.cell(field).first() != Some(&LIST_MARK) => {
                 keys::start(record.cell(field).trim_ascii(), &mut self.key);
-                self.push_keys(whole.is_some());
+                self.push_keys(text, whole.is_some());
             }
             _ => {
                 for group in record.groups(&self.selector.group) {
                     keys::start(group.as_bytes(), &mut self.key);
-                    self.push_keys(whole.is_some());
+                    self.push_keys(text, whole.is_some());
                 }
             }
         }
-        self.texts.clear();
         if count.is_some() {
             take(&mut self.keys, weight);
             self.keys.clear();
         }
     }
 
-    /// Makes the keys of the one record in `texts`. `key` holds what they start with.
-    fn push_keys(&mut self, keeps_examples: bool) {
-        let Self { selector: Selector { ngrams, .. }, splitter, sample, texts, keys, key, phrase, starts, .. } = self;
+    /// Makes the keys of one text. `key` holds what they start with.
+    fn push_keys(&mut self, text: &[u8], keeps_examples: bool) {
+        let Self { selector: Selector { ngrams, .. }, splitter, sample, keys, key, phrase, starts, .. } = self;
         let prefix = key.len();
         let mut push = |word: &[u8]| {
             key.truncate(prefix);
@@ -215,7 +233,7 @@ impl RuleExtractor {
         if *ngrams > 1 {
             phrase.clear();
             starts.clear();
-            splitter.in_order(texts, |word| {
+            splitter.in_order(text, |word| {
                 phrase.push(b' ');
                 starts.push(phrase.len());
                 phrase.extend_from_slice(word);
@@ -224,9 +242,9 @@ impl RuleExtractor {
                 }
             });
         } else if splitter.tokenizer() == Tokenizer::Key {
-            splitter.in_order(texts, push);
+            splitter.in_order(text, push);
         } else {
-            splitter.split(texts, &[[0, texts.len() as u32]], |words| {
+            splitter.split(text, &[[0, text.len() as u32]], |words| {
                 words.iter().for_each(|word| word.with_bytes(&mut push));
             });
         }

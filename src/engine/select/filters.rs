@@ -5,8 +5,9 @@
 
 use std::cell::{Cell, OnceCell};
 
+use super::filter::WRITTEN;
 use super::record::Block;
-use crate::input::expression::{Condition, Field, Value};
+use crate::input::expression::{Condition, Field, LIST_MARK, Term, Value};
 use crate::support::number::Notation;
 use crate::support::simd::set_bits;
 
@@ -78,6 +79,14 @@ struct BlockValues {
 impl BlockValues {
     #[inline]
     fn truth(&self, condition: &Condition, block: &Block<'_>, place: usize) -> Option<bool> {
+        // A regex needs only the cell's text, and making a value of that would take as long as the search.
+        if let Condition::Matches(Term::Field(Field { slot: WRITTEN, column, .. }), regex) = condition
+            && let cell @ [first, ..] = block.record(place).cell(*column)
+            && *first != LIST_MARK
+            && let Ok(text) = str::from_utf8(cell)
+        {
+            return Some(regex.0.is_match(text));
+        }
         self.filled.set(self.filled.get() | 1 << place);
         let values = &self.values[place * self.width..];
         let read = |field: Field| {

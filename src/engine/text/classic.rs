@@ -28,9 +28,14 @@ impl Kernel for Mark<'_> {
             let (sum, carry) = pieces.carrying_add(mentions, in_mention);
             in_mention = carry;
             *in_word = pieces & sum;
-            *unusual = *in_word & unicode::may_be_cased(lanes, block);
+            *unusual = 0;
         }
-        let Marked { unusual, capitals, special, .. } = self.marked;
+        let Marked { in_word, unusual, capitals, special } = self.marked;
+        blocks.for_each_beyond_ascii(
+            lanes,
+            #[inline(always)]
+            |index, block| unusual.0[index] = in_word.0[index] & unicode::may_be_cased(lanes, block),
+        );
         unusual.for_each(
             #[inline(always)]
             |offset| match unicode::at(self.text, offset).0 {

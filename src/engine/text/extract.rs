@@ -17,12 +17,20 @@ pub struct Buffers {
     short_starts: Vec<u64>,
     long_starts: Bitmap,
     offsets: Vec<u16>,
+    /// Room for the short words that needed Unicode's rules.
+    special: Vec<Packed>,
 }
 
 impl Buffers {
     pub fn new() -> Self {
         let offsets = vec![0; STRIDE * MAX_WORDS + BLOCK];
-        Self { folded: Vec::new(), short_starts: Vec::new(), long_starts: Bitmap::default(), offsets }
+        Self {
+            folded: Vec::new(),
+            short_starts: Vec::new(),
+            long_starts: Bitmap::default(),
+            offsets,
+            special: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -70,8 +78,9 @@ impl Buffers {
         in_word.remove(0);
     }
 
+    /// Writes over what `short` holds from `len` on, which costs less than to clear it and fill it with zeros first.
     #[inline(always)]
-    fn pack_short(&mut self, lanes: impl Lanes, short: &mut Vec<Packed>) {
+    fn pack_short(&mut self, lanes: impl Lanes, short: &mut Vec<Packed>, mut len: usize) {
         for (stride, starts) in self.short_starts.chunks(STRIDE).enumerate() {
             let offsets = &mut self.offsets[..];
             let mut found = 0;
@@ -82,13 +91,13 @@ impl Buffers {
             }
             let folded = self.folded[stride * STRIDE * BLOCK..].first_chunk().expect("`folded` is padded");
             let groups = offsets[..found.next_multiple_of(4)].as_chunks().0;
-            let len = short.len();
             short.resize(len + 4 * groups.len(), Packed::NONE);
             for (words, group) in short[len..].as_chunks_mut::<4>().0.iter_mut().zip(groups) {
                 *words = bytemuck::cast(lanes.pack(folded, group));
             }
-            short.truncate(len + found);
+            len += found;
         }
+        short.truncate(len);
     }
 }
 
@@ -109,6 +118,7 @@ pub struct Extract<'a> {
     pub marked: &'a mut Marked,
     pub push_special: PushSpecial,
     pub buffers: &'a mut Buffers,
+    /// What it holds is replaced.
     pub words: &'a mut Words,
 }
 
@@ -119,9 +129,14 @@ impl Kernel for Extract<'_> {
     fn run<L: Lanes>(self, lanes: L) {
         let Self { text, marked, push_special, buffers, words } = self;
         buffers.fold(lanes, text, marked);
+        let mut short = std::mem::replace(&mut words.short, std::mem::take(&mut buffers.special));
+        words.clear();
         buffers.take_special(marked, |run| push_special(run, &mut |word| words.push(word)));
+        let special_len = words.short.len();
+        short.splice(..special_len.min(short.len()), words.short.drain(..));
+        buffers.special = std::mem::replace(&mut words.short, short);
         buffers.find_starts(&mut marked.in_word.0);
-        buffers.pack_short(lanes, &mut words.short);
+        buffers.pack_short(lanes, &mut words.short, special_len);
         buffers.long_starts.for_each(
             #[inline(always)]
             |start| words.long.push_prefix(&buffers.folded[start..], marked.in_word.run_len(start)),

@@ -67,6 +67,7 @@ impl Splitter {
         let (Some(first), Some(last)) = (records.first(), records.last()) else { return };
         if self.tokenizer == Tokenizer::Key {
             for slab in records.chunks(1024) {
+                self.words.clear();
                 for &[start, end] in slab {
                     with_key(&text[start as usize..end as usize], |key| self.words.push(key));
                 }
@@ -93,6 +94,7 @@ impl Splitter {
     }
 
     /// Passes the words of one text to `take` in their order. It is a few times slower than [`Self::split`].
+    #[inline]
     pub fn in_order(&mut self, text: &[u8], mut take: impl FnMut(&[u8])) {
         let push_special = if self.tokenizer == Tokenizer::Key { None } else { Some(self.mark(text)) };
         let Self { stop_words, marked, .. } = self;
@@ -137,7 +139,6 @@ impl Splitter {
             self.words.retain(|word| !stop_words.contains(word));
         }
         take(&mut self.words);
-        self.words.clear();
     }
 }
 

@@ -117,10 +117,13 @@ pub fn any_in(word: &str) -> Properties {
 }
 
 /// The bytes that start a character beyond ASCII that lower-casing may change. The test looks at two bytes at most,
-/// and rules out common characters that never change: emoji, Arabic, Hebrew, Indic scripts and CJK.
+/// and rules out common characters that never change: emoji and their selectors, punctuation, Arabic, Hebrew, Indic
+/// scripts and CJK.
 #[inline(always)]
 pub fn may_be_cased(lanes: impl Lanes, block: &Block) -> u64 {
     let emoji = lanes.equal(block, 0xF0) & lanes.equal(block, 0x9F) >> 1;
-    let caseless = emoji | lanes.within(block, 0xD7, 0xE0) | lanes.within(block, 0xE3, 0xE9);
-    lanes.within(block, 0xC3, 0xF0) & !caseless
+    let selectors = lanes.equal(block, 0xEF) & lanes.equal(block, 0xB8) >> 1;
+    let punctuation = lanes.equal(block, 0xE2) & lanes.equal(block, 0x80) >> 1;
+    let scripts = lanes.within(block, 0xD7, 0xE0) | lanes.within(block, 0xE3, 0xE9);
+    lanes.within(block, 0xC3, 0xF0) & !(emoji | selectors | punctuation | scripts)
 }

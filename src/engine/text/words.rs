@@ -55,22 +55,26 @@ impl Kernel for Mark<'_> {
 #[inline(always)]
 fn mark_letters(lanes: impl Lanes, text: &[u8], blocks: &Blocks<'_>, unusual_properties: u8, marked: &mut Marked) {
     let mut in_letter = false;
-    for (index, (in_word, unusual)) in marked.masks(blocks.count()) {
-        let block = blocks.get(index);
-        let mut letters = 0;
-        let mut others = 0;
-        for offset in set_bits(lanes.within(block, 0xC0, 0xFF)) {
-            let properties = unicode::at(text, index * BLOCK + offset).0;
-            letters |= u64::from(properties.has(Properties::STARTS)) << offset;
-            others |= u64::from(properties.has(unusual_properties)) << offset;
-        }
-        // Adding a bit just after a letter's first byte carries through its other bytes, and clears them.
-        let continuations = lanes.within(block, 0x80, 0xBF);
-        let (sum, carries) = continuations.carrying_add(letters << 1, in_letter);
-        in_letter = carries || letters >> 63 == 1;
-        *in_word |= letters | continuations & !sum;
-        *unusual |= others;
-    }
+    blocks.for_each_beyond_ascii(
+        lanes,
+        #[inline(always)]
+        |index, block| {
+            let mut letters = 0;
+            let mut others = 0;
+            for offset in set_bits(lanes.within(block, 0xC0, 0xFF)) {
+                let properties = unicode::at(text, index * BLOCK + offset).0;
+                letters |= u64::from(properties.has(Properties::STARTS)) << offset;
+                others |= u64::from(properties.has(unusual_properties)) << offset;
+            }
+            // Adding a bit just after a letter's first byte carries through its other bytes, and clears them. A carry
+            // from a block that is no neighbour does nothing, because no character continues at the start of this one.
+            let continuations = lanes.within(block, 0x80, 0xBF);
+            let (sum, carries) = continuations.carrying_add(letters << 1, in_letter);
+            in_letter = carries || letters >> 63 == 1;
+            marked.in_word.0[index] |= letters | continuations & !sum;
+            marked.unusual.0[index] |= others;
+        },
+    );
 }
 
 /// Decides which unusual characters belong to words. It works from left to right, so `in_word` is already correct for

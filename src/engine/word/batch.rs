@@ -80,6 +80,7 @@ pub struct Words {
 }
 
 impl Words {
+    #[inline]
     pub fn push(&mut self, word: &[u8]) {
         match Word::new(word) {
             Word::Short(packed) => self.short.push(packed),

@@ -17,6 +17,7 @@ pub enum Word<'a> {
 
 impl<'a> Word<'a> {
     /// `bytes` must be UTF-8 and not empty.
+    #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
         if bytes.len() <= MAX_PACKED { Self::Short(Packed::new(bytes)) } else { Self::Long(bytes) }
     }

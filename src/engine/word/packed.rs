@@ -1,6 +1,6 @@
 //! A short word and a small count in 16 bytes.
 
-use bytemuck::{Pod, Zeroable, cast};
+use bytemuck::{Pod, Zeroable};
 
 use crate::support::hash::fold;
 
@@ -23,10 +23,22 @@ impl Packed {
     pub const NONE: Self = Self { low: 0, high: 0 };
     pub const MAX_COUNT: u64 = u16::MAX as u64;
 
+    /// It reads the word's two ends, which may overlap. A copy of any length would be a call, and reading the copy back
+    /// would stall.
+    #[inline]
     pub fn new(word: &[u8]) -> Self {
-        let mut bytes = [0xFF; 16];
-        bytes[..word.len()].copy_from_slice(word);
-        cast(bytes.map(|byte| !byte))
+        let len = word.len();
+        if let Some((&first, &last)) = word.first_chunk().zip(word.last_chunk()) {
+            let high = (!u64::from_le_bytes(last)).unbounded_shr(8 * (16 - len) as u32);
+            return Self { low: !u64::from_le_bytes(first), high };
+        }
+        let low = match word.first_chunk().zip(word.last_chunk()) {
+            Some((&first, &last)) => {
+                u64::from(!u32::from_le_bytes(first)) | u64::from(!u32::from_le_bytes(last)) << (8 * (len - 4))
+            }
+            None => word.iter().rfold(0, |low, &byte| low << 8 | u64::from(!byte)),
+        };
+        Self { low, high: 0 }
     }
 
     fn word_bits(self) -> u128 {
@@ -89,6 +101,11 @@ mod tests {
     fn packing_keeps_every_byte() {
         for text in ["a", "a\0", "\0", "été", "exactly8", "fourteen-bytes", "fifteen---bytes"] {
             assert_eq!(Word::new(text.as_bytes()).to_text(), text);
+        }
+        for len in 1..=MAX_PACKED {
+            let word = &b"abcdefghijklmn"[..len];
+            let plainly: [u8; 16] = std::array::from_fn(|index| word.get(index).map_or(0, |byte| !byte));
+            assert_eq!(Packed::new(word), bytemuck::cast(plainly));
         }
         assert_ne!(Packed::new(b"a"), Packed::new(b"a\0"));
     }

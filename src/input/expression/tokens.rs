@@ -31,18 +31,27 @@ pub struct Token<'a> {
 }
 
 /// The groups are in the order of `TokenKind`.
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?xmR) \A (?: \s+ | (?:\#|//|--[\s&&[^\r\n]]).* | --$ | ([\p{L}_][\p{L}\p{N}_]*) | `([^`\n]+)`
-        | ([0-9][0-9_]*(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?) | ("[^"\n]*" | '[^'\n]*' | “[^”\n]*”)
-        | (<= | >= | <> | != | !~ | =~ | == | && | \|\| | \.\. | [-+*/<>=~!¬≤≥≠∧∨(),.;%{}\[\]]) )"#;
-    Regex::new(pattern).expect("the pattern is valid")
-});
+const TOKEN: &str = r#"(?xmR) \A (?: \s+ | (?:\#|//|--[\s&&[^\r\n]]).* | --$ | ([\p{L}_][\p{L}\p{N}_]*) | `([^`\n]+)`
+    | ([0-9][0-9_]*(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?) | ("[^"\n]*" | '[^'\n]*' | “[^”\n]*”)
+    | (<= | >= | <> | != | !~ | =~ | == | && | \|\| | \.\. | [-+*/<>=~!¬≤≥≠∧∨(),.;%{}\[\]]) )"#;
+
+/// Unicode's letters take a millisecond to compile, and most queries have only those of ASCII.
+fn token_regex_for(text: &str) -> &'static Regex {
+    fn compile(pattern: &str) -> Regex {
+        Regex::new(pattern).expect("the pattern is valid")
+    }
+    static ANY: LazyLock<Regex> = LazyLock::new(|| compile(TOKEN));
+    static ASCII: LazyLock<Regex> =
+        LazyLock::new(|| compile(&TOKEN.replace(r"\p{L}", "A-Za-z").replace(r"\p{N}", "0-9")));
+    if text.is_ascii() { &ASCII } else { &ANY }
+}
 
 pub fn tokenize(text: &str) -> Result<Vec<Token<'_>>, QueryError> {
+    let token = token_regex_for(text);
     let mut tokens = Vec::new();
     let mut at = 0;
     while let Some(next) = text[at..].chars().next() {
-        let Some(found) = TOKEN.captures(&text[at..]) else {
+        let Some(found) = token.captures(&text[at..]) else {
             if "\"'`“".contains(next) {
                 return Err((at, "this quote is not closed".to_owned()));
             }

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use super::timestamp::TimeReader;
 use crate::input::Records;
-use crate::support::simd::{BLOCK, Blocks, Kernel, Lanes};
+use crate::support::simd::{BLOCK, Blocks, Kernel, Lanes, set_bits};
+
+/// The start of a chunk shows how long its lines are.
+const SAMPLE_BYTES: usize = 2048;
 
 /// Lists the offset of the end of each line in `text[range]`.
 pub struct LineEnds<'t, 'a> {
@@ -21,34 +24,52 @@ impl<'a> Kernel for LineEnds<'_, 'a> {
         let Self { text, range, ends } = self;
         let text = &text[range.clone()];
         let blocks = Blocks::new(text);
-        let mut found = 0;
-        for index in 0..blocks.count() {
-            if ends.len() <= found + BLOCK {
-                ends.resize(2 * (found + BLOCK), 0);
-            }
-            let mut bits = lanes.equal(blocks.get(index), b'\n');
-            let base = (range.start + index * BLOCK) as u32;
-            let slots = &mut ends[found..found + BLOCK];
-            found += bits.count_ones() as usize;
-            // Always writing three ends is cheaper than a mispredicted branch on how many there are.
-            for slot in &mut slots[..3] {
-                *slot = base + bits.trailing_zeros();
-                bits &= bits.wrapping_sub(1);
-            }
-            for slot in &mut slots[3..] {
-                if bits == 0 {
-                    break;
-                }
-                *slot = base + bits.trailing_zeros();
-                bits &= bits - 1;
-            }
-        }
+        let sample = &text[..text.len().min(SAMPLE_BYTES)];
+        let has_long_lines = memchr::memchr_iter(b'\n', sample).count() * 2 * BLOCK < sample.len();
+        let mut found = if has_long_lines {
+            list_line_feeds::<1>(lanes, &blocks, range.start, ends)
+        } else {
+            list_line_feeds::<3>(lanes, &blocks, range.start, ends)
+        };
         if text.last().is_some_and(|&byte| byte != b'\n') {
             ends[found] = range.end as u32;
             found += 1;
         }
         &ends[..found]
     }
+}
+
+/// Returns how many there are, and leaves room for one more. `USUAL` of them are written for each block whether it has
+/// them or not, which is cheaper than a mispredicted branch on how many it has.
+#[inline(always)]
+fn list_line_feeds<const USUAL: usize>(
+    lanes: impl Lanes,
+    blocks: &Blocks<'_>,
+    first_offset: usize,
+    ends: &mut Vec<u32>,
+) -> usize {
+    const GROUP: usize = 32;
+    let mut found = 0;
+    for first in (0..blocks.count()).step_by(GROUP) {
+        if ends.len() <= found + GROUP * BLOCK {
+            ends.resize(2 * (found + GROUP * BLOCK), 0);
+        }
+        let ends = &mut ends[..];
+        for index in first..blocks.count().min(first + GROUP) {
+            let mut bits = lanes.equal(blocks.get(index), b'\n');
+            let base = (first_offset + index * BLOCK) as u32;
+            let count = bits.count_ones() as usize;
+            for slot in &mut ends[found..found + USUAL] {
+                *slot = base + bits.trailing_zeros();
+                bits &= bits.wrapping_sub(1);
+            }
+            for (place, offset) in (found + USUAL..).zip(set_bits(bits)) {
+                ends[place] = base + offset as u32;
+            }
+            found += count;
+        }
+    }
+    found
 }
 
 pub fn parse_text(mut start: usize, ends: &[u32], records: &mut Records) {

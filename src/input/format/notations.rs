@@ -108,11 +108,12 @@ impl Notations {
 impl Column {
     fn find_clues(&self, field: usize, records: &Records, clues: &mut Vec<Clue>) {
         let mut has_assumed = false;
-        for (record, cell) in records.column(field).enumerate() {
-            let is_marked = match records.short_cell(record, field) {
-                Some(short) => has_mark(bytemuck::cast(short)),
-                None => cell.iter().any(|byte| matches!(byte, b'.' | b',')),
-            };
+        for record in 0..records.spans.len() {
+            if records.short_cell(record, field).is_some_and(|short| !has_mark(bytemuck::cast(short))) {
+                continue;
+            }
+            let cell = records.cell(record, field);
+            let is_marked = cell.iter().any(|byte| matches!(byte, b'.' | b','));
             if !is_marked || (has_assumed && has_doubtful_point(cell)) {
                 continue;
             }

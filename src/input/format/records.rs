@@ -52,8 +52,10 @@ impl CountedAt {
     }
 
     /// The same in ticks that are `stride` times as long.
+    #[inline]
     pub fn in_strides(self, stride: i64) -> Self {
-        Self { tick: self.tick / stride, own: self.own / stride }
+        // Dividing by 1 is as slow as by any other number.
+        if stride == 1 { self } else { Self { tick: self.tick / stride, own: self.own / stride } }
     }
 }
 
@@ -74,8 +76,7 @@ impl<'a> Row<'a> {
     /// The extra field with this index in `InputOptions::fields`. An absent field is empty.
     #[inline]
     pub fn cell(&self, field: usize) -> &'a [u8] {
-        let Records { cells, fields, .. } = self.records;
-        cells.get(self.index * fields + field).map_or(&[], |&span| self.records.bytes(span))
+        self.records.cell(self.index, field)
     }
 
     /// The same, parsed in its column's notation.
@@ -182,6 +183,12 @@ impl Records {
         Row { at, records: self, index }
     }
 
+    /// An absent field is empty.
+    #[inline]
+    pub fn cell(&self, record: usize, field: usize) -> &[u8] {
+        self.cells.get(record * self.fields + field).map_or(&[], |&span| self.bytes(span))
+    }
+
     /// An extra field's cell in each record, admitted or not.
     #[inline]
     pub fn column(&self, field: usize) -> impl Iterator<Item = &[u8]> {
@@ -224,6 +231,22 @@ impl Records {
     pub fn push_row_span(&mut self, time: Time, span: [u32; 2]) {
         self.row_lines.push(self.lines as u32);
         self.push_span(time, span);
+    }
+
+    /// Adds records that have extra fields, one from each line on from the current one. The caller adds their cells, and
+    /// says where their runs start.
+    pub fn extend_rows(&mut self, spans: &[[u32; 2]]) {
+        let first_line = self.lines as u32;
+        self.row_lines.extend(first_line..first_line + spans.len() as u32);
+        self.spans.extend_from_slice(spans);
+    }
+
+    /// Says that the record with this index, which is on the current line, has this time.
+    #[inline(always)]
+    pub fn note_time(&mut self, time: Time, record: usize) {
+        if self.runs.last().is_none_or(|run| run.time != time) {
+            self.runs.push(Run { time, first: record, line: self.lines });
+        }
     }
 
     #[inline]
@@ -298,9 +321,7 @@ impl Records {
 
     #[inline(always)]
     pub fn push_span(&mut self, time: Time, span: [u32; 2]) {
-        if self.runs.last().is_none_or(|run| run.time != time) {
-            self.runs.push(Run { time, first: self.spans.len(), line: self.lines });
-        }
+        self.note_time(time, self.spans.len());
         self.spans.push(span);
     }
 

@@ -18,3 +18,4 @@ pub mod tee;
 pub mod topic;
 pub mod topic_lines;
 pub mod unended;
+mod unpack_ahead;

@@ -15,6 +15,14 @@ pub struct Raw {
     pub bytes: Box<dyn Read>,
     /// It tells whether a read would wait, and what kind of file this is.
     pub descriptor: Option<OwnedFd>,
+    /// The file is compressed, and `bytes` are what it unpacks to.
+    pub is_unpacked: bool,
+}
+
+impl Raw {
+    pub fn new(bytes: Box<dyn Read>, descriptor: Option<OwnedFd>) -> Self {
+        Self { bytes, descriptor, is_unpacked: false }
+    }
 }
 
 #[derive(Clone)]
@@ -62,14 +70,20 @@ impl NamedInput {
     pub fn read_from(&self, offset: u64) -> io::Result<Raw> {
         if self.path == Path::new("-") {
             widen_pipe(io::stdin());
-            return Ok(Raw { bytes: Box::new(io::stdin()), descriptor: io::stdin().as_fd().try_clone_to_owned().ok() });
+            return Ok(Raw::new(Box::new(io::stdin()), io::stdin().as_fd().try_clone_to_owned().ok()));
         }
         let mut file = self.open()?;
         widen_pipe(&file);
         if self.identity.is_some() {
             file.seek(SeekFrom::Start(offset))?;
         }
-        Ok(Raw { descriptor: Some(file.try_clone()?.into()), bytes: Box::new(CheckedAtEnd(file, self.clone())) })
+        let descriptor = file.try_clone()?.into();
+        Ok(Raw::new(Box::new(self.checked_at_end(file)), Some(descriptor)))
+    }
+
+    /// `file` must come from [`Self::open`].
+    pub fn checked_at_end(&self, file: File) -> CheckedAtEnd {
+        CheckedAtEnd(file, self.clone())
     }
 }
 
@@ -89,7 +103,7 @@ fn identify(path: &Path) -> Result<Option<(u64, Extent)>> {
 }
 
 /// Without the check, a truncated file would seem to have been read to its end.
-struct CheckedAtEnd(File, NamedInput);
+pub struct CheckedAtEnd(File, NamedInput);
 
 impl Read for CheckedAtEnd {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {

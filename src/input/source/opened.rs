@@ -11,7 +11,7 @@ use rustix::fs::{FileType, fstat};
 
 use super::dating::{FileStart, date_by_file};
 use super::named::{NamedInput, Raw};
-use super::raw::{decoded, read_some};
+use super::raw::{read_some, transcoded, unpacked};
 use crate::input::format::detect::detect;
 use crate::input::format::head::Supply;
 use crate::input::{InputOptions, MAX_RECORD, Origin};
@@ -71,7 +71,10 @@ impl Opened {
         let descriptor = raw.descriptor.map(|descriptor| Rc::new(File::from(descriptor)));
         let polled = descriptor.clone();
         let is_ready = Box::new(move || is_file || !live || comes_before(Instant::now() + LINGER, polled.as_deref()));
-        let (mut rest, is_plain) = decoded(raw.bytes, options.encoding, may_unpack).context(&name)?;
+        let (bytes, is_packed) =
+            if raw.is_unpacked { (raw.bytes, true) } else { unpacked(raw.bytes, may_unpack).context(&name)? };
+        let (mut rest, is_transcoded) = transcoded(bytes, options.encoding).context(&name)?;
+        let is_plain = !is_packed && !is_transcoded;
         let mut head = Vec::new();
         let mut step = vec![0; HEAD_STEP];
         let mut nuls = 0;

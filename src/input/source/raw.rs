@@ -5,21 +5,22 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::Encoding;
 use flate2::bufread::GzDecoder;
 
-const PACKED_BUFFER: usize = 32 << 10;
+const PACKED_BUFFER: usize = 128 << 10;
+const FIRST_READ: usize = 32 << 10;
 /// The window of `zstd --long=31`, with which Reddit's dumps are packed.
 const ZSTD_WINDOW_BITS: u32 = 31;
 
 /// The bytes by which a kind of file is known.
 type Magic = &'static [u8];
 
-const GZIP: Magic = b"\x1f\x8b";
+pub const GZIP: Magic = b"\x1f\x8b";
 /// The start of a frame, and that of the skippable frame with which `pzstd` begins.
 const ZSTD: [Magic; 2] = [b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"];
 const BYTE_ORDER_MARKS: [Magic; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
 
 /// The one of `marks` that the input starts with, and the whole input. It waits for no more bytes than it needs.
 fn starting_mark(mut input: Box<dyn Read>, marks: &[Magic]) -> io::Result<(Option<Magic>, Box<dyn Read>)> {
-    let mut start = vec![0; PACKED_BUFFER];
+    let mut start = vec![0; FIRST_READ];
     let mut filled = 0;
     while marks.iter().any(|mark| mark.len() > filled && mark.starts_with(&start[..filled])) {
         match read_some(&mut input, &mut start[filled..], true)? {
@@ -34,9 +35,15 @@ fn starting_mark(mut input: Box<dyn Read>, marks: &[Magic]) -> io::Result<(Optio
 }
 
 /// Reads one gzip member after another. Like `gzip -d`, it passes over the zeros with which tapes and disks pad them.
-struct Members(Option<GzDecoder<BufReader<Box<dyn Read>>>>);
+pub struct Members<R>(Option<GzDecoder<BufReader<R>>>);
 
-impl Read for Members {
+impl<R: Read> Members<R> {
+    pub fn new(packed: R) -> Self {
+        Self(Some(GzDecoder::new(BufReader::with_capacity(PACKED_BUFFER, packed))))
+    }
+}
+
+impl<R: Read> Read for Members<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while let Some(member) = &mut self.0 {
             let got = member.read(buffer)?;
@@ -62,7 +69,7 @@ pub fn unpacked(raw: Box<dyn Read>, may_unpack: bool) -> io::Result<(Box<dyn Rea
     }
     let unpacked: Box<dyn Read> = match packing {
         None => raw,
-        Some(GZIP) => Box::new(Members(Some(GzDecoder::new(BufReader::with_capacity(PACKED_BUFFER, raw))))),
+        Some(GZIP) => Box::new(Members::new(raw)),
         Some(_) => {
             let mut decoder = zstd::Decoder::new(raw)?;
             decoder.window_log_max(ZSTD_WINDOW_BITS)?;
@@ -72,20 +79,15 @@ pub fn unpacked(raw: Box<dyn Read>, may_unpack: bool) -> io::Result<(Box<dyn Rea
     Ok((unpacked, packing.is_some()))
 }
 
-/// Decompresses the input and transcodes it to UTF-8. The flag is true if neither was needed.
-pub fn decoded(
-    raw: Box<dyn Read>,
-    encoding: Option<&'static Encoding>,
-    may_unpack: bool,
-) -> io::Result<(Box<dyn Read>, bool)> {
-    let (unpacked, is_packed) = unpacked(raw, may_unpack)?;
-    let (mark, unpacked) = starting_mark(unpacked, &BYTE_ORDER_MARKS)?;
+/// Transcodes the input to UTF-8. The flag is true if that was needed.
+pub fn transcoded(input: Box<dyn Read>, encoding: Option<&'static Encoding>) -> io::Result<(Box<dyn Read>, bool)> {
+    let (mark, input) = starting_mark(input, &BYTE_ORDER_MARKS)?;
     if encoding.is_none() && mark.is_none() {
-        return Ok((unpacked, !is_packed));
+        return Ok((input, false));
     }
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     decoder.encoding(encoding).bom_override(true).utf8_passthru(true).strip_bom(true);
-    Ok((Box::new(decoder.build(unpacked)), false))
+    Ok((Box::new(decoder.build(input)), true))
 }
 
 /// Fills `buffer`, except that a live input returns as soon as it has any bytes. Returns 0 at the end.

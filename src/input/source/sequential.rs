@@ -7,6 +7,7 @@ use super::chunker::{Chunker, QUEUED_CHUNKS};
 use super::named::{NamedInput, Raw};
 use super::opened::Opened;
 use super::unended::Unended;
+use super::unpack_ahead::UnpackingAhead;
 use crate::input::{Chunk, Feed, InputOptions, Place, Position, Tee};
 use crate::support::error::{Context, Result};
 use crate::support::sync::panic_to_error;
@@ -36,8 +37,10 @@ pub fn spawn(
     let (first, mut offset) = from.file.unwrap_or_default();
     start(QUEUED_CHUNKS, options.clone(), from.chunk, move |mut chunker| {
         chunker.forward_errors(|chunker| {
+            let mut ahead = UnpackingAhead::new(&inputs);
             inputs.iter().enumerate().skip(first).try_for_each(|(file, input)| {
-                let mut opened = Opened::new(input, &options, live)?;
+                let raw = ahead.open(file).context(input.name())?;
+                let mut opened = Opened::from_raw(input.name(), raw, &options, live, true)?;
                 let seek = |offset| Ok(input.read_from(offset)?.bytes);
                 let start = opened.skip_to(std::mem::take(&mut offset), seek).context(input.name())?;
                 let place = |read| if live { Place::Unknown } else { Place::File(file, start + read) };
@@ -57,7 +60,7 @@ pub fn spawn(
 pub fn spawn_on(raw: Box<dyn Read + Send>, options: InputOptions) -> Result<Feed> {
     start(QUEUED_CHUNKS, options.clone(), 0, move |mut chunker| {
         let name = "the stream".to_owned();
-        let raw = Raw { bytes: raw, descriptor: None };
+        let raw = Raw::new(raw, None);
         chunker.forward_errors(|chunker| {
             chunker.split(Opened::from_raw(name, raw, &options, true, true)?, &|_| Place::Unknown)
         });

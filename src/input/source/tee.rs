@@ -53,10 +53,10 @@ impl Tee {
         let mut rest = vec![0; 128 << 10];
         let copy_one = |input: &NamedInput| {
             let name = input.name();
-            let Raw { bytes: input, descriptor } = input.read_from(0).context(&name)?;
+            let Raw { bytes: input, descriptor, .. } = input.read_from(0).context(&name)?;
             let mut reader = TeeReader(Rc::new(RefCell::new(TeeState { input, output: output.clone(), error: None })));
             let detected = if on_failure.is_some() {
-                detect(name.clone(), Raw { bytes: Box::new(reader.clone()), descriptor })
+                detect(name.clone(), Raw::new(Box::new(reader.clone()), descriptor))
             } else {
                 Ok(())
             };

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::kernel::{Addressable, AsciiSet, Block, Kernel, Lanes, SEPARATOR, sixteen_at};
+use super::kernel::{Addressable, AsciiSet, Block, Kernel, Lanes, SEPARATOR, SLOT_MULTIPLIERS, sixteen_at};
 
 /// Proof that the CPU has AVX2 and the bit instructions that came with it.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +80,33 @@ impl Avx2 {
             _mm256_andnot_si256(bytes, _mm256_add_epi64(ends, minus_one))
         }
     }
+
+    /// Each of four keys as its low half plus eight times its high half.
+    #[inline(always)]
+    fn fold_keys(self, first: __m256i, second: __m256i) -> __m256 {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let high_halves = _mm256_slli_epi64::<3>(_mm256_unpackhi_epi64(first, second));
+            cast(_mm256_add_epi64(_mm256_unpacklo_epi64(first, second), high_halves))
+        }
+    }
+
+    /// The slots of the keys with even indexes come first.
+    #[inline(always)]
+    fn slots_of_eight(self, [a, b, c, d]: [__m256i; 4], bits: u32) -> __m256i {
+        let first = self.fold_keys(a, b);
+        let second = self.fold_keys(c, d);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let low_halves = cast(_mm256_shuffle_ps::<0b10_00_10_00>(first, second));
+            let high_halves = cast(_mm256_shuffle_ps::<0b11_01_11_01>(first, second));
+            let hashes = _mm256_add_epi32(
+                _mm256_mullo_epi32(low_halves, cast([SLOT_MULTIPLIERS[0]; 8])),
+                _mm256_mullo_epi32(high_halves, cast([SLOT_MULTIPLIERS[1]; 8])),
+            );
+            _mm256_srlv_epi32(hashes, cast([u32::BITS - bits; 8]))
+        }
+    }
 }
 
 #[inline(always)]
@@ -120,13 +147,40 @@ impl Lanes for Avx2 {
     }
 
     #[inline(always)]
-    fn equal_halves(self, these: &[[u8; 16]; 4], [a, b, c, d]: [&[u8; 16]; 4]) -> u8 {
-        let [first, second]: [__m256i; 2] = cast(*these);
+    fn is_ascii(self, block: &Block) -> bool {
+        let [low, high]: [__m256i; 2] = cast(*block);
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_movemask_epi8(_mm256_or_si256(low, high)) == 0 }
+    }
+
+    #[inline(always)]
+    fn doubled_slots(self, keys: &[[u8; 16]; 16], bits: u32) -> [u16; 16] {
+        const INTERLEAVE_HALVES: [u8; 16] = [0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15];
+        let [first, second]: [[__m256i; 4]; 2] = cast(*keys);
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let first = _mm256_cmpeq_epi64(first, _mm256_set_m128i(cast(*b), cast(*a)));
-            let second = _mm256_cmpeq_epi64(second, _mm256_set_m128i(cast(*d), cast(*c)));
-            (_mm256_movemask_pd(cast(first)) | _mm256_movemask_pd(cast(second)) << 4) as u8
+            let even_then_odd =
+                _mm256_packus_epi32(self.slots_of_eight(first, bits), self.slots_of_eight(second, bits));
+            let by_eights = _mm256_permute4x64_epi64::<0b11_01_10_00>(even_then_odd);
+            let slots = _mm256_shuffle_epi8(by_eights, cast([INTERLEAVE_HALVES; 2]));
+            cast(_mm256_add_epi16(slots, slots))
+        }
+    }
+
+    #[inline(always)]
+    fn differing(self, these: &[[u8; 16]; 8], those: [&[u8; 16]; 8]) -> u8 {
+        let [a, b, c, d]: [__m256i; 4] = cast(*these);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let a = _mm256_cmpeq_epi32(a, _mm256_set_m128i(cast(*those[1]), cast(*those[0])));
+            let b = _mm256_cmpeq_epi32(b, _mm256_set_m128i(cast(*those[3]), cast(*those[2])));
+            let c = _mm256_cmpeq_epi32(c, _mm256_set_m128i(cast(*those[5]), cast(*those[4])));
+            let d = _mm256_cmpeq_epi32(d, _mm256_set_m128i(cast(*those[7]), cast(*those[6])));
+            // Each key's four outcomes are narrowed to four bytes.
+            let outcomes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+            let even_then_odd = _mm256_cmpeq_epi32(outcomes, splat(0xFF));
+            let in_order = _mm256_permutevar8x32_epi32(even_then_odd, cast([0u32, 4, 1, 5, 2, 6, 3, 7]));
+            !_mm256_movemask_ps(cast(in_order)) as u8
         }
     }
 }

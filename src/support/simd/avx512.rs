@@ -94,14 +94,18 @@ impl<const VBMI2: bool> Lanes for Avx512<VBMI2> {
     }
 
     #[inline(always)]
-    fn equal_halves(self, these: &[[u8; 16]; 4], those: [&[u8; 16]; 4]) -> u8 {
-        // SAFETY: `self` proves AVX-512F.
-        unsafe { _mm512_cmpeq_epi64_mask(cast(*these), self.join([*those[0], *those[1], *those[2], *those[3]])) }
+    fn doubled_slots(self, keys: &[[u8; 16]; 16], bits: u32) -> [u16; 16] {
+        self.0.doubled_slots(keys, bits)
+    }
+
+    #[inline(always)]
+    fn differing(self, these: &[[u8; 16]; 8], those: [&[u8; 16]; 8]) -> u8 {
+        self.0.differing(these, those)
     }
 
     #[inline(always)]
     fn offsets(self, bits: u64, base: u16, to: &mut [u16; BLOCK]) {
-        if !VBMI2 {
+        if !VBMI2 || bits.count_ones() as usize > BLOCK / 2 {
             return self.0.offsets(bits, base, to);
         }
         let positions: Block = std::array::from_fn(|position| position as u8);

@@ -1,5 +1,8 @@
 //! What a kernel implements, and the operations on blocks that an instruction set gives it.
 
+use bytemuck::cast;
+use wide::u16x8;
+
 pub const BLOCK: usize = 64;
 pub type Block = [u8; BLOCK];
 
@@ -23,45 +26,64 @@ pub trait Lanes: Copy {
 
     fn any_of(self, block: &Block, set: &AsciiSet) -> u64;
 
+    #[inline(always)]
+    fn is_ascii(self, block: &Block) -> bool {
+        self.within(block, 0x80, 0xFF) == 0
+    }
+
     /// Lower-cases the ASCII letters, and replaces each byte outside `keep` with [`SEPARATOR`].
     fn fold(self, block: &Block, keep: u64) -> Block;
 
     /// The 16 bytes at each start, inverted, with zeros from the first [`SEPARATOR`] on.
     fn pack(self, folded: &Addressable, starts: &[u16; 4]) -> [[u8; 16]; 4];
 
-    /// Compares four pairs of 16 bytes. Bit `i` is set if their `i`th eight bytes are the same.
+    /// Twice the [`slot_of`] each key. An address can scale that by 8, though not a slot by 16.
     #[inline(always)]
-    fn equal_halves(self, these: &[[u8; 16]; 4], those: [&[u8; 16]; 4]) -> u8 {
-        let halves = |bytes: &[u8; 16]| bytemuck::cast::<_, [u64; 2]>(*bytes);
-        let pairs = these.iter().map(halves).zip(those.map(halves));
-        pairs
-            .rfold(0, |bits, (this, that)| bits << 2 | u8::from(this[1] == that[1]) << 1 | u8::from(this[0] == that[0]))
+    fn doubled_slots(self, keys: &[[u8; 16]; 16], bits: u32) -> [u16; 16] {
+        keys.each_ref().map(|key| 2 * slot_of(key, bits))
     }
 
-    /// Writes `base` plus the position of each set bit, and garbage after those. No two set bits may be neighbours.
+    /// Compares eight pairs of keys. Bit `i` is set if the `i`th differ.
+    #[inline(always)]
+    fn differing(self, these: &[[u8; 16]; 8], those: [&[u8; 16]; 8]) -> u8 {
+        these.iter().zip(those).rfold(0, |bits, (this, that)| bits << 1 | u8::from(this != that))
+    }
+
+    /// Writes `base` plus the position of each set bit, and garbage after those.
     #[inline(always)]
     fn offsets(self, bits: u64, base: u16, to: &mut [u16; BLOCK]) {
         let mut found = 0;
-        let mut bases = u64::from(base) * EACH_OFFSET;
+        let mut bases = u16x8::splat(base);
         for byte in bits.to_le_bytes() {
-            let sum = bytemuck::cast::<_, u64>(BIT_POSITIONS[usize::from(byte)]).wrapping_add(bases);
-            to[found..][..4].copy_from_slice(&bytemuck::cast::<_, [u16; 4]>(sum));
+            let offsets = u16x8::from_array(BIT_POSITIONS[usize::from(byte)]) + bases;
+            to[found..][..8].copy_from_slice(&offsets.to_array());
             found += byte.count_ones() as usize;
-            bases = bases.wrapping_add(8 * EACH_OFFSET);
+            bases += u16x8::splat(8);
         }
     }
 }
 
-const EACH_OFFSET: u64 = 0x0001_0001_0001_0001;
+pub(super) const SLOT_MULTIPLIERS: [u32; 2] = [0x9e37_79b1, 0x85eb_ca6b];
 
-/// For each value of a byte, the positions of its first four set bits.
-static BIT_POSITIONS: [[u16; 4]; 256] = {
-    let mut positions = [[0; 4]; 256];
+/// A key's slot in a table of 2^`bits`, for 1 to 15 bits. The hash has no secret, and multiplies only 32 bits at a
+/// time, as AVX2 can.
+#[inline(always)]
+pub fn slot_of(key: &[u8; 16], bits: u32) -> u16 {
+    let [low, high] = cast::<_, [u64; 2]>(*key);
+    let folded = low.wrapping_add(high << 3);
+    let of_low_half = (folded as u32).wrapping_mul(SLOT_MULTIPLIERS[0]);
+    let of_high_half = ((folded >> 32) as u32).wrapping_mul(SLOT_MULTIPLIERS[1]);
+    (of_low_half.wrapping_add(of_high_half) >> (u32::BITS - bits)) as u16
+}
+
+/// For each value of a byte, the positions of its set bits.
+static BIT_POSITIONS: [[u16; 8]; 256] = {
+    let mut positions = [[0; 8]; 256];
     let mut byte = 0;
     while byte < 256 {
         let mut bits = byte as u8;
         let mut found = 0;
-        while bits != 0 && found < 4 {
+        while bits != 0 {
             positions[byte][found] = bits.trailing_zeros() as u16;
             bits = bits & (bits - 1);
             found += 1;

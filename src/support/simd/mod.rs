@@ -9,15 +9,20 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod avx512;
+mod blocks;
 mod kernel;
 mod portable;
 #[cfg(test)]
 mod tests;
+#[allow(unsafe_code)]
+mod utf8;
 
 use super::error::{Error, Result};
 use super::units::choice;
-pub use kernel::{Addressable, AsciiSet, BLOCK, Block, Kernel, Lanes};
+pub use blocks::{Blocks, set_bits};
+pub use kernel::{Addressable, AsciiSet, BLOCK, Block, Kernel, Lanes, slot_of};
 use portable::Portable;
+pub use utf8::Utf8Checker;
 
 choice! {
     /// The instruction set that a user asks for.
@@ -83,42 +88,6 @@ impl Isa {
             Self::Avx512Vbmi2(lanes) => lanes.run(kernel),
         }
     }
-}
-
-/// A text as blocks. The last is partial or empty, and is filled up with spaces.
-pub struct Blocks<'a> {
-    whole: &'a [Block],
-    last: Block,
-}
-
-impl<'a> Blocks<'a> {
-    #[inline(always)]
-    pub fn new(text: &'a [u8]) -> Self {
-        let (whole, tail) = text.as_chunks();
-        let mut last = [b' '; BLOCK];
-        last[..tail.len()].copy_from_slice(tail);
-        Self { whole, last }
-    }
-
-    #[inline(always)]
-    pub fn count(&self) -> usize {
-        self.whole.len() + 1
-    }
-
-    #[inline(always)]
-    pub fn get(&self, index: usize) -> &Block {
-        self.whole.get(index).unwrap_or(&self.last)
-    }
-}
-
-/// The positions of a mask's set bits, lowest first.
-#[inline(always)]
-pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (bits != 0).then_some(bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        position
-    })
 }
 
 /// Starts loading `items[index]` into the cache. An index out of range is harmless.

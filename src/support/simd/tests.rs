@@ -90,8 +90,7 @@ impl Kernel for Offsets {
 #[test]
 fn the_offsets_of_set_bits_are_listed() {
     let mut random = Xoshiro256PlusPlus::seed_from_u64(3);
-    let starts_of_runs = std::iter::repeat_with(|| random.random()).map(|bits: u64| bits & !(bits << 1)).take(5000);
-    for bits in starts_of_runs.chain([0, 1 << 63, u64::MAX / 3, !(u64::MAX / 3)]) {
+    for bits in std::iter::repeat_with(|| random.random()).take(5000).chain([0, 1 << 63, u64::MAX / 3, u64::MAX]) {
         for (isa, base) in Isa::available().into_iter().flat_map(|isa| [(isa, 0), (isa, 65_472)]) {
             let expected: Vec<_> = (0..64).filter(|bit| bits >> bit & 1 == 1).map(|bit| base + bit).collect();
             assert_eq!(isa.run(Offsets(bits, base)), expected, "{isa:?}");
@@ -99,23 +98,60 @@ fn the_offsets_of_set_bits_are_listed() {
     }
 }
 
-struct EqualHalves([[u8; 16]; 4], [[u8; 16]; 4]);
+struct Differing([[u8; 16]; 8], [[u8; 16]; 8]);
 
-impl Kernel for EqualHalves {
+impl Kernel for Differing {
     type Output = u8;
 
     #[inline(always)]
     fn run<L: Lanes>(self, lanes: L) -> u8 {
-        lanes.equal_halves(&self.0, self.1.each_ref())
+        lanes.differing(&self.0, self.1.each_ref())
     }
 }
 
 #[test]
-fn a_difference_in_any_byte_is_seen_in_its_own_half() {
-    let these: [[u8; 16]; 4] = Xoshiro256PlusPlus::seed_from_u64(4).random();
-    for (isa, byte) in itertools::iproduct!(Isa::available(), 0..BLOCK) {
+fn a_difference_in_any_byte_is_seen_in_its_own_key() {
+    let these: [[u8; 16]; 8] = Xoshiro256PlusPlus::seed_from_u64(4).random();
+    for (isa, byte) in itertools::iproduct!(Isa::available(), 0..2 * BLOCK) {
         let mut those = these;
         those[byte / 16][byte % 16] ^= 1 << (byte % 7);
-        assert_eq!(isa.run(EqualHalves(these, those)), !(1 << (byte / 8)), "{isa:?}");
+        assert_eq!(isa.run(Differing(these, those)), 1 << (byte / 16), "{isa:?}");
+    }
+}
+
+struct DoubledSlots([[u8; 16]; 16], u32);
+
+impl Kernel for DoubledSlots {
+    type Output = [u16; 16];
+
+    #[inline(always)]
+    fn run<L: Lanes>(self, lanes: L) -> [u16; 16] {
+        lanes.doubled_slots(&self.0, self.1)
+    }
+}
+
+#[test]
+fn keys_get_the_same_slots_together_as_alone() {
+    let mut random = Xoshiro256PlusPlus::seed_from_u64(5);
+    for (isa, bits, _) in itertools::iproduct!(Isa::available(), 1..=15, 0..20) {
+        let keys: [[u8; 16]; 16] = random.random();
+        assert_eq!(isa.run(DoubledSlots(keys, bits)), keys.map(|key| 2 * slot_of(&key, bits)), "{isa:?}");
+    }
+}
+
+#[test]
+fn utf8_is_judged_as_the_standard_library_does_wherever_its_parts_lie() {
+    let emoji = "😀".as_bytes();
+    let near_edges = || [0, 1, 64, 65].into_iter().flat_map(|block| (58..70).map(move |offset| block * BLOCK + offset));
+    for isa in Isa::available() {
+        let mut checker = Utf8Checker::new(isa);
+        for (start, cut, gap, tail) in itertools::iproduct!(near_edges(), 1..=4, [0, 1, BLOCK, 2 * BLOCK], [0, 70]) {
+            for lost in [0, usize::from(cut < 4)] {
+                let parts =
+                    [&vec![b'a'; start], &emoji[..cut], &vec![b'b'; gap], &emoji[cut + lost..], &vec![b'c'; tail]];
+                let bytes = parts.concat();
+                assert_eq!(checker.text_of(&bytes), str::from_utf8(&bytes).ok(), "{isa:?}: {start}, {cut}, {gap}");
+            }
+        }
     }
 }

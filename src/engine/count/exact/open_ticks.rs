@@ -33,6 +33,10 @@ struct TickLog {
 /// A log's share of its map's nodes, which are about half full.
 const LOG_OVERHEAD: usize = 2 * size_of::<(Tick, TickLog)>();
 
+/// If one word in this many has a count, all records are read in order. The tick's entries are then in the order of
+/// their ids too, so every later pass over them walks through memory in one direction.
+const DENSE_ONE_IN: usize = 5;
+
 const LONG_GROUP: usize = 64;
 /// How many words each stage of a lookup takes at a time.
 const STAGE: usize = 16;
@@ -167,26 +171,48 @@ impl OpenTicks {
         }
     }
 
-    fn log_current(&mut self) {
+    /// Moves the current tick's counts out of the records, to the end of `entries`.
+    fn move_current_to(&mut self, entries: &mut Vec<Entry>) {
         let touched = &self.touched[..std::mem::take(&mut self.touched_len)];
-        if touched.is_empty() {
-            return;
-        }
         let records = &mut self.dictionary.records[..];
         extend_to(&mut self.pins, records.len());
-        let log = self.logs.entry(self.current).or_default();
-        self.log_bytes -= allocated(&log.entries);
-        let start = log.entries.len();
-        make_room(&mut log.entries, touched.len() + self.spilled.len());
-        log.entries.extend(touched.iter().enumerate().map(|(index, &id)| {
-            prefetch(records, touched.get(index + LOOKAHEAD).map_or(0, |&ahead| ahead as usize));
-            let record = &mut records[id as usize];
+        make_room(entries, touched.len() + self.spilled.len() + 1);
+        let take = |id: Id, record: &mut Packed| {
             let count = record.count() as u32;
             *record = record.word();
             Entry { id, count }
-        }));
-        log.entries.append(&mut self.spilled);
-        log.entries[start..].iter().for_each(|entry| self.pins[entry.id as usize] += 1);
+        };
+        if touched.len() * DENSE_ONE_IN >= records.len() {
+            let mut len = entries.len();
+            entries.resize(len + touched.len() + 1, Entry { id: 0, count: 0 });
+            let room = &mut entries[..];
+            for (id, record) in (0..).zip(records) {
+                let entry = take(id, record);
+                room[len] = entry;
+                len += usize::from(entry.count > 0);
+            }
+            entries.truncate(len);
+        } else {
+            entries.extend(touched.iter().enumerate().map(|(index, &id)| {
+                prefetch(records, touched.get(index + LOOKAHEAD).map_or(0, |&ahead| ahead as usize));
+                take(id, &mut records[id as usize])
+            }));
+        }
+        entries.append(&mut self.spilled);
+    }
+
+    fn log_current(&mut self) {
+        if self.touched_len == 0 {
+            return;
+        }
+        let mut entries = std::mem::take(&mut self.logs.entry(self.current).or_default().entries);
+        self.log_bytes -= allocated(&entries);
+        let start = entries.len();
+        self.move_current_to(&mut entries);
+        let pins = &mut self.pins[..];
+        entries[start..].iter().for_each(|entry| pins[entry.id as usize] += 1);
+        let log = self.logs.entry(self.current).or_default();
+        log.entries = entries;
         log.visits = log.visits.saturating_add(1);
         if log.visits > 8 && log.entries.len() > 2 * log.merged_len + 64 {
             log.merge(&mut self.pins);
@@ -202,12 +228,14 @@ impl OpenTicks {
     /// Removes the first tick and returns its counts. The caller must add them to its window before it releases any
     /// word.
     pub fn take_first(&mut self) -> Vec<Entry> {
-        if self.first() == Some(self.current) {
-            self.log_current();
-        }
-        let entries = self.logs.pop_first().map(|(_, log)| log.entries).unwrap_or_default();
+        let Some(first) = self.first() else { return Vec::new() };
+        let mut entries = self.logs.remove(&first).map(|log| log.entries).unwrap_or_default();
         self.log_bytes -= allocated(&entries);
-        entries.iter().for_each(|entry| self.pins[entry.id as usize] -= 1);
+        let pins = &mut self.pins[..];
+        entries.iter().for_each(|entry| pins[entry.id as usize] -= 1);
+        if first == self.current && self.touched_len > 0 {
+            self.move_current_to(&mut entries);
+        }
         entries
     }
 

@@ -3,6 +3,7 @@
 //! A word has two cells, and neither ever holds more tokens than the word has left. So the larger is the better
 //! estimate. Spending lowers a cell only as far as it must, which is Count-Min's conservative update upside down.
 
+use crate::support::simd::prefetch;
 use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 
 pub struct Filter {
@@ -32,16 +33,23 @@ impl Filter {
         [cell(fingerprint), cell(fingerprint.rotate_left(32))]
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, fingerprint: u64) {
+        self.cells_of(fingerprint).into_iter().for_each(|cell| prefetch(&self.cells, cell));
+    }
+
     /// Spends `count` of a word's tokens, unless it has too few.
     #[inline(always)]
     pub fn absorb(&mut self, fingerprint: u64, count: u64) -> bool {
         let [first, second] = self.cells_of(fingerprint);
         let a = self.cells[first];
         let b = self.cells[second];
-        let Some(left) = u64::from(a.max(b)).checked_sub(count) else { return false };
-        self.cells[first] = a.min(left as u16);
-        self.cells[second] = b.min(left as u16);
-        true
+        let tokens = u64::from(a.max(b));
+        let has_enough = count <= tokens;
+        let left = std::hint::select_unpredictable(has_enough, tokens.wrapping_sub(count) as u16, u16::MAX);
+        self.cells[first] = a.min(left);
+        self.cells[second] = b.min(left);
+        has_enough
     }
 
     /// Leaves a word no more than this many tokens.

@@ -2,11 +2,12 @@
 //!
 //! Every word has an allowance of occurrences that may go uncounted, which starts at zero. The filter holds what is left
 //! of each allowance, and a word that exceeds its own is tracked. When the table is full, all allowances are raised just
-//! enough to cover the slowest tracked words, which then go back to the filter.
+//! enough to cover the slowest tracked words, which then go back to the filter. At the default size they are also raised
+//! a little in each busy tick, so that the table stays small enough to be quick.
 //!
 //! - Source: the filter is Estan and Varghese's (SIGCOMM, 2002), with token buckets for counters. Raising every
 //!   allowance to make room is the step of Misra and Gries (1982).
-//! - Error: never over the true count, and none until the table first fills. It is under by at most the allowance of
+//! - Error: never over the true count, and none until an allowance is first raised. It is under by at most the allowance of
 //!   the window, which it reports.
 //! - Time: O(1) amortised to add; O(k) to expire a tick, for k tracked words.
 //! - Space: fixed. For each tracked word, about 55 bytes and one for each tick of the window and of the lateness, or
@@ -17,12 +18,12 @@ mod table;
 
 use super::sketch::{Ring, largest};
 use super::{Algorithm, Counter, Sizing, Slack, Spec, Stats, TooSmall};
-use crate::engine::word::{TickCounts, Word};
+use crate::engine::word::{Packed, TickCounts, Word};
 use crate::support::hash::fold;
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
 use filter::Filter;
-use table::{PREFETCHED, Table};
+use table::Table;
 
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "filter-track",
@@ -40,6 +41,15 @@ const WORDS_PER_EPSILON: f64 = 4.0;
 const TABLE_PER_FILTER: u64 = 7;
 /// The filter may always hold this much of a word's allowance.
 const MIN_TOKEN_LIMIT: u64 = 4;
+/// How many short words take each step of their counting together, so that their cache misses overlap.
+const GROUP: usize = 256;
+
+/// A table of the default size is not thinned while it has no more words than this.
+const FEW_WORDS: usize = 2048;
+/// Thinning keeps the window's allowance below the floor divided by this.
+const FLOOR_PER_ALLOWANCE: u64 = 16;
+/// And it keeps what a word can save up, which is what a new word loses, below the floor divided by this.
+const FLOOR_PER_SAVINGS: u64 = 200;
 
 fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let columns = Ring::<Pane>::panes_for(spec);
@@ -72,7 +82,9 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let panes = Ring::new(spec, || Pane { column: next_column.next().unwrap_or(0), ..Pane::default() });
     let floor = spec.floor;
     let open_ticks = spec.open_ticks as usize;
-    Ok(Box::new(FilterTrack { bytes, floor, open_ticks, panes, words, overflows: 0 }))
+    let window_ticks = spec.window_ticks as u64;
+    let may_thin = spec.is_default_size && floor / FLOOR_PER_SAVINGS >= MIN_TOKEN_LIMIT;
+    Ok(Box::new(FilterTrack { bytes, floor, window_ticks, open_ticks, may_thin, panes, words, overflows: 0 }))
 }
 
 /// A tick that holds counts.
@@ -107,7 +119,10 @@ impl Tracker {
 struct FilterTrack {
     bytes: u64,
     floor: u64,
+    window_ticks: u64,
     open_ticks: usize,
+    /// Whether allowances may be raised before the table is full.
+    may_thin: bool,
     panes: Ring<Pane>,
     words: Tracker,
     /// How often a word was too long for the table.
@@ -115,6 +130,50 @@ struct FilterTrack {
 }
 
 impl FilterTrack {
+    /// Gives what [`Self::count`] would for some order of the entries. Those that change the table's words come last.
+    fn count_group(&mut self, entries: &[Packed], column: usize) {
+        let Tracker { filter, table, .. } = &mut self.words;
+        let mut in_index = [&0; GROUP];
+        let mut guessed = [0u8; GROUP];
+        let mut guessed_len = 0;
+        let mut fingerprints = [0; GROUP];
+        let mut untracked = [0u8; GROUP];
+        let mut untracked_len = 0;
+        for (index, entry) in (0..=u8::MAX).zip(entries) {
+            let fingerprint = table.fingerprint(Word::Short(entry.word()));
+            if let Some(place) = table.guess(fingerprint) {
+                in_index[guessed_len % GROUP] = place;
+                guessed[guessed_len % GROUP] = index;
+                guessed_len += 1;
+            } else {
+                filter.prefetch(fingerprint);
+                fingerprints[untracked_len % GROUP] = fingerprint;
+                untracked[untracked_len % GROUP] = index;
+                untracked_len += 1;
+            }
+        }
+        let mut places = [0; GROUP];
+        for (place, &&found) in places.iter_mut().zip(&in_index[..guessed_len]) {
+            *place = found as usize;
+            table.prefetch_word(*place);
+        }
+
+        let mut left = [0u8; GROUP];
+        let mut left_len = 0;
+        for (&index, &fingerprint) in untracked[..untracked_len].iter().zip(&fingerprints) {
+            left[left_len % GROUP] = index;
+            left_len += usize::from(!filter.absorb(fingerprint, entries[usize::from(index)].count()));
+        }
+        places[..guessed_len].iter().for_each(|&place| table.prefetch_count(place, column));
+        for (&index, &place) in guessed[..guessed_len].iter().zip(&places) {
+            left[left_len % GROUP] = index;
+            left_len += usize::from(!table.add_short_at(place, entries[usize::from(index)], column));
+        }
+        for entry in left[..left_len].iter().map(|&index| entries[usize::from(index)]) {
+            self.count(Word::Short(entry.word()), column, entry.count());
+        }
+    }
+
     #[inline(always)]
     fn count(&mut self, word: Word<'_>, column: usize, count: u64) {
         let Tracker { filter, table, .. } = &mut self.words;
@@ -136,13 +195,29 @@ impl FilterTrack {
             return;
         }
         while !self.words.table.add(word, fingerprint, column, count) {
-            self.raise_allowance();
+            self.raise_allowance(self.words.table.low_excess());
         }
     }
 
-    fn raise_allowance(&mut self) {
+    /// Once in a tick, sends back to the filter the words that are far too slow to matter. `coming` entries are about to
+    /// be added.
+    fn thin(&mut self, coming: usize) {
+        let is_busy = self.words.table.len() + coming > FEW_WORDS;
+        if !is_busy || self.panes.latest().is_none_or(|latest| latest.raised > 0) {
+            return;
+        }
+        let ticks = self.window_ticks.min(self.panes.len() as u64);
+        let allowed = (self.floor / FLOOR_PER_ALLOWANCE).saturating_mul(ticks) / self.window_ticks;
+        // A word can save up what two ticks give it.
+        let most_in_a_tick = self.floor / FLOOR_PER_SAVINGS / 2;
+        let by = allowed.saturating_sub(self.words.allowance).min(most_in_a_tick);
+        if by > 0 {
+            self.raise_allowance(by);
+        }
+    }
+
+    fn raise_allowance(&mut self, by: u64) {
         let Tracker { filter, table, allowance } = &mut self.words;
-        let by = table.low_excess();
         *allowance += by;
         if let Some(latest) = self.panes.latest() {
             latest.raised += by;
@@ -172,13 +247,11 @@ impl Counter for FilterTrack {
             pane.tokens_before = self.words.filter.most_tokens();
         }
         let column = pane.column as usize;
-        for entries in tick_counts.short().chunks(PREFETCHED) {
-            if !self.words.table.fits_the_cache() {
-                self.words.table.prefetch(entries, column);
-            }
-            for entry in entries {
-                self.count(Word::Short(entry.word()), column, entry.count());
-            }
+        if self.may_thin {
+            self.thin(tick_counts.entries());
+        }
+        for entries in tick_counts.short().chunks(GROUP) {
+            self.count_group(entries, column);
         }
         for (word, count) in tick_counts.long() {
             self.count(Word::new(word), column, count);

@@ -8,9 +8,6 @@ use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 
 /// One step of making room frees at least one word in this many.
 const FREED_ONE_IN: usize = 8;
-/// Rows that take more than this are worth prefetching, for this many words at a time.
-const CACHED_BYTES: usize = 512 << 10;
-pub const PREFETCHED: usize = 128;
 
 struct Tracked {
     /// The word if it is short. For a long word the low half is 0, as in no packed word, and the high one is its length.
@@ -127,23 +124,43 @@ impl Table {
         place.map(|&place| place as usize)
     }
 
-    pub fn fits_the_cache(&self) -> bool {
-        self.pool_bytes - self.free_bytes < CACHED_BYTES
+    /// Where the index has the place of some word that shares a part of this fingerprint. It starts to be loaded.
+    /// Without one, the word is not tracked.
+    #[inline(always)]
+    pub fn guess(&self, fingerprint: u64) -> Option<&u32> {
+        let place = self.index.find(fingerprint, |_| true)?;
+        prefetch(std::slice::from_ref(place), 0);
+        Some(place)
     }
 
-    /// Starts loading the counts of some short words. That takes two passes, because an entry tells where its row is.
-    pub fn prefetch(&self, entries: &[Packed], column: usize) {
-        let mut places = [0; PREFETCHED];
-        let mut found = 0;
-        for entry in entries.iter().take(PREFETCHED) {
-            if let Some(&place) = self.index.find(entry.word().stable_hash(self.seed), |_| true) {
-                prefetch(&self.words, place as usize);
-                places[found] = place as usize;
-                found += 1;
-            }
+    #[inline(always)]
+    pub fn prefetch_word(&self, place: usize) {
+        prefetch(&self.words, place);
+    }
+
+    /// Starts loading a count, if the word is short and its counts are as narrow as most are.
+    #[inline(always)]
+    pub fn prefetch_count(&self, place: usize, column: usize) {
+        prefetch(&self.words[place].bytes, column);
+    }
+
+    /// Like [`Self::add_at`], but it also returns false if another word is at that place.
+    #[inline(always)]
+    pub fn add_short_at(&mut self, place: usize, entry: Packed, column: usize) -> bool {
+        let tracked = &mut self.words[place];
+        if tracked.key != entry.word() {
+            return false;
         }
-        for tracked in places[..found].iter().map(|&place| &self.words[place]) {
-            prefetch(&tracked.bytes, tracked.cell(self.columns, column).start);
+        let sum = u64::from(tracked.bytes[column]) + entry.count();
+        let is_narrow = tracked.bytes.len() == self.columns;
+        match u8::try_from(sum) {
+            Ok(sum) if is_narrow => {
+                tracked.bytes[column] = sum;
+                tracked.total += entry.count();
+                tracked.excess += entry.count();
+                true
+            }
+            _ => self.add_at(place, column, entry.count()),
         }
     }
 

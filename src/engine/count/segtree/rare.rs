@@ -82,19 +82,27 @@ impl RareWords {
         let heads = &mut self.heads[..];
         let limit = self.limit;
         let start = self.next_position;
-        let mut links = Vec::with_capacity(entries.len());
-        entries.retain(|&Entry { id, count }| {
+        let mut links = vec![Link::default(); entries.len()];
+        let mut linked = 0;
+        let mut kept = 0;
+        for index in 0..entries.len() {
+            let Entry { id, count } = entries[index];
             let head = &mut heads[id as usize];
             let total = u64::from(head.total) + u64::from(count);
-            let count = match u8::try_from(count) {
-                Ok(count) if total < limit => count,
-                _ => return true,
-            };
-            let position = start.wrapping_add(links.len() as u32);
-            links.push(Link { id, previous: head.position, count });
-            *head = LastLink { total: total as u32, position };
-            false
-        });
+            match u8::try_from(count) {
+                Ok(count) if total < limit => {
+                    links[linked] = Link { id, previous: head.position, count };
+                    *head = LastLink { total: total as u32, position: start.wrapping_add(linked as u32) };
+                    linked += 1;
+                }
+                _ => {
+                    entries[kept] = Entry { id, count };
+                    kept += 1;
+                }
+            }
+        }
+        entries.truncate(kept);
+        links.truncate(linked);
         if links.len() < links.capacity() / 2 {
             links = links.to_vec();
         }

@@ -100,6 +100,11 @@ impl<P> Ring<P> {
         })
     }
 
+    /// How many panes are in use.
+    pub fn len(&self) -> usize {
+        self.live.len()
+    }
+
     pub fn holds(&self, tick: Tick) -> bool {
         self.find(tick).is_ok()
     }

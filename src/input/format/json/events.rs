@@ -56,7 +56,8 @@ pub fn document_start(text: &[u8]) -> Option<usize> {
     static OPENING: LazyLock<Regex> = LazyLock::new(|| {
         let pattern =
             r#"^(?:(?:var |const )?[\w.]+ *=)?\s*(\[\s*(?:\{\s*(?:"|$)|\]|$)|\{(?:\s*"\w+"\s*:\s*[\[{])?[ \r]*\n)"#;
-        Regex::new(pattern).expect("the pattern is valid")
+        // Every input is tested, and Unicode's `\w` takes a millisecond to compile.
+        Regex::new(&pattern.replace(r"\w", r"[[:word:][:^ascii:]]")).expect("the pattern is valid")
     });
     Some(OPENING.captures(text)?.get(1)?.start())
 }

@@ -13,64 +13,81 @@ pub const FIRST_FIELD: usize = 2;
 /// The span of a slot for which the line has no value.
 pub const ABSENT: [u32; 2] = [0, 0];
 
-/// A line, and the last value that has been passed in it.
-#[derive(Clone, Copy)]
-pub struct Cursor {
-    pub start: u32,
-    pub end: u32,
-    pub line: u32,
-    pub needs_decoding: bool,
-}
+/// The span of one value in each line.
+pub type Column = [[u32; 2]; BATCH_LINES];
 
+/// A line, and the offset up to which it has been followed.
 #[derive(Clone, Copy, Default)]
-pub struct Line {
-    pub start: u32,
-    /// The offset after its line feed.
-    pub end: u32,
-    pub is_shaped: bool,
-    /// A bit for each slot that needs decoding.
-    pub encoded: u64,
+pub struct Cursor {
+    pub at: u32,
+    line: u32,
 }
 
-#[derive(Default)]
+impl Cursor {
+    /// The remainder spares the kernel its checks of bounds.
+    #[inline(always)]
+    pub fn line(self) -> usize {
+        self.line as usize % BATCH_LINES
+    }
+
+    #[inline(always)]
+    pub fn moved_to(self, at: usize) -> Self {
+        Self { at: at as u32, ..self }
+    }
+}
+
 pub struct Batch {
-    pub lines: Vec<Line>,
-    pub cursors: Vec<Cursor>,
-    /// How many slots a line has.
-    pub width: usize,
-    pub spans: Vec<[u32; 2]>,
+    pub len: usize,
+    /// Each line ends where the next one starts, after its line feed.
+    pub starts: [u32; BATCH_LINES + 1],
+    pub cursors: [Cursor; BATCH_LINES],
+    pub is_shaped: [bool; BATCH_LINES],
+    /// For each line, a bit for each slot that needs decoding.
+    pub encoded: [u64; BATCH_LINES],
+    /// One for each slot.
+    pub columns: Vec<Column>,
+    /// It takes the values that have no slot.
+    pub unread: Column,
 }
 
 impl Batch {
+    pub fn new() -> Box<Self> {
+        Box::new(Self {
+            len: 0,
+            starts: [0; _],
+            cursors: [Cursor::default(); _],
+            is_shaped: [false; _],
+            encoded: [0; _],
+            columns: Vec::new(),
+            unread: [ABSENT; _],
+        })
+    }
+
     /// The first line is at `start`, and `line_feeds` has the offset at which each ends.
     pub fn start(&mut self, start: usize, line_feeds: &[u32], fields: usize) {
-        let mut next = start as u32;
-        self.lines.clear();
-        self.lines.extend(line_feeds.iter().map(|&line_feed| {
-            let start = std::mem::replace(&mut next, line_feed + 1);
-            Line { start, end: next, ..Line::default() }
-        }));
-        let cursor = |(line, &Line { start, .. }): (usize, &Line)| Cursor {
-            start,
-            end: start,
-            line: line as u32,
-            needs_decoding: false,
-        };
-        self.cursors.clear();
-        self.cursors.extend(self.lines.iter().enumerate().map(cursor));
-        self.width = FIRST_FIELD + fields;
-        self.spans.clear();
-        self.spans.resize(line_feeds.len() * self.width, ABSENT);
+        self.len = line_feeds.len();
+        self.starts[0] = start as u32;
+        for (next_start, line_feed) in self.starts[1..].iter_mut().zip(line_feeds) {
+            *next_start = line_feed + 1;
+        }
+        for (line, cursor) in self.cursors.iter_mut().enumerate() {
+            *cursor = Cursor { at: self.starts[line], line: line as u32 };
+        }
+        self.is_shaped.fill(false);
+        self.encoded.fill(0);
+        self.columns.resize(FIRST_FIELD + fields, [ABSENT; _]);
+        self.columns.as_flattened_mut().fill(ABSENT);
     }
 
+    /// The line with its line feed.
     #[inline]
-    pub fn is_shaped(&self, line: usize) -> bool {
-        self.lines.get(line).is_some_and(|line| line.is_shaped)
+    pub fn span_of(&self, line: usize) -> [u32; 2] {
+        [self.starts[line], self.starts[line + 1]]
     }
 
-    #[inline]
-    pub fn spans_of(&self, line: usize) -> &[[u32; 2]] {
-        &self.spans[line * self.width..][..self.width]
+    /// The lines that have no known shape.
+    pub fn unshaped(&self) -> impl Iterator<Item = usize> {
+        (0..self.len).filter(|&line| !self.is_shaped[line])
     }
 }
 

@@ -5,13 +5,17 @@
 //! to the full parser.
 
 mod batch;
+mod parser;
 mod reader;
 mod shape;
+mod take;
 mod tracer;
 mod tree;
 mod values;
+mod writer;
 
-pub use reader::{FullParser, Shapes};
+pub use parser::FullParser;
+pub use reader::Shapes;
 pub use shape::{Shape, Slots};
 pub use tracer::Tracer;
 pub use values::{Kind, Measure};

@@ -18,7 +18,7 @@ pub struct Tracer<'a> {
     fixed_start: usize,
     at: usize,
     steps: Vec<Step>,
-    batch: Batch,
+    batch: Box<Batch>,
 }
 
 impl<'a> Tracer<'a> {
@@ -27,7 +27,7 @@ impl<'a> Tracer<'a> {
             return None;
         }
         let padded = [line.as_bytes(), &[0; BLOCK]].concat();
-        Some(Self { line, padded, fixed_start: 0, at: 0, steps: Vec::new(), batch: Batch::default() })
+        Some(Self { line, padded, fixed_start: 0, at: 0, steps: Vec::new(), batch: Batch::new() })
     }
 
     /// What is left of the line, with its line feed.
@@ -41,10 +41,10 @@ impl<'a> Tracer<'a> {
 
     pub fn value(&mut self, kind: Kind, slots: Slots) -> Option<()> {
         // The kernel finds the value, so that each kind has one definition.
-        let alone = Tree::of(&Shape(vec![Step::new(&[], kind, Slots::new(true, false, std::iter::empty()))]));
+        let mut alone = Tree::of(&Shape(vec![Step::new(&[], kind, Slots::new(true, false, std::iter::empty()))]));
         self.batch.start(self.at, &[self.line.len() as u32 - 1], 0);
         alone.follow(Isa::Portable, &self.padded, &mut self.batch);
-        let [_, end] = self.batch.is_shaped(0).then(|| self.batch.spans_of(0)[TEXT])?;
+        let [_, end] = self.batch.is_shaped[0].then(|| self.batch.columns[TEXT][0])?;
         self.push_steps(kind, slots);
         self.at = end as usize;
         self.fixed_start = self.at;

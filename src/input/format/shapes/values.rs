@@ -3,7 +3,7 @@
 //! No value holds a line feed. One may also end at a byte that does not belong there, since the fixed text that must
 //! follow it then fails to match.
 
-use crate::support::simd::{AsciiSet, Block, Lanes};
+use crate::support::simd::{AsciiSet, BLOCK, Block, Lanes};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -71,21 +71,22 @@ const PATH_STOPS: AsciiSet = AsciiSet::new(&[b"\0 ", b"\"\"", b"%%", b"??", b"\\
 const QUERY_STOPS: AsciiSet = AsciiSet::new(&[b"\0 ", b"\"\"", b"%%", b"\\\\"]);
 const MESSAGE_STOPS: AsciiSet = AsciiSet::new(&[b"\n\n", b"##"]);
 
-/// Most values are short, so only half of a block is searched at a time.
-const STRIDE: usize = u32::BITS as usize;
-
 /// Each method takes the offset at which a value starts. It gives `None` if the value is not of its kind, or if it is so
 /// near the end of the text that no block can be loaded.
+///
+/// Unless the values are long, only half of a block is searched at a time.
 #[derive(Clone, Copy)]
-pub struct Values<'a, L> {
+pub struct Values<'a, L, const IS_LONG: bool> {
     pub lanes: L,
     pub text: &'a [u8],
 }
 
-impl<'a, L: Lanes> Values<'a, L> {
+impl<'a, L: Lanes, const IS_LONG: bool> Values<'a, L, IS_LONG> {
+    const STRIDE: usize = if IS_LONG { BLOCK } else { BLOCK / 2 };
+
     #[inline(always)]
     fn block(self, at: usize) -> Option<&'a Block> {
-        self.text.get(at..at + size_of::<Block>())?.first_chunk()
+        self.text.get(at..at + BLOCK)?.first_chunk()
     }
 
     /// The offset of the first of `stops`, and that byte.
@@ -93,12 +94,13 @@ impl<'a, L: Lanes> Values<'a, L> {
     fn find(self, mut at: usize, stops: &AsciiSet) -> Option<(usize, u8)> {
         loop {
             let block = self.block(at)?;
-            let found = self.lanes.any_of(block, stops) as u32;
+            let found = self.lanes.any_of(block, stops) & u64::MAX >> (BLOCK - Self::STRIDE);
             if found != 0 {
                 let offset = found.trailing_zeros() as usize;
                 return Some((at + offset, block[offset]));
             }
-            at += STRIDE;
+            std::hint::cold_path();
+            at += Self::STRIDE;
         }
     }
 
@@ -114,6 +116,7 @@ impl<'a, L: Lanes> Values<'a, L> {
         loop {
             let (stop, byte) = self.find(at, stops)?;
             let Some(len) = escape_len(byte, stop) else { return Some(ValueEnd { at: stop, needs_decoding }) };
+            std::hint::cold_path();
             needs_decoding = true;
             at = stop + len;
         }

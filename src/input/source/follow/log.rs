@@ -61,7 +61,7 @@ impl FollowedLog {
         let layout = self.layout.clone();
         let name = self.name();
         let options = self.options.clone();
-        move |bytes| Opened::like(layout, name, Raw { bytes, descriptor: None }, &options, true, true)
+        move |bytes| Opened::like(layout, name, Raw::new(bytes, None), &options, true, true)
     }
 
     pub fn should_list(&self) -> bool {
