@@ -292,3 +292,17 @@ fn a_pattern_reads_a_log_and_an_array() {
         );
     }
 }
+
+#[test]
+fn bytes_that_are_not_utf8_do_not_make_a_record_depend_on_the_read_size() {
+    let scratch = Scratch::new();
+    scratch.write("in", b"Nov 14 22:13:20 web su[1]: e\n2+\x98)0\xf134>Nov 14 22:13:20 web\n".repeat(20));
+    for size in [30, 64_000] {
+        scratch
+            .run(&format!(
+                "watch in --format syslog --threshold 1 --summary summary.json --read-size {size} --allow-skipped"
+            ))
+            .ok();
+        assert_eq!(scratch.record_counts(), [20, 20, 0, 0]);
+    }
+}

@@ -45,12 +45,13 @@ fn is_detail(line: &[u8]) -> bool {
         || matches!(first_word, [.., b'a'..=b'z', b'E', b'r', b'r', b'o', b'r', b':'])
 }
 
-/// A line as it will be parsed: without colours, or the NULs that a rotation leaves.
+/// A line as it will be parsed: in UTF-8, and without colours or the NULs that a rotation leaves.
 fn plain(line: &[u8]) -> Cow<'_, [u8]> {
     let line = &line[line.iter().take_while(|&&byte| byte == 0).count()..];
     match line {
         [0x1b, ..] => without_colours(&String::from_utf8_lossy(line)).as_bytes().to_vec().into(),
-        _ => line.into(),
+        _ if line.is_ascii() => line.into(),
+        _ => String::from_utf8_lossy(line).as_bytes().to_vec().into(),
     }
 }
 
@@ -97,7 +98,7 @@ pub fn continues_syslog(line: &[u8]) -> bool {
 pub fn continues_logfmt(line: &[u8]) -> bool {
     let first_words = line.trim_ascii_start().split(|&byte| byte == b' ').take(2);
     let has_pair = first_words.flatten().any(|&byte| byte == b'=');
-    line.starts_with(b"\t") || is_comment(line) || !(has_pair || starts_with_a_time(line))
+    line.starts_with(b"\t") || is_comment(line) || !(has_pair || starts_with_a_time(&plain(line)))
 }
 
 #[inline]
