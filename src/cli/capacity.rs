@@ -12,7 +12,7 @@ use crate::support::units::Rate;
 
 const FIRST_LOAD: Rate = Rate::per_second(1_000_000);
 
-/// Search for the highest load that holds, starting from --load
+/// Search for the highest load that holds, starting from --load, or for the highest --speed of a replay
 #[derive(Args)]
 #[command(after_help = "Example:\n  wordstorm capacity --slo 'p99<50ms' --json capacity.json")]
 pub struct Capacity {
@@ -38,7 +38,9 @@ impl WorkloadFlagSet for CapacitySettings {}
 impl Capacity {
     pub fn execute(self) -> Result<Exit> {
         let (mut workload, _) = self.experiment.workload("steady", self.system.commands()?)?;
-        if let Some(pacing) = workload.layer.find_mut::<LoadLayer>() {
+        if !workload.replays()
+            && let Some(pacing) = workload.layer.find_mut::<LoadLayer>()
+        {
             pacing.load.set_default(Some(FIRST_LOAD));
         }
         self.experiment.execute(Experiment::Capacity, &workload)

@@ -11,8 +11,8 @@ use super::measure::{exit_of, measure};
 use super::repeat;
 use super::results::ResultFlags;
 use super::stored::{self, is_result_file};
-use crate::harness::{Command, Experiment, MeasurementLayer, Results, Workload};
-use crate::jobs::{self, hotwords, http, pattern};
+use crate::harness::{Command, Experiment, LoadLayer, MeasurementLayer, Results, Workload};
+use crate::jobs::{self, hotwords, http, pattern, stream};
 use crate::settings::Layer;
 use crate::support::error::Result;
 use crate::support::units::require;
@@ -20,7 +20,10 @@ use crate::support::units::require;
 /// The flags of all the jobs that have any.
 pub fn flags_of_jobs() -> FlagList {
     let hot_words = FlagList::of::<hotwords::Settings>().without(&["seeds", "min_f1", "tune"]);
-    hot_words.and(FlagList::of::<pattern::Settings>()).and(FlagList::of::<http::Settings>())
+    hot_words
+        .and(FlagList::of::<pattern::Settings>())
+        .and(FlagList::of::<stream::Settings>())
+        .and(FlagList::of::<http::Settings>())
 }
 
 /// A command's choice among the settings of workloads.
@@ -81,7 +84,19 @@ impl<F: WorkloadFlagSet> ExperimentFlags<F> {
             }
             Some(source) => Ok((stored::workload(source)?, None)),
             None => {
-                let mut workload = stored::workload(if self.settings.has("url") { "http" } else { default })?;
+                let replays = self.settings.has("replay");
+                let name = if self.settings.has("url") {
+                    "http"
+                } else if replays && default != "http" {
+                    "stream"
+                } else {
+                    default
+                };
+                let mut workload = stored::workload(name)?;
+                if replays && let Some(pacing) = workload.layer.find_mut::<LoadLayer>() {
+                    // Unless a flag says otherwise, a log has its own pace.
+                    pacing.load.clear();
+                }
                 if self.settings.has("input")
                     && let Some(layer) = workload.layer.find_mut::<hotwords::SettingsLayer>()
                 {

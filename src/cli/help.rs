@@ -15,9 +15,9 @@ const USES: [(&str, &[&str]); 5] = [
 /// The flags that `-h` shows, for each command that has too many for a screen.
 const USUAL: [(&str, &str); 13] = [
     ("watch", "threshold window stop-words tokenizer where follow rules output inspect"),
-    ("run", "input algo threshold load command url json html"),
+    ("run", "input algo threshold load command url replay reference json html"),
     ("compare", "input algo threshold window memory tune json html"),
-    ("capacity", "load slo command url max-time json html"),
+    ("capacity", "load slo command url replay max-time json html"),
     ("generate", "live tweets length rate vocabulary zipf corpus seed"),
     ("bench", "param setup prepare shell same-output repetitions json html"),
     ("gate", "base head build include same-output min-effect allow-undecided"),

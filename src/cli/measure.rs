@@ -31,7 +31,7 @@ pub fn measure(experiment: Experiment, workload: &Workload) -> Result<Results> {
             harness::measure(job, &workload.metrics, max_time.unwrap_or(DEFAULT_ROUNDS_TIME), &bar)?
         }
         Experiment::Capacity => {
-            workload.refuse_lists(&["load"])?;
+            workload.refuse_lists(&["load", "speed"])?;
             harness::search(job, &workload.metrics, max_time.unwrap_or(DEFAULT_SEARCH_TIME), &bar, &bar.notify())?
         }
         Experiment::Gate => return Err(Error::invalid("a gate is repeated by `wordstorm gate`, with its --base")),

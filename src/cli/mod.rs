@@ -46,6 +46,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use itertools::Itertools;
 
 use crate::support::error::{Error, Result};
+use crate::support::huge_pages;
 use exit::Exit;
 
 /// Alerts for hot words in a stream of tweets, and a harness that measures what that costs.
@@ -86,6 +87,10 @@ enum Command {
 
 impl Command {
     fn execute(self) -> Result<Exit> {
+        // The engine allows them itself, once its counters are large.
+        if !matches!(self, Self::Watch(_)) {
+            huge_pages::allow();
+        }
         match self {
             Self::Run(command) => command.execute(),
             Self::Watch(command) => command.execute(),
@@ -116,6 +121,7 @@ fn definition() -> clap::Command {
 
 /// Runs the `wordstorm` command with this process's arguments.
 pub fn main() -> ExitCode {
+    huge_pages::put_off();
     crate::support::interrupt::on_stall(console::abandon_output);
     let exit = match definition().try_get_matches().and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli.command.execute().unwrap_or_else(report_error),

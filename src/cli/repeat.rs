@@ -13,7 +13,8 @@ use crate::support::units::require;
 pub fn open(path: &Path, allow_commands: bool) -> Result<(Workload, Experiment)> {
     let stored = Results::read(path)?;
     let name = path.display();
-    let reaches_outside = ["command", "suite", "url"].iter().any(|key| stored.workload.contains_key(*key));
+    let reaches_outside =
+        ["command", "suite", "url", "reference", "setup"].iter().any(|key| stored.workload.contains_key(*key));
     require(
         allow_commands || !reaches_outside,
         format_args!("{name} names commands to run or a URL to load: read them, then add --allow-commands"),
@@ -38,7 +39,9 @@ pub fn require_secrets(source: &str, workload: &Workload) -> Result<()> {
     for (key, setting) in workload.layer.keys().iter().filter(|(key, _)| *key != "description") {
         let Some(text) = harness::first_hidden(setting) else { continue };
         lacking.push(match key.as_str() {
-            "url" | "header" | "body" | "command" | "expect" => format!("give {text:?} in full with --{key}"),
+            "url" | "header" | "body" | "command" | "expect" | "reference" | "setup" => {
+                format!("give {text:?} in full with --{key}")
+            }
             _ => format!("for the {key} {text:?}, run the command that made the file"),
         });
     }

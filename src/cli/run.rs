@@ -14,7 +14,9 @@ use crate::support::error::Result;
   wordstorm run --algo segtree,cms --threads 1,2 --json result.json
   wordstorm run steady --load 500k,1M,2M --duration 30s
   wordstorm run steady --load 100k --command './counter {threshold} {window}'
-  wordstorm run --url 'http://127.0.0.1:8080/items/{key}' --load 5k")]
+  wordstorm run --url 'http://127.0.0.1:8080/items/{key}' --load 5k
+  wordstorm run --replay orders.jsonl --load 50k --time-field time --command ./sums --reference './old-sums {input}'
+  wordstorm run --url https://localhost:8443 --replay access.log --speed 10")]
 pub struct Run {
     #[command(flatten)]
     experiment: ExperimentFlags<RunSettings>,

@@ -5,7 +5,10 @@ use std::sync::{Mutex, OnceLock};
 
 use super::count::Stats;
 use super::overload::Overload;
+use crate::support::huge_pages;
 use crate::support::sync::lock;
+
+const WORTH_HUGE_PAGES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub struct Meter {
@@ -65,6 +68,9 @@ impl Meter {
             let change = after.bytes.wrapping_sub(before.bytes);
             let total = self.bytes.fetch_add(change, Ordering::Relaxed).wrapping_add(change);
             self.peak_bytes.fetch_max(total, Ordering::Relaxed);
+            if total > WORTH_HUGE_PAGES {
+                huge_pages::allow();
+            }
         }
         if after.words != before.words {
             self.words.fetch_add(after.words.wrapping_sub(before.words), Ordering::Relaxed);

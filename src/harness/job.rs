@@ -1,6 +1,6 @@
 //! What the harness asks of a job.
 
-use super::{Case, Contender, Experiment, Measurement, Metrics, Runner, Workload};
+use super::{Case, Contender, Experiment, LiveFigures, Measurement, Metrics, Runner, Workload};
 use crate::settings::{Keys, Layer};
 use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
@@ -78,4 +78,9 @@ pub struct Comparison {
 pub trait Progress {
     /// `done` of `total` steps are over, and `next` describes what starts now.
     fn advance(&self, done: u64, total: u64, next: &str);
+
+    /// Where a paced trial is to put its figures while it runs, if anyone looks at them.
+    fn live_figures(&self) -> Option<LiveFigures> {
+        None
+    }
 }

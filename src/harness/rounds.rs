@@ -174,7 +174,8 @@ impl Rounds<'_> {
             self.done += group.len() as u64;
             group.retain(|&(row, _)| self.rows[row].outcome.is_ok() && !interrupt::is_requested());
             let (rows, contenders): (Vec<_>, Vec<_>) = group.into_iter().unzip();
-            for (row, outcome) in rows.into_iter().zip(run_together(&contenders, case.load.as_ref())) {
+            let load = case.load.as_ref().map(|load| load.shown_in(self.progress.live_figures()));
+            for (row, outcome) in rows.into_iter().zip(run_together(&contenders, load.as_ref())) {
                 match outcome {
                     Ok(trial) => trials.push((row, trial)),
                     Err(_) if interrupt::is_requested() => {}

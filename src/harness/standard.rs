@@ -12,6 +12,8 @@ pub const HOLDS: &str = "holds";
 pub const PEAK_BACKLOG: &str = "peak_backlog";
 pub const WALL_SECONDS: &str = "wall_seconds";
 pub const CPU_SECONDS: &str = "cpu_seconds";
+/// Under a load, the CPU time of an outside system for each item that it has taken in.
+pub const CPU_PER_ITEM: &str = "cpu_seconds_per_item";
 pub const INSTRUCTIONS: &str = "instructions";
 pub const LATENCY_P99: &str = "latency_p99_ms";
 /// The peak of the state that a contender accounts for itself.
@@ -41,7 +43,7 @@ pub const DEFAULT_MIN_F1: f64 = 0.99;
 
 /// The standard metrics with a job's own. `output` follows the throughput's column, and `quality` comes last.
 pub fn metrics(item: &str, output: Vec<Metric>, quality: Vec<Metric>) -> Metrics {
-    Metrics::new(item, [rates(item), output, costs(), startup(item), quality].concat())
+    Metrics::new(item, [rates(item), output, costs(), vec![cpu_per_item(item)], startup(item), quality].concat())
 }
 
 fn rates(item: &str) -> Vec<Metric> {
@@ -52,6 +54,11 @@ fn rates(item: &str) -> Vec<Metric> {
         .tracked("throughput")
         .top_level();
     vec![Metric::new(OFFERED, "offered/s", Unit::Count), throughput]
+}
+
+fn cpu_per_item(item: &str) -> Metric {
+    let metric = Metric::new(CPU_PER_ITEM, &format!("CPU/{item}"), Unit::Time).better(Better::Lower);
+    Metric { name: format!("CPU time per {item}"), ..metric }
 }
 
 fn startup(item: &str) -> Vec<Metric> {
@@ -90,13 +97,14 @@ pub fn capacity(item: &str) -> Metric {
     Metric { heading: format!("{item}s/s that hold"), ..metric }
 }
 
-/// The same metrics, of which a gate then judges only the 99th percentiles of latency, and an inexact side's rows.
+/// The same metrics, of which a gate then judges only the 99th percentiles of latency, the CPU time of an item, and an
+/// inexact side's rows.
 pub fn under_load(metrics: &Metrics) -> Metrics {
     let mut all = metrics.clone();
     all.declared.push(alert_latency());
     for metric in &mut all.declared {
         let is_judged = metric.key == LATENCY_P99 || metric.key == ALERT_LATENCY_P99;
-        metric.gated = is_judged.then_some(Gated::InPairs);
+        metric.gated = (is_judged || metric.key == CPU_PER_ITEM).then_some(Gated::InPairs);
         // Items are released once a millisecond, and are seen to be done a millisecond later.
         metric.resolution = is_judged.then_some(2.0);
     }

@@ -128,6 +128,13 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// The same kind of failure, with its reason in other words.
+    pub fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        let (Self::Wrong(reason) | Self::Crashed(reason) | Self::Skipped(reason)) = &mut self;
+        *reason = reword(reason);
+        self
+    }
+
     pub(super) fn no_engine() -> Self {
         Self::Skipped("this job has no engine of its own: give it a command".to_owned())
     }

@@ -16,6 +16,7 @@ mod settings;
 mod source;
 mod stream;
 mod stripes;
+mod verbatim;
 
 pub use format::dates::Calendar;
 pub use format::fields::{listed, same_name};
@@ -47,6 +48,7 @@ pub use source::topic_lines::{topic_reader, topic_writer};
 pub use source::unended::UNENDED_WAITS;
 pub use stream::{DEFAULT_IDLE, LIVE_LATENESS, Pass, Stream};
 pub use stripes::Stripes;
+pub use verbatim::{TimeSpelling, Verbatim};
 
 /// A longer record is skipped as malformed, without being held whole.
 pub const MAX_RECORD: usize = 16 << 20;

@@ -4,6 +4,7 @@ pub mod command;
 pub mod hotwords;
 pub mod http;
 pub mod pattern;
+pub mod stream;
 #[cfg(feature = "topology")]
 pub mod topology;
 #[cfg(feature = "trends")]
@@ -23,6 +24,7 @@ const JOBS: &[JobKind] = &[
     command::JOB,
     http::JOB,
     pattern::JOB,
+    stream::JOB,
     #[cfg(feature = "topology")]
     topology::JOB,
     #[cfg(feature = "trends")]

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::figure::{show, shown};
 use super::part::Part;
-use super::ratios;
 use super::table::Table;
+use super::{ratios, routes};
 use crate::harness::{Measurement, Metric, Metrics, Status, TableKind, Unit};
 use crate::settings::show_setting;
 use crate::support::latency::Checked;
@@ -132,6 +132,7 @@ pub fn tables(part: &Part<'_>) -> Vec<Table> {
     tables.push(percentiles(&processing, results, |result| result.load.as_ref().map(|_| &result.latency_histogram)));
     let alerts = "Alert latency from when each row was due, such as a tick's end, in ms";
     tables.push(percentiles(alerts, results, |result| Some(&result.load.as_ref()?.alert_latency_histogram)));
+    tables.push(routes::table(results));
     tables.push(ratios::table(results, metrics));
     tables.retain(|table| !table.rows.is_empty());
     tables

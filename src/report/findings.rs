@@ -11,20 +11,25 @@ use super::ranking::{self, in_memory};
 use super::sweep::LOAD;
 use super::{gate, ratios};
 use crate::harness::standard::{LATENCY_P99, THROUGHPUT};
-use crate::harness::{Capacity, Measurement, Results, Status};
+use crate::harness::{Capacity, Measurement, Ramp, Results, Status};
 use crate::support::units::{rounded_count, three_digits};
 
 const INTERRUPTED: &str = "The run was interrupted, and these are the trials that had finished.";
 
 /// `item` is what the job's throughput counts.
 pub fn capacity(found: &Capacity, item: &str) -> String {
-    let rate = |per_second| format!("{} {item}s/s", rounded_count(per_second));
+    let speeds = [found.holds_speed, found.fails_speed];
+    let is_in_multiples = speeds.iter().any(Option::is_some);
+    let number = |figure| if is_in_multiples { format!("{}×", three_digits(figure)) } else { rounded_count(figure) };
+    let unit = if is_in_multiples { "the recorded traffic".to_owned() } else { format!("{item}s/s") };
+    let rate = |figure| format!("{} {unit}", number(figure));
     let label = brief(&found.case.label());
     let fault = found.fault.as_deref().unwrap_or_default();
-    let [low, high] = [found.holds_per_second, found.fails_per_second].map(|rate| rate.map(|rate| rate as f64));
+    let rates = [found.holds_per_second, found.fails_per_second].map(|rate| rate.map(|rate| rate as f64));
+    let [low, high] = if is_in_multiples { speeds } else { rates };
     let finding = match (low.map(rate), high) {
         (Some(low), Some(high)) => {
-            format!("{label} holds {low}. Its limit is below {}, where {fault}.", rounded_count(high))
+            format!("{label} holds {low}. Its limit is below {}, where {fault}.", number(high))
         }
         (Some(low), None) => format!("{label} holds {low}. No rate is known to fail, so that is a lower bound."),
         (None, Some(high)) if found.is_settled => format!("{label}: no rate holds. Even at {}, {fault}.", rate(high)),
@@ -36,11 +41,30 @@ pub fn capacity(found: &Capacity, item: &str) -> String {
     format!("{finding}{generator}{cut_short}")
 }
 
-/// What a search, a comparison or the ratios to a baseline concluded.
+/// Where a ramp broke, if the result has one.
+fn ramp(result: &Measurement, item: &str) -> Option<String> {
+    let Ramp { top_per_second, gave_way } = result.load.as_ref()?.ramp.as_ref()?;
+    let label = brief(&result.case.label());
+    let rate = |per_second: f64| format!("{} {item}s/s", rounded_count(per_second));
+    Some(match (gave_way, result.fault()) {
+        (Some(found), _) => {
+            let seconds = three_digits(found.seconds);
+            format!("{label} gave way at {}, {seconds} s into the trial: {}.", rate(found.per_second), found.cause)
+        }
+        (None, Some(fault)) => {
+            format!("{label} does not hold its ramp to {}, though at no one rate: {fault}.", rate(*top_per_second))
+        }
+        (None, None) => format!("{label} holds its ramp to the top, {}.", rate(*top_per_second)),
+    })
+}
+
+/// What a search, a ramp, a comparison or the ratios to a baseline concluded.
 fn concluded(file: &Results) -> Vec<String> {
     let searches = file.capacity.iter().map(|found| capacity(found, &file.metrics.item));
     let ratios = file.results.iter().filter_map(|result| ratios::sentence(result, &file.metrics));
-    searches.chain(file.advice.iter().cloned()).chain(ratios).collect()
+    let stands_alone = file.capacity.is_empty() && file.gate.is_none();
+    let ramps = file.results.iter().filter(|_| stands_alone).filter_map(|result| ramp(result, &file.metrics.item));
+    searches.chain(ramps).chain(file.advice.iter().cloned()).chain(ratios).collect()
 }
 
 /// What a terminal ends with. The eye finds the last line there, so that is where a gate's verdict goes.

@@ -18,6 +18,7 @@ mod notes;
 mod part;
 mod ranking;
 mod ratios;
+mod routes;
 mod sweep;
 mod table;
 pub mod terminal;

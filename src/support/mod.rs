@@ -6,6 +6,7 @@ pub mod escape;
 pub mod files;
 pub mod hash;
 pub mod http;
+pub mod huge_pages;
 pub mod interrupt;
 pub mod latency;
 pub mod listen;

@@ -1,31 +1,38 @@
 //! The settings that every outgoing HTTP request starts from.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 use ureq::config::ConfigBuilder;
 use ureq::http::{HeaderMap, header};
-use ureq::tls::{PemItem, RootCerts, TlsConfig, parse_pem};
+use ureq::tls::{Certificate, PemItem, RootCerts, TlsConfig, parse_pem};
 use ureq::typestate::AgentScope;
 
 /// A server that asks for a longer wait than this is asked again after this.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(24 * 3600);
 
-/// The certificates in the file that `SSL_CERT_FILE` names, or else Mozilla's.
-fn trusted_roots() -> Result<RootCerts, String> {
+/// The certificates in the file that `SSL_CERT_FILE` names. Without one, Mozilla's are trusted.
+pub fn own_certificates() -> Result<Option<Vec<Certificate<'static>>>, String> {
     let Some(path) = std::env::var_os("SSL_CERT_FILE").filter(|path| !path.is_empty()) else {
-        return Ok(RootCerts::WebPki);
+        return Ok(None);
     };
     let pem = std::fs::read(&path).map_err(|error| format!("SSL_CERT_FILE {}: {error}", path.display()))?;
     let certificate = |item| if let Ok(PemItem::Certificate(certificate)) = item { Some(certificate) } else { None };
-    Ok(parse_pem(&pem).filter_map(certificate).into())
+    Ok(Some(parse_pem(&pem).filter_map(certificate).collect()))
+}
+
+pub fn crypto_provider() -> Arc<CryptoProvider> {
+    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far more quickly")]
+    rustls::crypto::ring::default_provider().into()
 }
 
 /// `timeout` covers a whole request. Any status is an answer, and not an error.
 pub fn config(timeout: Duration) -> Result<ConfigBuilder<AgentScope>, String> {
-    #[expect(deprecated, reason = "ring lacks only post-quantum key exchange, and builds far more quickly")]
-    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(crypto_provider());
+    let roots = own_certificates()?.map_or(RootCerts::WebPki, RootCerts::from);
     Ok(ureq::Agent::config_builder()
-        .tls_config(tls.root_certs(trusted_roots()?).build())
+        .tls_config(tls.root_certs(roots).build())
         .timeout_global(Some(timeout))
         .http_status_as_error(false)
         .user_agent(concat!("wordstorm/", env!("CARGO_PKG_VERSION"))))

@@ -184,7 +184,7 @@ fn a_gate_refuses_a_list_of_urls_and_does_not_judge_only_the_first() {
 fn what_cannot_be_sent_is_refused() {
     let scratch = Scratch::new();
     for (flags, cause) in [
-        ("--url https://127.0.0.1/", "with no TLS"),
+        ("--url ftp://127.0.0.1:1/", "is not a URL"),
         ("--url http://127.0.0.1:1/ --header nonsense", "is not a header"),
         ("--url http://127.0.0.1:1/ --expect (", "unclosed group"),
         ("--url http://127.0.0.1:1/ --connections 0", "--connections must be from 1"),

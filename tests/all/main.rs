@@ -26,6 +26,7 @@ mod guide;
 mod history;
 mod history_imports;
 mod http;
+mod http_traffic;
 mod imports;
 mod inputs;
 #[cfg(feature = "kafka")]
@@ -48,6 +49,7 @@ mod process_trees;
 mod project_file;
 mod recipes;
 mod regex_fields;
+mod replay;
 mod report;
 mod restarts;
 mod result_format;

@@ -36,16 +36,7 @@ struct Simulated {
 }
 
 fn steady(rate: f64, seconds: i64) -> Load {
-    Load {
-        rate,
-        warmup: Micros::ZERO,
-        duration: Micros::seconds(seconds),
-        stages: Vec::new(),
-        arrivals: Arrivals::Even,
-        seed: 1,
-        slo: None,
-        give_up_lag: None,
-    }
+    Load { rate, ..Load::new("1".parse().unwrap(), Some(Micros::seconds(seconds)), Some(Micros::ZERO)) }
 }
 
 fn simulated(limit: f64, load: Load) -> Simulated {

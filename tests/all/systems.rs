@@ -220,8 +220,8 @@ fn a_gate_under_a_load_compares_how_late_the_rows_come() {
     let done = scratch.shell(&line);
     let checks = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
     let metrics: Vec<_> = checks.iter().map(|check| &check["metric"]).collect();
-    assert_eq!(metrics, ["answer", "p99 latency", "p99 alert latency"], "{done:?}");
-    assert!(number(&checks[2]["change"]) > 0.0 && checks[2]["verdict"] != "pass", "{done:?}");
+    assert_eq!(metrics, ["answer", "p99 latency", "CPU time per tweet", "p99 alert latency"], "{done:?}");
+    assert!(number(&checks[3]["change"]) > 0.0 && checks[3]["verdict"] != "pass", "{done:?}");
     let head = &scratch.results("g.json")[1];
     assert!(number(&head["load"]["alert_latency_p50_ms"]) >= 295.0, "{head}");
     scratch.shell(&format!("{line} --threshold 1G").replace("--threshold 20 ", "")).refused("no word is ever hot");

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import gzip
 import itertools
+import ssl
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,6 +17,7 @@ parser.add_argument("--fail-every", type=int, default=0)
 parser.add_argument("--close", action="store_true", help="speak HTTP/1.0")
 parser.add_argument("--gzip", action="store_true", help="answer with the request's content type, compressed")
 parser.add_argument("--log")
+parser.add_argument("--certificate", help="speak HTTPS, with the certificate and the key in this file")
 flags, numbers, first = parser.parse_args(), itertools.count(1), []
 
 
@@ -49,4 +51,9 @@ class Handler(BaseHTTPRequestHandler):
 
 
 ThreadingHTTPServer.request_queue_size = 1024
-ThreadingHTTPServer(("127.0.0.1", flags.port), Handler).serve_forever()
+server = ThreadingHTTPServer(("127.0.0.1", flags.port), Handler)
+if flags.certificate:
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(flags.certificate)
+    server.socket = context.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
+server.serve_forever()

@@ -74,7 +74,7 @@ pub struct GateSettings;
 
 impl FlagSet for GateSettings {
     fn list() -> FlagList {
-        flags_of_jobs().without(&["repetitions", "max_time", "whole_process"]).under(WORKLOAD_HEADING)
+        flags_of_jobs().without(&["repetitions", "max_time", "whole_process", "setup"]).under(WORKLOAD_HEADING)
     }
 }
 

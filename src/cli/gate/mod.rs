@@ -26,7 +26,7 @@ impl Gate {
         // A wrong --min-effect or --repetitions is refused before any side is built.
         self.rules(&Metrics::default(), &self.trees.settings.settings()?, Micros::ZERO)?;
         require(self.tolerance.0 < 1.0, "--tolerance must be under 100%: write five percent as 5%")?;
-        let has_load = self.experiment.settings.has("load") || self.experiment.settings.has("url");
+        let has_load = ["load", "url", "replay"].iter().any(|key| self.experiment.settings.has(key));
         self.file = program::file(&self)?;
         let times_a_program = !self.program.is_empty() && !has_load;
         let results = if times_a_program || self.trees.names_suites() || self.file.is_some() {

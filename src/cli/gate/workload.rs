@@ -9,7 +9,7 @@ use crate::harness::{
     self, Command, Comparison, Experiment, LoadLayer, MeasurementLayer, Recipe, Results, Runner, Side, Workload,
     is_line, standard,
 };
-use crate::jobs;
+use crate::jobs::{self, http};
 use crate::support::error::{Error, Result};
 use crate::support::files;
 use crate::support::notice::NoticeBuffer;
@@ -18,11 +18,15 @@ use crate::support::units::require;
 
 const DEFAULT_TIME_UNDER_LOAD: Micros = Micros::seconds(300);
 /// Each pair takes two trials, so they are short.
-const DEFAULT_HTTP_TRIAL: Micros = Micros::seconds(2);
+const DEFAULT_TRIAL: Micros = Micros::seconds(2);
 
-fn refuse_unused_flags(gate: &Gate) -> Result<()> {
+fn refuse_unused_flags(gate: &Gate, is_http: bool) -> Result<()> {
     let of_trees = ["timeout", "min_effect", "build", "setup", "include", "benchmarks_from", "shared_program"];
-    let allowed: &[&str] = if gate.has_trees() { &of_trees } else { &["timeout", "min_effect"] };
+    let allowed: &[&str] = match (gate.has_trees(), is_http) {
+        (true, _) => &of_trees,
+        (false, true) => &["timeout", "min_effect", "setup"],
+        (false, false) => &["timeout", "min_effect"],
+    };
     let keeps_nothing = gate.keep && !gate.has_trees();
     match gate.trees.first_given_but(allowed).or(keeps_nothing.then(|| "--keep".to_owned())) {
         Some(flag) if gate.has_trees() => {
@@ -36,7 +40,6 @@ fn refuse_unused_flags(gate: &Gate) -> Result<()> {
 }
 
 pub fn load(gate: &Gate) -> Result<Workload> {
-    refuse_unused_flags(gate)?;
     let flags = &gate.experiment.settings;
     let is_http = flags.has("url") || gate.given().into_iter().flatten().any(is_url);
     let default = if is_http {
@@ -47,8 +50,21 @@ pub fn load(gate: &Gate) -> Result<Workload> {
         "gate"
     };
     let (mut workload, _) = gate.experiment.workload(default, Vec::new())?;
-    if is_http && let Some(pacing) = workload.layer.find_mut::<LoadLayer>() {
-        pacing.duration.set_default(Some(DEFAULT_HTTP_TRIAL));
+    refuse_unused_flags(gate, workload.job == http::JOB.name)?;
+    let is_short = is_http || workload.replays();
+    let has_own_pace = workload.replays() && !workload.pacing().is_some_and(|pacing| pacing.load.is_given());
+    if is_short
+        && !has_own_pace
+        && let Some(pacing) = workload.layer.find_mut::<LoadLayer>()
+    {
+        pacing.duration.set_default(Some(DEFAULT_TRIAL));
+    }
+    // With trees, the flag sets each of those up, and only the workload's key is the service's.
+    if !gate.has_trees()
+        && let Some(service) = workload.layer.find_mut::<http::SettingsLayer>()
+        && let Some(line) = gate.trees.settings.settings()?.setup
+    {
+        service.setup.set(Some(line));
     }
     if let Some(measurement) = workload.layer.find_mut::<MeasurementLayer>() {
         // A gate's sides take the place of the workload's contenders.

@@ -20,7 +20,7 @@ use crate::input::is_private_name;
 use crate::jobs::hotwords::{Exporter, ReadyRules, RuleList, RunOptions, WatchSession};
 use crate::support::error::Result;
 use crate::support::units::require;
-use crate::support::{files, interrupt};
+use crate::support::{files, huge_pages, interrupt};
 pub use flags::Watch;
 
 impl Watch {
@@ -68,6 +68,9 @@ impl Watch {
         files::check_outputs(self.summary.iter().chain(&self.alerts).map(PathBuf::as_path), &inputs)?;
         let topic = self.kafka.topic_among(&self.files)?;
         require(!self.until_end || topic.is_some(), "--until-end needs a kafka:// topic")?;
+        if distribution.is_distributed() || !rules.actions.is_empty() {
+            huge_pages::allow();
+        }
         if distribution.is_distributed() {
             #[cfg(feature = "topology")]
             return distributed::run(&self, &rules.set, &distribution, &self.open(&rules.set, topic.as_ref())?);

@@ -10,7 +10,7 @@ use crate::harness::stats::paired::{MAX_PAIRS, Paired, Verdict};
 use crate::harness::stats::pairs::{MIN_PAIRS, PairKind};
 use crate::harness::stats::summary::{mean, median};
 use crate::harness::{Better, Comparison, Failure, Gated, Measurement, Metric, SIDES, Trial};
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 
 /// 1 if a rise in the metric counts against the head, and -1 if a fall does.
 fn worse(metric: &Metric) -> f64 {
@@ -30,7 +30,7 @@ fn limit_checks(contender: &str, head: &Measurement) -> Vec<Check> {
     if head.case.budget.is_some() {
         checks.push(check("budget", Some(head.over_budget.join("; ")).filter(|breach| !breach.is_empty())));
     }
-    if head.case.load.as_ref().is_some_and(|load| load.slo.is_some()) {
+    if head.case.load.as_ref().is_some_and(|load| load.slos().next().is_some()) {
         checks.push(check("SLO", head.slo_breach().map(str::to_owned)));
     }
     checks
@@ -45,6 +45,8 @@ pub struct Evidence<'a> {
     paired: Vec<(&'a Metric, Paired)>,
     sharing: Sharing,
     shared_pairs: usize,
+    /// Both sides have answered in the warm-up.
+    is_warm: bool,
 }
 
 impl<'a> Evidence<'a> {
@@ -59,6 +61,7 @@ impl<'a> Evidence<'a> {
             paired: rules.gated(Gated::InPairs, case).map(|metric| (metric, rules.paired(case, tests))).collect(),
             sharing: Sharing::Untried,
             shared_pairs: 0,
+            is_warm: false,
         }
     }
 
@@ -114,8 +117,12 @@ impl<'a> Evidence<'a> {
 
     /// Gives `None` if the side gave no right answer. A crash ends the whole gate.
     pub fn accept(&mut self, outcome: Result<Trial, Failure>, side: usize, run: &str) -> Result<Option<Trial>> {
+        let has_errors = |trial: &Trial| {
+            let has_budget = trial.sample.load.as_ref().is_some_and(|load| load.errors_have_budget);
+            trial.sample.figure(ERRORS).is_some_and(|errors| errors > 0.0) && !has_budget
+        };
         match outcome {
-            Ok(trial) if trial.sample.figure(ERRORS).is_some_and(|errors| errors > 0.0) => {
+            Ok(trial) if has_errors(&trial) => {
                 let reason = trial.sample.load.and_then(|load| load.fault).unwrap_or_default();
                 self.outcomes[side] = Err(Failure::Wrong(reason));
             }
@@ -134,6 +141,10 @@ impl<'a> Evidence<'a> {
             Err(Failure::Crashed(reason)) => {
                 return Err(crash(side, &self.rules.names[side], &self.comparison.case.label(), run, &reason));
             }
+            // What keeps one trial under a load from being judged, such as a reference that fails, is no verdict.
+            Err(Failure::Skipped(reason)) if self.comparison.case.load.is_some() && self.is_warm => {
+                return Err(Error::invalid(format!("{run} could not be judged: {reason}")));
+            }
             Err(failure) => self.outcomes[side] = Err(failure),
         }
         Ok(None)
@@ -141,6 +152,7 @@ impl<'a> Evidence<'a> {
 
     /// Judges the metrics that do not vary between runs.
     pub fn add_warm_up(&mut self, [base, head]: [Trial; 2]) {
+        self.is_warm = true;
         let case = &self.comparison.case;
         for metric in self.rules.gated(Gated::Once, case) {
             let [base, head] = [&base, &head].map(|trial| trial.sample.figure(&metric.key));

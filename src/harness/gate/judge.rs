@@ -35,20 +35,6 @@ fn contenders_of<'a>(group: &Group<'a, '_>, which: Contenders, side: usize) -> V
     group.iter().map(|evidence| &*which(evidence.comparison)[side]).collect()
 }
 
-/// Runs the sides in turn. A case gets no pair if one of its sides gave no right answer.
-fn run_pair(group: &mut Group<'_, '_>, which: Contenders, first: usize, run: &str) -> Result<Vec<Option<[Trial; 2]>>> {
-    let mut trials = [Vec::new(), Vec::new()];
-    for side in [first, 1 - first] {
-        let outcomes = run_together(&contenders_of(group, which, side), group[0].comparison.case.load.as_ref());
-        interrupt::check()?;
-        for (evidence, outcome) in group.iter_mut().zip(outcomes) {
-            trials[side].push(evidence.accept(outcome, side, run)?);
-        }
-    }
-    let [bases, heads] = trials;
-    Ok(bases.into_iter().zip(heads).map(|(base, head)| Some([base?, head?])).collect())
-}
-
 impl Judge<'_> {
     fn tell(&self, doing: &str, group: &Group<'_, '_>) {
         let what = match &group[..] {
@@ -66,10 +52,31 @@ impl Judge<'_> {
         }
     }
 
+    /// Runs the sides in turn. A case gets no pair if one of its sides gave no right answer.
+    fn run_pair(
+        &self,
+        group: &mut Group<'_, '_>,
+        which: Contenders,
+        first: usize,
+        run: &str,
+    ) -> Result<Vec<Option<[Trial; 2]>>> {
+        let load = group[0].comparison.case.load.as_ref().map(|load| load.shown_in(self.progress.live_figures()));
+        let mut trials = [Vec::new(), Vec::new()];
+        for side in [first, 1 - first] {
+            let outcomes = run_together(&contenders_of(group, which, side), load.as_ref());
+            interrupt::check()?;
+            for (evidence, outcome) in group.iter_mut().zip(outcomes) {
+                trials[side].push(evidence.accept(outcome, side, run)?);
+            }
+        }
+        let [bases, heads] = trials;
+        Ok(bases.into_iter().zip(heads).map(|(base, head)| Some([base?, head?])).collect())
+    }
+
     fn warm_up(&self, all: &mut [Evidence<'_>]) -> Result<()> {
         for mut group in by_process(all, |evidence| &*evidence.comparison.repeatable[1]) {
             self.tell("checking", &group);
-            let pairs = run_pair(&mut group, REPEATABLE, 0, "its warm-up")?;
+            let pairs = self.run_pair(&mut group, REPEATABLE, 0, "its warm-up")?;
             for (evidence, pair) in group.into_iter().zip(pairs) {
                 pair.into_iter().for_each(|pair| evidence.add_warm_up(pair));
             }
@@ -98,7 +105,7 @@ impl Judge<'_> {
         for first in [opening, 1 - opening] {
             group.retain(|evidence| evidence.both_answered() && self.may_start_pair(evidence));
             let Some(number) = group.first().map(|evidence| evidence.pairs() + 1) else { break };
-            let pairs = run_pair(&mut group, TIMED, first, &format!("pair {number}"))?;
+            let pairs = self.run_pair(&mut group, TIMED, first, &format!("pair {number}"))?;
             for (evidence, pair) in group.iter_mut().zip(pairs) {
                 pair.into_iter().for_each(|pair| evidence.add_pair(pair));
             }

@@ -4,14 +4,15 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use http::Method;
 use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Registry, Token};
 use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::request::Request;
+use super::request::{Asked, Request};
 use super::response::Response;
+use super::socket::Socket;
+use super::tls::Tls;
 use crate::support::time::Micros;
 
 /// Requests are checked against the timeout this often.
@@ -43,9 +44,10 @@ fn no_response_within(timeout: Micros) -> String {
 
 #[derive(Default)]
 struct Connection {
-    stream: Option<TcpStream>,
+    stream: Option<Socket>,
     /// The caller's number for the request that is under way, and when that was sent.
     request: Option<(u64, Instant)>,
+    asked: Asked,
     bytes: Vec<u8>,
     written: usize,
     response: Response,
@@ -54,25 +56,28 @@ struct Connection {
 }
 
 impl Connection {
-    fn open(&mut self, address: SocketAddr, registry: &Registry, place: usize) -> io::Result<()> {
+    fn open(&mut self, address: SocketAddr, tls: Option<&Tls>, registry: &Registry, place: usize) -> io::Result<()> {
         let mut stream = TcpStream::connect(address)?;
         stream.set_nodelay(true)?;
         registry.register(&mut stream, Token(place), Interest::READABLE | Interest::WRITABLE)?;
-        self.stream = Some(stream);
+        self.stream = Some(Socket { tcp: stream, session: tls.map(Tls::session).transpose()?.map(Box::new) });
         self.written = 0;
         self.is_reused = false;
         Ok(())
     }
 
     fn write(&mut self) -> io::Result<()> {
-        while let Some(stream) = self.stream.as_mut().filter(|_| self.written < self.bytes.len()) {
-            match stream.write(&self.bytes[self.written..]) {
-                Ok(count) => self.written += count,
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::NotConnected) => break,
-                Err(error) => return Err(error),
+        let Some(stream) = &mut self.stream else { return Ok(()) };
+        let mut write_all = || {
+            while self.written < self.bytes.len() {
+                self.written += stream.write(&self.bytes[self.written..])?;
             }
+            stream.flush()
+        };
+        match write_all() {
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::NotConnected) => Ok(()),
+            other => other,
         }
-        Ok(())
     }
 
     fn read(&mut self, buffer: &mut [u8], timeout: Micros) -> io::Result<()> {
@@ -100,9 +105,7 @@ impl Connection {
 
 pub struct Client {
     address: SocketAddr,
-    method: Method,
-    /// Each request asks the server to close its connection.
-    asks_to_close: bool,
+    tls: Option<Tls>,
     /// Without this, a body is counted and dropped as it comes.
     pub keeps_bodies: bool,
     kept_bytes: usize,
@@ -125,8 +128,7 @@ impl Client {
     pub fn new(address: SocketAddr, request: &Request, connections: usize, timeout: Micros) -> io::Result<Self> {
         Ok(Self {
             address,
-            method: request.method.clone(),
-            asks_to_close: request.asks_to_close,
+            tls: request.tls.clone(),
             keeps_bodies: false,
             kept_bytes: 0,
             own_fault: None,
@@ -150,17 +152,17 @@ impl Client {
     }
 
     /// There must be room. `write` gives the request's bytes.
-    pub fn send(&mut self, number: u64, write: impl FnOnce(&mut Vec<u8>)) {
+    pub fn send(&mut self, number: u64, write: impl FnOnce(&mut Vec<u8>) -> Asked) {
         let place = self.idle.pop().expect("there is room");
         let connection = &mut self.connections[place];
         connection.bytes.clear();
-        write(&mut connection.bytes);
-        connection.response.reset(self.method == Method::HEAD, self.keeps_bodies);
+        connection.asked = write(&mut connection.bytes);
+        connection.response.reset(connection.asked.is_head, self.keeps_bodies);
         connection.request = Some((number, Instant::now()));
         connection.written = 0;
         let sent = match connection.stream {
             Some(_) => connection.write(),
-            None => connection.open(self.address, self.poll.registry(), place),
+            None => connection.open(self.address, self.tls.as_ref(), self.poll.registry(), place),
         };
         self.settle(place, sent);
     }
@@ -170,8 +172,8 @@ impl Client {
         let connection = &mut self.connections[place];
         // A server may close an idle connection just as a request goes out. Only a harmless request is sent again.
         let may_have_been_idle = connection.is_reused && !connection.response.has_begun();
-        if progress.is_err() && may_have_been_idle && self.method.is_idempotent() {
-            progress = connection.open(self.address, self.poll.registry(), place);
+        if progress.is_err() && may_have_been_idle && connection.asked.is_idempotent {
+            progress = connection.open(self.address, self.tls.as_ref(), self.poll.registry(), place);
         }
         match progress {
             Err(error) if is_own_limit(&error) => {
@@ -186,7 +188,7 @@ impl Client {
 
     fn end(&mut self, place: usize, error: Option<String>) {
         let connection = &mut self.connections[place];
-        let closes = self.asks_to_close || connection.response.closes;
+        let closes = connection.asked.asks_to_close || connection.response.closes;
         if error.is_some() || closes || connection.written < connection.bytes.len() {
             connection.stream = None;
         }
@@ -195,7 +197,11 @@ impl Client {
     }
 
     /// Waits until something happens, or for `most`. Then gives each request that has ended to `take`.
-    pub fn wait(&mut self, most: Duration, mut take: impl FnMut(u64, Result<&Response, String>)) -> io::Result<()> {
+    pub fn wait(
+        &mut self,
+        most: Duration,
+        mut take: impl FnMut(u64, Asked, Result<&Response, String>),
+    ) -> io::Result<()> {
         match self.poll.poll(&mut self.events, Some(if self.ended.is_empty() { most } else { Duration::ZERO })) {
             Err(error) if error.kind() != ErrorKind::Interrupted => return Err(error),
             _ => {}
@@ -235,7 +241,7 @@ impl Client {
         for (place, error) in self.ended.drain(..) {
             let connection = &mut self.connections[place];
             let Some((number, _)) = connection.request.take() else { continue };
-            take(number, error.map_or(Ok(&connection.response), Err));
+            take(number, connection.asked, error.map_or(Ok(&connection.response), Err));
             self.kept_bytes -= connection.response.body.len();
             connection.response.drop_body();
             self.idle.push(place);

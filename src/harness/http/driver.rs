@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::client::Client;
-use super::request::Request;
+use super::request::{Asked, Request};
 use super::response::Response;
 use crate::harness::load::errors::ErrorCounts;
+use crate::harness::load::routes::RouteSample;
+use crate::harness::load::slo::Slo;
 use crate::harness::load::sustain::DRIVER_LIMITS;
 use crate::harness::standard::ERRORS;
 use crate::harness::{Failure, Load, Offer, Pacer, Trial};
@@ -18,7 +20,7 @@ use crate::support::{interrupt, machine};
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 pub struct HttpDriver<'a> {
-    /// It gives the server and the method.
+    /// It gives the server.
     pub request: &'a Request,
     pub connections: usize,
     pub timeout: Micros,
@@ -34,8 +36,8 @@ impl HttpDriver<'_> {
     pub fn run(
         &self,
         load: &Load,
-        mut write: impl FnMut(u64, &mut Vec<u8>),
-        check: impl Fn(&Response) -> Result<(), String>,
+        mut write: impl FnMut(u64, &mut Vec<u8>) -> Asked,
+        check: impl Fn(Asked, &Response) -> Result<(), String>,
     ) -> Result<Trial, Failure> {
         let host_and_port = &self.request.host_and_port;
         let address = self.request.address().context(format_args!("connecting to {host_and_port}"))?;
@@ -45,6 +47,7 @@ impl HttpDriver<'_> {
         let cpu_before = machine::thread_cpu_time();
         let pacer = Pacer::for_service(load, Arc::new(started));
         let mut errors = ErrorCounts::default();
+        let mut routes = vec![RouteSample::default(); load.routes.len()];
         let mut has_filled_pool = false;
         let mut has_ended = false;
         while !self.stop.load(Ordering::Relaxed) {
@@ -70,13 +73,16 @@ impl HttpDriver<'_> {
             if client.is_idle() && !has_ended {
                 std::thread::sleep(std::mem::take(&mut wait));
             }
-            let take = |number, response: Result<&Response, String>| match response.and_then(&check) {
-                Ok(()) => pacer.done(number),
-                Err(error) => {
-                    pacer.failed(number);
-                    if started.elapsed() >= load.warmup.duration() {
-                        errors.add(error, 1);
-                    }
+            let take = |number, asked: Asked, response: Result<&Response, String>| {
+                let outcome = response.and_then(|response| check(asked, response));
+                let Some(latency) = pacer.end_one(number, outcome.is_err()) else { return };
+                match (routes.get_mut(asked.route), &outcome) {
+                    (Some(route), Ok(())) => route.latency_histogram.record(latency, 1),
+                    (Some(route), Err(_)) => route.errors += 1,
+                    (None, _) => {}
+                }
+                if let Err(error) = outcome {
+                    errors.add(error, 1);
                 }
             };
             client.wait(wait, take).map_err(|error| Failure::Skipped(error.to_string()))?;
@@ -85,11 +91,13 @@ impl HttpDriver<'_> {
         let mut trial = pacer.finish(0.0).with(ERRORS, errors.total() as f64);
         if let Some(sample) = &mut trial.sample.load {
             sample.driver_is_busy = is_busy;
-            sample.fault = errors.summary();
-            sample.errors = errors;
-            if sample.backlog_grows {
-                trial.notes.extend(sample.fault.clone());
+            sample.errors_have_budget = !errors.is_empty() && have_budget(load, &routes);
+            sample.fault = errors.summary().filter(|_| !sample.errors_have_budget);
+            if sample.backlog_grows && !sample.errors_have_budget {
+                trial.notes.extend(errors.summary());
             }
+            sample.errors = errors;
+            sample.routes = routes;
             if sample.backlog_grows && has_filled_pool && !is_busy {
                 let count = self.connections;
                 trial.notes.push(format!("requests waited for one of the {count} connections: see --connections"));
@@ -97,4 +105,11 @@ impl HttpDriver<'_> {
         }
         Ok(trial)
     }
+}
+
+/// Whether every route that had errors has a budget for them, or the whole load has.
+fn have_budget(load: &Load, routes: &[RouteSample]) -> bool {
+    let has_budget = |slo: &Option<Slo>| slo.as_ref().is_some_and(|slo| slo.error_budget().is_some());
+    let mut failing = load.routes.iter().zip(routes).filter(|(_, sample)| sample.errors > 0);
+    has_budget(&load.slo) || (!routes.is_empty() && failing.all(|(route, _)| has_budget(&route.slo)))
 }

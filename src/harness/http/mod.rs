@@ -4,3 +4,6 @@ pub mod client;
 pub mod driver;
 pub mod request;
 pub mod response;
+mod socket;
+pub mod template;
+mod tls;

@@ -6,7 +6,9 @@
 use std::collections::BTreeMap;
 
 use crate::harness::standard::THROUGHPUT;
-use crate::harness::{Capacity, Case, Contender, Failure, Job, Load, Measurement, Metrics, Progress, Results, Trial};
+use crate::harness::{
+    Capacity, Case, Contender, Failure, Job, LiveFigures, Load, Measurement, Metrics, Progress, Results, Trial,
+};
 use crate::support::error::{Error, Result};
 use crate::support::interrupt;
 use crate::support::notice::Notify;
@@ -44,9 +46,16 @@ impl Step {
 struct Search {
     case: Case,
     load: Load,
+    /// Of a recording, the records of its busiest second. The rates that are tried are those of that second, because its
+    /// mean may be far too low to search by.
+    recorded_peak: Option<f64>,
+    /// A rate that is tried, over the mean rate of its load.
+    peak_per_mean: f64,
     tried: BTreeMap<u64, Step>,
     holds_in_a_row: usize,
     seconds_left: f64,
+    /// In seconds. A trial goes on after its load while the backlog clears.
+    longest_trial: f64,
     failure: Option<Failure>,
 }
 
@@ -65,9 +74,9 @@ fn describe(trial: &Trial) -> String {
 }
 
 impl Search {
-    fn new(case: Case, max_time: Micros) -> Result<Self> {
+    fn new(case: Case, max_time: Micros, live: Option<LiveFigures>) -> Result<Self> {
         let load = case.load.clone().ok_or_else(|| Error::invalid("a search needs a --load to start from"))?;
-        let load = Load { give_up_lag: Some(Micros((load.end() / 3).max(SECOND))), ..load };
+        let load = Load { give_up_lag: Some(Micros((load.end() / 3).max(SECOND))), live, ..load };
         let case = Case { repetitions: case.repetitions.max(2), ..case };
         if load.end().saturating_mul(case.repetitions as i64) > max_time.0 {
             return Err(Error::invalid(format!(
@@ -76,9 +85,15 @@ impl Search {
                 Micros(load.end())
             )));
         }
+        let recording = load.playback.as_ref().map(|playback| &playback.recording);
+        let recorded_peak = recording.map(|recording| recording.peak_per_second());
+        let peak_per_mean = recorded_peak.zip(recording).map_or(1.0, |(peak, recording)| peak / recording.per_second());
         Ok(Self {
             case,
+            longest_trial: Micros(load.end()).as_seconds(),
             load,
+            recorded_peak,
+            peak_per_mean,
             tried: BTreeMap::new(),
             holds_in_a_row: 0,
             seconds_left: max_time.as_seconds(),
@@ -98,7 +113,8 @@ impl Search {
     }
 
     fn next_rate(&self) -> Option<u64> {
-        self.next_rate_given((self.seconds_left / Micros(self.load.end()).as_seconds()) as u64)
+        let may_start = self.seconds_left >= Micros(self.load.end()).as_seconds();
+        self.next_rate_given(((self.seconds_left / self.longest_trial) as u64).max(may_start.into()))
     }
 
     fn next_rate_given(&self, trials_left: u64) -> Option<u64> {
@@ -112,6 +128,11 @@ impl Search {
         // Until some rate is confirmed, time is kept for a confirmation that fails and one that does not.
         let reserve = if is_assured { repetitions } else { 2 * repetitions };
         let may_explore = trials_left > reserve;
+        // Near its limit a contender may hold and fail by turns, so the last trials go to a rate that has never failed.
+        let safe = self.held().find(|(rate, _)| self.tried[rate].failed.is_empty());
+        if let Some((rate, _)) = safe.filter(|_| !is_assured && !may_explore) {
+            return Some(rate);
+        }
         let unconfirmed = (needed > 0).then_some(best);
         match self.new_rate().filter(|_| may_explore) {
             Some(new) if self.holds_in_a_row >= HOLDS_TO_DOUBT => doubted.or(Some(new)),
@@ -123,10 +144,11 @@ impl Search {
 
     /// The rate that would tell most about the limit, unless that is known closely enough.
     fn new_rate(&self) -> Option<u64> {
+        let first = self.load.rate * self.peak_per_mean;
         match (self.held().next(), self.failed().next()) {
-            (None, None) => Some(round(self.load.rate)),
+            (None, None) => Some(round(first)),
             (None, Some((high, step))) => {
-                let least = round((MIN_ITEMS / self.load.duration.as_seconds()).min(self.load.rate));
+                let least = round((MIN_ITEMS / self.load.duration.as_seconds()).min(first));
                 let achieved = step.result.figure(THROUGHPUT).filter(|&rate| rate > 0.0 && rate < 0.9 * high as f64);
                 let lower = round(achieved.map_or(high as f64 / STRIDE, |rate| 0.8 * rate));
                 (high > least).then(|| lower.clamp(least, high - 1))
@@ -140,7 +162,7 @@ impl Search {
     }
 
     fn try_rate(&mut self, rate: u64, contender: &dyn Contender, metrics: &Metrics, notify: &Notify) {
-        let load = Load { rate: rate as f64, ..self.load.clone() };
+        let load = self.load.at_rate(rate as f64 / self.peak_per_mean);
         let trial = match contender.paced(&load) {
             Ok(trial) => trial,
             Err(_) if interrupt::is_requested() => return,
@@ -149,10 +171,14 @@ impl Search {
                 return;
             }
         };
-        self.seconds_left -= trial.sample.load.as_ref().map_or(f64::INFINITY, |load| load.elapsed_seconds);
+        let seconds = trial.sample.load.as_ref().map_or(f64::INFINITY, |load| load.elapsed_seconds);
+        self.seconds_left -= seconds;
+        self.longest_trial = self.longest_trial.max(seconds);
         let figures = describe(&trial);
         let mut case = Case { load: Some(load), ..self.case.clone() };
         case.params.insert("load".to_owned(), rounded_count(rate as f64).into());
+        let speed = self.recorded_peak.map(|peak| rate as f64 / peak);
+        let speed = speed.map(|speed| format!(" ({}×)", three_digits(speed))).unwrap_or_default();
         let judge = |trials: &[Trial]| Measurement::new(case.clone(), Ok(trials.to_vec()), metrics);
         let (mut held, mut failed) = self.tried.remove(&rate).map(|step| (step.held, step.failed)).unwrap_or_default();
         let alone = judge(std::slice::from_ref(&trial));
@@ -165,7 +191,7 @@ impl Search {
         }
         let outcome = alone.fault().map_or("holds".to_owned(), |fault| format!("fails: {fault}"));
         let number = held.len() + failed.len();
-        notify(format!("{}, trial {number}: {figures}; {outcome}", case.label()));
+        notify(format!("{}{speed}, trial {number}: {figures}; {outcome}", case.label()));
 
         let fails = held.is_empty() || failed.len() >= FAILURES_TO_CONFIRM;
         let mut result = judge(if fails { &failed } else { &held });
@@ -184,9 +210,14 @@ impl Search {
         let failed = self.failed().find(|(_, step)| !step.is_in_doubt());
         let lowest = self.failed().next().and_then(|(_, step)| step.result.load.as_ref());
         let by_generator = lowest.is_some_and(|load| load.generator_is_limit);
+        let holds_per_second = self.held().find(|(_, needed)| *needed == 0).map(|(rate, _)| rate);
+        let fails_per_second = failed.map(|(rate, _)| rate);
+        let speed = |rate: Option<u64>| Some(rate? as f64 / self.recorded_peak?);
         results.capacity.push(Capacity {
-            holds_per_second: self.held().find(|(_, needed)| *needed == 0).map(|(rate, _)| rate),
-            fails_per_second: failed.map(|(rate, _)| rate),
+            holds_per_second,
+            fails_per_second,
+            holds_speed: speed(holds_per_second),
+            fails_speed: speed(fails_per_second),
             fault: failed.and_then(|(_, step)| step.result.fault().map(str::to_owned)),
             generator_is_limit: by_generator,
             is_settled: self.next_rate_given(u64::MAX).is_none(),
@@ -204,7 +235,8 @@ pub fn search(
     progress: &dyn Progress,
     notify: &Notify,
 ) -> Result<Results> {
-    let start = |group: Vec<Case>| group.into_iter().map(|case| Search::new(case, max_time)).collect();
+    let start =
+        |group: Vec<Case>| group.into_iter().map(|case| Search::new(case, max_time, progress.live_figures())).collect();
     let groups = job.groups().into_iter().map(start).collect::<Result<Vec<Vec<Search>>>>()?;
     let seconds_each = max_time.as_seconds();
     let mut results = Results::new(job.workload(), metrics);

@@ -150,20 +150,24 @@ impl Pacer {
 
     /// Records that the items of this release have been processed.
     pub fn done(&self, number: u64) {
-        let state = &mut *lock(&self.state);
-        let now = self.elapsed(state);
-        if let Some(due) = state.take_in_flight(number) {
-            state.recorder.processed(&due, now);
-        }
+        self.end(number, Recorder::processed);
     }
 
-    /// Records that the items of this release have failed.
-    pub fn failed(&self, number: u64) {
+    /// Records how a release of one item has ended. Gives how long that was after it fell due, unless it is of the warm-up.
+    pub fn end_one(&self, number: u64, has_failed: bool) -> Option<Duration> {
+        let (due, now) = self.end(number, if has_failed { Recorder::failed } else { Recorder::processed })?;
+        let (wait, _) = due.waits(now).next()?;
+        // A request of the warm-up that hangs beyond it fails in the measured time.
+        let time = if has_failed { now.as_micros() as Time } else { due.start };
+        (time >= self.load.warmup.0).then_some(wait)
+    }
+
+    fn end(&self, number: u64, record: fn(&mut Recorder, &Due, Duration)) -> Option<(Due, Duration)> {
         let state = &mut *lock(&self.state);
         let now = self.elapsed(state);
-        if let Some(due) = state.take_in_flight(number) {
-            state.recorder.failed(&due, now);
-        }
+        let due = state.take_in_flight(number)?;
+        record(&mut state.recorder, &due, now);
+        Some((due, now))
     }
 
     /// Records that the output for all times before `end` has been written.

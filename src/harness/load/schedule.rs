@@ -1,10 +1,15 @@
 //! An offered load: how many items fall due in each millisecond of a trial.
 
+use std::sync::Arc;
+
 use rand::SeedableRng;
 use rand_distr::{Distribution, Poisson};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 
+use super::live::LiveFigures;
+use super::recording::Recording;
+use super::routes::Route;
 use super::slo::Slo;
 use crate::support::error::Result;
 use crate::support::time::{Micros, SECOND, Time};
@@ -35,6 +40,16 @@ pub struct Stage {
     pub ramp: bool,
 }
 
+/// How a recording is played. Its speed is the load's rate over its own mean rate.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Playback {
+    pub recording: Arc<Recording>,
+    /// How many microseconds into the recording the trial starts.
+    pub start: f64,
+    /// At its end it starts again. Otherwise nothing more falls due.
+    pub repeats: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Load {
     /// Items a second.
@@ -48,6 +63,12 @@ pub struct Load {
     pub slo: Option<Slo>,
     /// End the trial early once an item has waited this long.
     pub give_up_lag: Option<Micros>,
+    /// With this, items fall due as they were recorded, and `arrivals` has no effect.
+    pub playback: Option<Playback>,
+    /// The kinds of request in a mix.
+    pub routes: Vec<Route>,
+    /// Where a trial shows its figures while it runs.
+    pub live: Option<LiveFigures>,
 }
 
 impl Load {
@@ -63,7 +84,40 @@ impl Load {
             seed: 1,
             slo: None,
             give_up_lag: None,
+            playback: None,
+            routes: Vec::new(),
+            live: None,
         }
+    }
+
+    /// The same load for one step of a search. Of a recording, that measures the busiest stretch.
+    pub fn at_rate(&self, rate: f64) -> Self {
+        let at_busiest = |playback: &Playback| {
+            let recording = &playback.recording;
+            let speed = rate / recording.per_second();
+            let start = recording.busiest(self.duration.0 as f64 * speed) - self.warmup.0 as f64 * speed;
+            Playback { start: start.rem_euclid(recording.length().0 as f64), repeats: true, ..playback.clone() }
+        };
+        Self { rate, playback: self.playback.as_ref().map(at_busiest), ..self.clone() }
+    }
+
+    pub fn shown_in(&self, live: Option<LiveFigures>) -> Self {
+        Self { live, ..self.clone() }
+    }
+
+    /// Its own SLO, and those of its routes.
+    pub fn slos(&self) -> impl Iterator<Item = &Slo> {
+        self.slo.iter().chain(self.routes.iter().filter_map(|route| route.slo.as_ref()))
+    }
+
+    /// The number in its recording of the first item that falls due.
+    pub fn first_item(&self) -> u64 {
+        self.playback.as_ref().map_or(0, |playback| playback.recording.due_before(playback.start))
+    }
+
+    /// The mean rate at a time, as the stages make it.
+    pub fn rate_at(&self, time: Time) -> f64 {
+        self.rate * self.factor_at(time, &self.stages)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -104,7 +158,9 @@ impl Load {
     }
 
     pub fn slots(&self) -> Slots {
-        Slots { load: self.clone(), start: 0, remainder: 0.0, random: Xoshiro256PlusPlus::seed_from_u64(self.seed) }
+        let played = self.playback.as_ref().map_or(0.0, |playback| playback.start);
+        let random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
+        Slots { load: self.clone(), start: 0, remainder: 0.0, played, random }
     }
 }
 
@@ -114,6 +170,8 @@ pub struct Slots {
     start: Time,
     /// The fraction of an item that earlier slots left over.
     remainder: f64,
+    /// How many microseconds of the recording lie before the next slot.
+    played: f64,
     random: Xoshiro256PlusPlus,
 }
 
@@ -127,7 +185,14 @@ impl Iterator for Slots {
             return None;
         }
         self.start += SLOT;
-        let mean = load.rate * load.factor_at(start + SLOT / 2, &load.stages) * SLOT as f64 / SECOND as f64;
+        let rate = load.rate_at(start + SLOT / 2);
+        if let Some(Playback { recording, repeats, .. }) = &load.playback {
+            let most = if *repeats { u64::MAX } else { recording.total() };
+            let before = recording.due_before(self.played).min(most);
+            self.played += SLOT as f64 * rate / recording.per_second();
+            return Some((start, recording.due_before(self.played).min(most).saturating_sub(before)));
+        }
+        let mean = rate * SLOT as f64 / SECOND as f64;
         let count = match load.arrivals {
             Arrivals::Poisson => Poisson::new(mean).map_or(0.0, |poisson| poisson.sample(&mut self.random)),
             Arrivals::Even => {

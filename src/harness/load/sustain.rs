@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::errors::ErrorCounts;
+use super::interval::Interval;
+use super::ramp::Ramp;
+use super::routes::{RouteResult, RouteSample};
 use super::schedule::{Load, SLOT};
-use super::slo::Slo;
 use crate::harness::stats::summary::{deviation, mean};
-use crate::support::latency::{Checked, Encoded, Latencies};
+use crate::support::latency::{Checked, Latencies};
 use crate::support::time::Micros;
 
+const BACKLOG_GROWS: &str = "the backlog grows";
 const MAX_SHORTFALL: f64 = 0.10;
 const MAX_DEVIATION: f64 = 0.05;
 /// A backlog grows if it gains this share of what is offered meanwhile.
@@ -17,25 +20,6 @@ const MAX_GROWTH: f64 = 0.01;
 const GENERATOR_LIMITS: f64 = 0.25;
 /// A driver that works for more than this share of the time could not offer much more.
 pub const DRIVER_LIMITS: f64 = 0.85;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Interval {
-    pub start_seconds: f64,
-    pub seconds: f64,
-    pub warmup: bool,
-    /// The items that fell due in it, and those that were finished in it.
-    pub offered: u64,
-    pub achieved: u64,
-    /// These three are read at its end.
-    pub backlog: u64,
-    pub memory_bytes: u64,
-    pub resident_bytes: u64,
-    /// The CPU time that an outside system used in it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cpu_seconds: Option<f64>,
-    pub latency_p99_ms: Option<f64>,
-    pub latency_histogram: Encoded,
-}
 
 /// One paced trial.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +38,12 @@ pub struct LoadSample {
     pub fault: Option<String>,
     #[serde(default, rename = "errors_by_cause", skip_serializing_if = "ErrorCounts::is_empty")]
     pub errors: ErrorCounts,
+    /// Its errors are all for an SLO's budget to judge, so they are no fault by themselves.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub errors_have_budget: bool,
+    /// One for each route of a mix.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<RouteSample>,
     pub timeline: Vec<Interval>,
 }
 
@@ -67,6 +57,8 @@ impl LoadSample {
             driver_is_busy: false,
             fault: None,
             errors: ErrorCounts::default(),
+            errors_have_budget: false,
+            routes: Vec::new(),
             timeline,
         };
         Self { backlog_grows: gave_up || sample.backlog_gains(), ..sample }
@@ -84,7 +76,8 @@ impl LoadSample {
 
     fn achieved_share(&self) -> f64 {
         let offered: u64 = self.measured().iter().map(|interval| interval.offered).sum();
-        let achieved: u64 = self.measured().iter().map(|interval| interval.achieved).sum();
+        let allowed = |interval: &Interval| if self.errors_have_budget { interval.failed } else { 0 };
+        let achieved: u64 = self.measured().iter().map(|interval| interval.achieved + allowed(interval)).sum();
         // One item may be under way at either end of the measured time, and at a low rate that is a large share.
         let is_even = achieved > 0 && achieved.abs_diff(offered) <= 1;
         if offered == 0 || is_even { 1.0 } else { achieved as f64 / offered as f64 }
@@ -117,6 +110,12 @@ pub struct LoadResult {
     pub slo_breach: Option<String>,
     #[serde(default, rename = "errors_by_cause", skip_serializing_if = "ErrorCounts::is_empty")]
     pub errors: ErrorCounts,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub errors_have_budget: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<RouteResult>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ramp: Option<Ramp>,
     /// It fell behind, and the generator took so much of its time that it could do better.
     pub generator_is_limit: bool,
     pub peak_backlog: u64,
@@ -134,7 +133,7 @@ fn mean_of(samples: &[&LoadSample], figure: impl Fn(&LoadSample) -> f64) -> f64 
 fn shortfall(samples: &[&LoadSample]) -> Option<String> {
     let shares: Vec<_> = samples.iter().map(|sample| sample.achieved_share()).collect();
     if samples.iter().any(|sample| sample.backlog_grows) {
-        Some("the backlog grows".to_owned())
+        Some(BACKLOG_GROWS.to_owned())
     } else if mean(&shares) > 1.0 + MAX_SHORTFALL {
         Some("it was still clearing the backlog of its warm-up".to_owned())
     } else if mean(&shares) < 1.0 - MAX_SHORTFALL {
@@ -151,10 +150,11 @@ fn is_generator_busy(samples: &[&LoadSample]) -> bool {
     is_driver_busy || mean_of(samples, |sample| sample.generator_share) > GENERATOR_LIMITS
 }
 
-fn slo_breach(slo: &Slo, samples: &[&LoadSample], latency: &Latencies, alerts: &Latencies) -> Option<String> {
+/// `breach` is what the figures show of the SLOs.
+fn slo_breach(load: &Load, samples: &[&LoadSample], breach: Option<String>) -> Option<String> {
     // The latencies of a trial that was given up are cut short, so they cannot show that a limit was kept.
     let gave_up = samples.iter().any(|sample| sample.gave_up);
-    slo.breach(latency, alerts).or_else(|| gave_up.then(|| format!("it fell too far behind to keep {slo}")))
+    breach.or_else(|| load.slos().next().filter(|_| gave_up).map(|slo| format!("it fell too far behind to keep {slo}")))
 }
 
 impl LoadResult {
@@ -165,9 +165,19 @@ impl LoadResult {
         }
         let shortfall = shortfall(samples);
         let generator_is_limit = shortfall.is_some() && is_generator_busy(samples);
-        let slo_breach = load.slo.as_ref().and_then(|slo| slo_breach(slo, samples, latency, &alerts));
+        let samples_of = |place: usize| samples.iter().filter_map(move |sample| sample.routes.get(place));
+        let routes = load.routes.iter().enumerate().map(|(place, route)| RouteResult::new(route, samples_of(place)));
+        let routes: Vec<_> = routes.collect();
+        let of_all = load.slo.as_ref().and_then(|slo| slo.breach(latency, &alerts, errors.total()));
+        let of_route =
+            routes.iter().find_map(|route| Some(format!("for {}, {}", route.name, route.slo_breach.as_ref()?)));
+        let slo_breach = slo_breach(load, samples, of_all.or(of_route));
+        let ramp = Ramp::new(load, samples.iter().map(|sample| sample.measured()));
         let own_fault = samples.iter().filter(|sample| !sample.backlog_grows).find_map(|sample| sample.fault.clone());
         let own_fault = own_fault.map(|of_one_trial| errors.summary().unwrap_or(of_one_trial));
+        // A ramp may pass the limit too late for the thirds of a trial to show it.
+        let gave_way = ramp.iter().flat_map(|ramp| &ramp.gave_way).find(|gave_way| gave_way.backlog_grows);
+        let shortfall = shortfall.or(gave_way.map(|_| BACKLOG_GROWS.to_owned()));
         let fault = own_fault.or(shortfall).or_else(|| slo_breach.clone());
         Some(Self {
             load: load.rate,
@@ -175,7 +185,11 @@ impl LoadResult {
             holds: fault.is_none(),
             fault,
             slo_breach,
+            errors_have_budget: !errors.is_empty()
+                && samples.iter().all(|it| it.errors_have_budget || it.errors.is_empty()),
             errors,
+            routes,
+            ramp,
             generator_is_limit,
             peak_backlog: samples.iter().flat_map(|sample| sample.measured()).map(|interval| interval.backlog).max()?,
             alert_latency_p50_ms: alerts.milliseconds_at(50.0),

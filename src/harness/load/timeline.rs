@@ -7,9 +7,11 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
+use super::interval::Interval;
+use super::live::LiveRecorder;
 use super::schedule::{Load, SLOT, Slots};
 use super::service_time::ServiceTime;
-use super::sustain::{Interval, LoadSample};
+use super::sustain::LoadSample;
 use crate::harness::Trial;
 use crate::support::latency::Latencies;
 use crate::support::time::{Micros, Time};
@@ -32,7 +34,7 @@ pub struct Due {
 
 impl Due {
     /// How long the items have waited, in groups, each with its size.
-    fn waits(&self, now: Duration) -> impl Iterator<Item = (Duration, u64)> {
+    pub fn waits(&self, now: Duration) -> impl Iterator<Item = (Duration, u64)> {
         let step = (self.part.end - self.part.start).div_ceil(STEPS).max(1);
         self.part.clone().step_by(step as usize).map(move |first| {
             let size = step.min(self.part.end - first);
@@ -58,11 +60,13 @@ pub struct Recorder {
     achieved: u64,
     failed: u64,
     current_latency: Latencies,
+    current_alert: Option<Duration>,
     intervals: Vec<(Interval, Latencies)>,
     latency: Latencies,
     alert_latency: Latencies,
     /// Only a service has one, since it works on many requests at once.
     service_time: Option<ServiceTime>,
+    live: Option<LiveRecorder>,
 }
 
 impl Recorder {
@@ -76,10 +80,12 @@ impl Recorder {
             achieved: 0,
             failed: 0,
             current_latency: Latencies::coarse(),
+            current_alert: None,
             intervals: Vec::new(),
             latency: Latencies::default(),
             alert_latency: Latencies::default(),
             service_time: None,
+            live: load.live.clone().map(LiveRecorder::new),
         }
     }
 
@@ -105,18 +111,21 @@ impl Recorder {
             let in_interval = self.offered.peeking_take_while(|(slot, _)| *slot < end);
             let offered: u64 = in_interval.map(|(_, count)| count).sum();
             let achieved = take(&mut self.achieved);
-            self.backlog = self.backlog + offered - achieved - take(&mut self.failed);
-            let interval = Interval {
+            let failed = take(&mut self.failed);
+            self.backlog = self.backlog + offered - achieved - failed;
+            let mut interval = Interval {
                 start_seconds: Micros(start).as_seconds(),
                 seconds: Micros(end - start).as_seconds(),
                 warmup: start < self.load.warmup.0,
                 offered,
                 achieved,
+                failed,
                 backlog: self.backlog,
                 memory_bytes: (self.memory)(),
                 resident_bytes: crate::support::machine::resident_bytes(),
                 ..Interval::default()
             };
+            self.current_alert.take().into_iter().for_each(|latency| interval.note_alert(latency));
             self.intervals.push((interval, std::mem::replace(&mut self.current_latency, Latencies::coarse())));
             self.current = Self::interval_from(end, &self.load);
         }
@@ -131,6 +140,9 @@ impl Recorder {
             self.close_intervals(self.finished_at(due, now));
         }
         self.achieved += due.part.end - due.part.start;
+        if let Some(live) = &mut self.live {
+            due.waits(now).for_each(|(wait, count)| live.processed(wait, count, now));
+        }
         self.abandoned(due, now);
     }
 
@@ -138,6 +150,9 @@ impl Recorder {
     pub fn failed(&mut self, due: &Due, now: Duration) {
         self.close_intervals(self.finished_at(due, now));
         self.failed += due.part.end - due.part.start;
+        if let Some(live) = &mut self.live {
+            live.failed(due.part.end - due.part.start, now);
+        }
     }
 
     /// Items that were never processed have waited at least until `now`.
@@ -154,12 +169,15 @@ impl Recorder {
         // The last tick closes early, when the input ends, so it has no meaningful latency.
         let is_measured = self.load.warmup.0 < end && end <= self.load.end();
         if is_measured && end <= now.as_micros() as Time {
-            self.alert_latency.record(now.saturating_sub(Micros(end).duration()), 1);
+            let latency = now.saturating_sub(Micros(end).duration());
+            self.alert_latency.record(latency, 1);
+            self.current_alert = self.current_alert.max(Some(latency));
         }
     }
 
     pub fn finish(&mut self, now: Duration, gave_up: bool, generator_share: f64) -> Trial {
         self.close_intervals(now + Duration::from_micros(1));
+        self.live = None;
         // What was finished after the load ended belongs in the log too.
         if let Some((_, last)) = self.intervals.last_mut() {
             last.merge(&self.current_latency);

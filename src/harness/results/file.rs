@@ -59,6 +59,11 @@ pub struct Capacity {
     pub case: Case,
     pub holds_per_second: Option<u64>,
     pub fails_per_second: Option<u64>,
+    /// The same two as multiples of a recording's pace, if one was played.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holds_speed: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fails_speed: Option<f64>,
     /// What gave way at the rate that fails.
     pub fault: Option<String>,
     pub generator_is_limit: bool,
@@ -126,7 +131,8 @@ impl Results {
         let mut reasons = result.over_budget.clone();
         // A search goes past the limit on purpose.
         if self.capacity.is_empty() {
-            if let Some(errors) = result.figure(ERRORS).filter(|errors| *errors > 0.0) {
+            let has_budget = result.load.as_ref().is_some_and(|load| load.errors_have_budget);
+            if let Some(errors) = result.figure(ERRORS).filter(|errors| *errors > 0.0 && !has_budget) {
                 let causes = result.load.as_ref().and_then(|load| load.errors.summary());
                 reasons.push(causes.unwrap_or_else(|| format!("{errors} requests failed")));
             }

@@ -97,6 +97,7 @@ impl Measurement {
         let figures = aggregate_all(metrics, &samples, &latency);
         let paced = samples.iter().filter_map(|sample| sample.load.as_ref()).collect_vec();
         let load = case.load.as_ref().and_then(|load| LoadResult::new(load, &paced, &latency, alert_latency));
+        notes.extend(load.iter().filter(|load| load.errors_have_budget).filter_map(|load| load.errors.summary()));
         let mut result = Self {
             case,
             status,

@@ -21,8 +21,8 @@ fn hide_in_setting(key: &str, value: &mut Value, redactor: &mut Redactor) {
         Value::String(text) => {
             *text = match key {
                 "job" => return,
-                "url" | "send" | "receive" => redactor.url(text),
-                "header" => redactor.header(text),
+                "url" | "path" | "send" | "receive" => redactor.url(text),
+                "header" | "headers" => redactor.header(text),
                 "body" => redactor.body(text),
                 _ if PATTERNS.contains(&key) => redactor.echoes(text),
                 _ if is_secret_name(key) && text.parse::<u8>().is_err() => redactor.secret(text),

@@ -5,20 +5,25 @@ use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::inlet::Inlet;
+use super::spool::RowSpool;
 use super::stream::LineStream;
 use crate::harness::Failure;
 use crate::support::error::excerpt;
 use crate::support::sync::lock;
 use crate::support::time::Time;
 
-/// All rows are kept until the trial's end, when they are checked.
+/// Unless they are spooled, all rows are kept in memory until the trial's end, when they are checked.
 const MAX_ROWS: usize = 10_000_000;
 const MAX_BYTES: u64 = 1 << 30;
+/// A spool also takes this many bytes for each item of the load.
+const SPOOLED_PER_ITEM: u64 = 4 << 10;
 const MAX_LINE: usize = 16 << 20;
 
 struct Collected<R> {
     /// Each has the time from the start of the trial to its arrival.
     rows: Vec<(R, Duration)>,
+    /// The spool, and how many items the load has.
+    spool: Option<(RowSpool, u64)>,
     /// The next line that is no row is passed over.
     is_excused: bool,
     failure: Option<Failure>,
@@ -40,8 +45,8 @@ pub struct Collector<'a, S: LineStream> {
 }
 
 impl<'a, S: LineStream> Collector<'a, S> {
-    pub fn new(stream: &'a S, origin: Time, started: Instant) -> Self {
-        let collected = Collected { rows: Vec::new(), is_excused: false, failure: None, lines: 0, bytes: 0 };
+    pub fn new(stream: &'a S, origin: Time, started: Instant, spool: Option<(RowSpool, u64)>) -> Self {
+        let collected = Collected { rows: Vec::new(), spool, is_excused: false, failure: None, lines: 0, bytes: 0 };
         Self { stream, origin, started, collected: collected.into(), ending: OnceLock::new() }
     }
 
@@ -52,6 +57,10 @@ impl<'a, S: LineStream> Collector<'a, S> {
 
     pub fn take_rows(&self) -> Vec<(S::Row, Duration)> {
         std::mem::take(&mut lock(&self.collected).rows)
+    }
+
+    pub fn take_spool(&self) -> Option<RowSpool> {
+        lock(&self.collected).spool.take().map(|(spool, _)| spool)
     }
 
     /// A system that is killed may leave half a row in a file, which its next life's first row then continues.
@@ -103,6 +112,15 @@ impl<'a, S: LineStream> Collector<'a, S> {
     fn take(&self, lines: &[u8]) -> Result<(), Failure> {
         let now = self.started.elapsed();
         let collected = &mut *lock(&self.collected);
+        collected.bytes += lines.len() as u64;
+        if let Some((spool, items)) = &mut collected.spool {
+            if collected.bytes > MAX_BYTES + *items * SPOOLED_PER_ITEM {
+                return Err(Failure::Crashed(
+                    "it floods its output with over 1 GiB, and 4 KiB for each record".to_owned(),
+                ));
+            }
+            return if lines.is_empty() { Ok(()) } else { Ok(spool.push(lines, now)?) };
+        }
         for line in String::from_utf8_lossy(lines).lines() {
             collected.lines += 1;
             if line.is_empty() {
@@ -118,7 +136,6 @@ impl<'a, S: LineStream> Collector<'a, S> {
                 }
             }
         }
-        collected.bytes += lines.len() as u64;
         if collected.lines > MAX_ROWS as u64 || collected.bytes > MAX_BYTES {
             return Err(Failure::Crashed("it floods its output with over 10M rows or 1 GiB".to_owned()));
         }

@@ -20,7 +20,7 @@ impl Endpoint {
         Some(match text.split_once("://")? {
             ("tcp", address) => Self::Connect(address.trim_end_matches('/').to_owned()),
             ("listen", address) => Self::Listen(address.trim_end_matches('/').to_owned()),
-            ("http", _) => Self::Post(text.to_owned()),
+            ("http" | "https", _) => Self::Post(text.to_owned()),
             ("kafka", _) => Self::Topic(text.to_owned()),
             ("file", path) => Self::File(path.into()),
             _ => return None,

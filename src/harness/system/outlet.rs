@@ -10,6 +10,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::harness::http::client::Client;
 use crate::harness::http::request::Request;
+use crate::harness::http::template::Values;
 use crate::support::time::Micros;
 
 const WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
@@ -36,12 +37,13 @@ impl Post {
     pub fn new(url: &str) -> io::Result<Self> {
         let content_type = "Content-Type: text/plain; charset=utf-8".to_owned();
         let request = Request::new("POST", url, &[content_type]).map_err(io::Error::other)?;
+        request.check_tls().map_err(io::Error::other)?;
         let client = Client::new(request.address()?, &request, 1, POST_TIMEOUT)?;
         Ok(Self { request, client, outcome: None })
     }
 
     fn wait(&mut self, most: Duration) {
-        let waited = self.client.wait(most, |_, response| {
+        let waited = self.client.wait(most, |_, _, response| {
             self.outcome = Some(response.and_then(|response| match response.status {
                 200..300 => Ok(()),
                 status => Err(format!("a batch got the status {status}")),
@@ -58,7 +60,7 @@ impl Post {
         if let Some(outcome) = self.outcome.take() {
             return outcome.map(|()| lines.len()).map_err(io::Error::other);
         } else if self.client.has_room() {
-            self.client.send(0, |bytes| self.request.write("", lines, bytes));
+            self.client.send(0, |bytes| self.request.write(Values::default(), lines, bytes));
         }
         Err(ErrorKind::WouldBlock.into())
     }

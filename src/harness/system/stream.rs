@@ -17,6 +17,9 @@ pub struct Topics {
 pub trait LineStream: Sync {
     type Row: Send;
 
+    /// The rows then go to a temporary file as they are, and none is `read` during the trial.
+    const SPOOLS_ROWS: bool = false;
+
     /// The origin is a multiple of this.
     fn tick(&self) -> Micros;
 

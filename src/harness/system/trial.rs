@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Instant;
 
-use super::answers::Observed;
 use super::collector::Collector;
 use super::connect::Connector;
+use super::observed::Observed;
 use super::running::System;
 use super::sender::Sender;
+use super::spool::RowSpool;
 use super::stream::{LineStream, Topics};
 use super::watcher::{Sent, Watched, Watcher};
 use crate::harness::process::fault::Action;
@@ -74,8 +75,9 @@ pub fn drive<S: LineStream>(
         load.give_up_lag = None;
     }
     let is_killed = command.fault.is_some_and(|fault| fault.action == Action::Kill);
+    let spool = S::SPOOLS_ROWS.then(|| RowSpool::new().map(|spool| (spool, load.items()))).transpose()?;
     let started = Instant::now();
-    let collector = Collector::new(stream, origin, started);
+    let collector = Collector::new(stream, origin, started, spool);
     let pacer = Pacer::new(&load, Arc::new(started), Box::new(|| 0));
     pacer.start();
 
@@ -113,6 +115,7 @@ pub fn drive<S: LineStream>(
     }
     let observed = Observed {
         rows: collector.take_rows(),
+        spool: collector.take_spool(),
         released: pacer.released(),
         origin,
         load,

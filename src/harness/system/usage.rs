@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::harness::Trial;
 use crate::harness::os::{ProcessTree, Reading, TreeMeter};
-use crate::harness::standard::RESIDENT;
+use crate::harness::standard::{CPU_PER_ITEM, RESIDENT};
 
 const INTERVAL: Duration = Duration::from_millis(100);
 
@@ -62,7 +62,11 @@ impl UsageLog {
             interval.cpu_seconds = ends.map(|(start, end)| end.cpu_seconds - start.cpu_seconds);
             interval.resident_bytes = ends.map_or(0, |(_, end)| end.resident_bytes);
         }
-        trial.sample.cpu_seconds = load.measured().iter().filter_map(|interval| interval.cpu_seconds).sum();
-        trial.with(RESIDENT, (!self.readings.is_empty()).then(|| self.meter.peak_bytes() as f64))
+        trial.sample.cpu_seconds =
+            load.measured().iter().filter_map(|interval| interval.cpu_seconds).fold(0.0, |sum, more| sum + more);
+        let per_item = Some(trial.sample.cpu_seconds / trial.sample.items()).filter(|seconds| seconds.is_normal());
+        trial
+            .with(CPU_PER_ITEM, per_item)
+            .with(RESIDENT, (!self.readings.is_empty()).then(|| self.meter.peak_bytes() as f64))
     }
 }

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender};
 use rustix::process::Signal;
 
-use super::answers::Outage;
 use super::collector::Collector;
 use super::connect::{Connector, Opened};
 use super::inlet::Inlet;
+use super::observed::Outage;
 use super::outlet::Outlet;
 use super::running::System;
 use super::stream::LineStream;

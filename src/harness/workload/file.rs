@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::harness::{Budget, LoadLayer, MeasurementLayer, Metrics};
+use crate::harness::{Budget, LoadLayer, MeasurementLayer, Metrics, ReplayLayer};
 use crate::settings::{self, Entry, Keys, Layer, Layered, SettingsFile, keys_of};
 use crate::support::error::{Error, Result};
 use crate::support::placeholders;
@@ -64,6 +64,20 @@ fn fill_here(value: &mut Value, folder: &str, is_shell_line: bool) {
     }
 }
 
+/// Like any other path in a workload, a body's `@FILE` is relative to that.
+fn anchor_bodies(key: &str, value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| anchor_bodies(key, item)),
+        Value::Object(table) => table.iter_mut().for_each(|(key, item)| anchor_bodies(key, item)),
+        Value::String(text) if key == "body" => {
+            if let Some(path) = text.strip_prefix('@').filter(|path| !path.starts_with(['/', '{'])) {
+                *text = format!("@{{here}}/{path}");
+            }
+        }
+        _ => {}
+    }
+}
+
 /// Only the job's metrics tell which keys a budget may have, so its type cannot check them.
 fn check_budgets(value: &mut Value, metrics: &Metrics) -> Result<(), String> {
     let budgets = match value {
@@ -91,6 +105,7 @@ impl Workload {
         let here = if file.folder.as_os_str().is_empty() { ".".into() } else { file.folder.to_string_lossy() };
         for entry in &mut entries {
             let is_shell_line = workload.layer.field(&entry.key).is_some_and(|field| field.is_shell_line);
+            anchor_bodies(&entry.key, &mut entry.value);
             fill_here(&mut entry.value, &here, is_shell_line);
         }
         for Entry { at, value, .. } in entries.iter_mut().filter(|entry| entry.key == "budget") {
@@ -142,7 +157,11 @@ impl Workload {
     }
 
     pub fn has_load(&self) -> bool {
-        self.pacing().is_some_and(|pacing| pacing.load.is_given())
+        self.replays() || self.pacing().is_some_and(|pacing| pacing.load.is_given())
+    }
+
+    pub fn replays(&self) -> bool {
+        self.layer.find::<ReplayLayer>().is_some_and(|replaying| replaying.replay.is_given())
     }
 
     pub fn max_time(&self) -> Option<Micros> {

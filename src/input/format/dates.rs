@@ -54,6 +54,11 @@ static PATTERNS: LazyLock<Vec<String>> = LazyLock::new(|| {
     DATETIME_FORMATS.map(String::from).into_iter().chain(joined).collect()
 });
 
+/// The strftime patterns that are tried on a date that has no given one.
+pub fn usual_patterns() -> impl Iterator<Item = &'static str> {
+    PATTERNS.iter().map(String::as_str)
+}
+
 /// Why a record's time could not be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeError {

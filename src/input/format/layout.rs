@@ -109,7 +109,7 @@ impl Layout {
                 let time = time_of(paths.time().iter().map(|path| excerpt(path.as_bytes())).collect());
                 (
                     kind.to_owned() + &list.unwrap_or_default(),
-                    text.unwrap_or_else(|| excerpt(paths.all[0].as_bytes())),
+                    text.or(paths.all.first().map(|path| excerpt(path.as_bytes()))).unwrap_or_default(),
                     time,
                 )
             }

@@ -12,6 +12,7 @@ use super::store::{BATCH, Policy, Writer};
 use super::synthetic::{Synthetic, tweets};
 use super::{AsOf, Hosting, Service};
 use crate::engine::text::{Splitter, Tokenizer};
+use crate::harness::Values;
 use crate::harness::{Budget, Case, Contender, Experiment, Failure, Job, JobKind, Load, Metric, Metrics};
 use crate::harness::{HttpDriver, KEY, Request, Response, Trial, Unit, Workload, escaped, standard};
 use crate::input::generator::START;
@@ -268,9 +269,9 @@ impl Bench {
             } else {
                 escaped(&words[number % words.len()].word)
             };
-            request.write(&key, b"", bytes);
+            request.write(Values { key: &key, number: "" }, b"", bytes)
         };
-        let check = |response: &Response| match response.status {
+        let check = |_, response: &Response| match response.status {
             200 if response.body_length >= 100 || route.starts_with("tweets") => Ok(()),
             status => Err(format!("the status was {status}, with {} bytes", response.body_length)),
         };

@@ -139,7 +139,18 @@ impl Curves<'_> {
         let item = &self.part.metrics.item;
         let time = &Axis::new("seconds, warm-up included", Unit::Seconds, Scale::Linear);
         let axis = |label: &str, unit| Axis::new(label, unit, Scale::Fitting);
-        let caption = format!("The {item}s that were due and not yet processed, in each contender's worst trial.");
+        for (title, label, of_alerts) in
+            [("Latency over time", "p99 ms", false), ("Alert latency over time", "highest ms", true)]
+        {
+            let mut value = Axis::new(label, Unit::Milliseconds, Scale::Log);
+            self.part.file.latency_targets(of_alerts).into_iter().for_each(|(_, target)| value.add_target(target));
+            self.add(title, "In each contender's worst trial.", time, value, |result| {
+                let latency =
+                    |interval: &Interval| if of_alerts { interval.alert_latency_ms } else { interval.latency_p99_ms };
+                over_time(result, |interval| latency(interval).filter(|milliseconds| *milliseconds > 0.0))
+            });
+        }
+        let caption = format!("The {item}s that were due and not yet processed, in the same trials.");
         self.add("Backlog over time", &caption, time, axis(&format!("{item}s"), Unit::Count), |result| {
             over_time(result, |interval| Some(interval.backlog as f64))
         });
@@ -185,8 +196,15 @@ pub fn all(part: &Part<'_>, looks: &mut Looks) -> Vec<Chart> {
         Some(result.samples.first()?.progress.iter().map(|&at| at.into()).collect())
     });
     let caption = format!("From when each {} was due until it was taken in.", part.metrics.item);
+    // A ramp's answer is where its curves bend, and its percentiles mix all rates.
+    let has_ramp = part.results.iter().any(|result| result.load.as_ref().is_some_and(|load| load.ramp.is_some()));
+    if has_ramp {
+        curves.add_timelines();
+    }
     curves.add_percentiles("Latency by percentile", &caption, false);
     curves.add_percentiles("Alert latency by percentile", "From when each row was due until it was written.", true);
-    curves.add_timelines();
+    if !has_ramp {
+        curves.add_timelines();
+    }
     curves.charts
 }

@@ -41,7 +41,7 @@ fn mark(place: usize) -> String {
 /// Whether a value only stands for another: a mark, one of our placeholders, or a variable of the shell.
 fn is_stand_in(value: &str) -> bool {
     static STAND_IN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(&format!(r"^(?:|VALUE|{MARK}|\$?\{{[A-Za-z_]+\}}|\$[A-Z_]+)$")));
+        LazyLock::new(|| pattern(&format!(r"^(?:|VALUE|{MARK}|\$?\{{[A-Za-z_][A-Za-z0-9_]*\}}|\$[A-Z_]+)$")));
     STAND_IN.is_match(value)
 }
 

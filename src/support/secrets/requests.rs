@@ -22,7 +22,7 @@ pub enum BodyKind {
 impl BodyKind {
     /// The body may hold placeholders.
     pub fn of(body: &str) -> Self {
-        static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\{[a-z_]+\}"));
+        static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\{[A-Za-z0-9_]+\}|\{[a-z_]+\}"));
         static FORM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z0-9_.%\[\]-]+=[^\n]*$"));
         let filled = PLACEHOLDER.replace_all(body, "1");
         let opens_json = filled.trim_start().starts_with(['{', '[']);
@@ -141,6 +141,8 @@ impl Redactor {
 
     pub fn body(&mut self, body: &str) -> String {
         match BodyKind::of(body) {
+            // It names a file.
+            BodyKind::Text if body.starts_with('@') => self.text(body),
             BodyKind::Json => self.json(body),
             BodyKind::Form => self.form(body),
             BodyKind::Text => self.value_of("", body),

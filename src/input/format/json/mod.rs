@@ -14,3 +14,4 @@ pub use choose::{find_paths, is_object};
 pub use events::{Wrapping, data_of, document_start, ends_event};
 pub use parse::parse;
 pub use paths::JsonPaths;
+pub use pick::values_at;

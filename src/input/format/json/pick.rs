@@ -31,6 +31,15 @@ pub fn pick<'a>(
     if left == 0 { Ok(()) } else { search.run(line, left) }
 }
 
+/// The value at each path of one line. A malformed line has none.
+pub fn values_at<'a>(line: &'a [u8], paths: &[String]) -> Vec<Option<RawJson<'a>>> {
+    let mut found = vec![None; paths.len()];
+    if !str::from_utf8(line).is_ok_and(|line| pick(line, paths, 0, &mut found).is_ok()) {
+        found.fill(None);
+    }
+    found
+}
+
 struct PathSearch<'p, 'de> {
     paths: &'p [String],
     ignores_case: bool,

@@ -136,8 +136,8 @@ impl Log {
         time_field::choose(&self.columns.names, values, Some(self.columns.text), &options.calendar)
     }
 
-    /// For a sample. A record of several lines has none.
-    fn cells_of(&self, line: &str) -> Option<Vec<String>> {
+    /// The cells as they are written. A record of several lines has none.
+    pub fn cells_of(&self, line: &str) -> Option<Vec<String>> {
         match &self.splitter {
             LineSplitter::Named(format) => {
                 let line = without_colours(line.trim_ascii_end());

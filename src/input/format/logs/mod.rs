@@ -16,6 +16,7 @@ mod timed;
 
 pub use by_regex::seeks_repeats;
 pub use directive::Directive;
+pub use escapes::backslashes;
 pub use formats::{Continues, LogFormat};
 pub use layout::{LineSplitter, Log};
 pub use parse::parse;
