@@ -3,7 +3,13 @@
 from cells import svg
 from stored import INPUTS, find, speed
 
-CONTENDERS = {"segtree": ("wordstorm", "#0072b2"), "duckdb": ("DuckDB", "#8993a0"), "flink": ("Flink", "#8993a0")}
+PEER = "#8993a0"
+CONTENDERS = {
+    "segtree": ("wordstorm", "#0072b2"),
+    "dbsp": ("DBSP", PEER),
+    "duckdb": ("DuckDB", PEER),
+    "flink": ("Flink", PEER),
+}
 LEFT, LONGEST, ROW = 110, 440, 22
 
 

@@ -44,19 +44,38 @@ def systems() -> str:
     )
 
 
+def orders() -> str:
+    stored = load("orders")
+    [found] = stored["capacity"]
+    held = next(result for result in stored["results"] if result["load"]["load"] == found["holds_per_second"])
+    return (
+        f"Flink holds {rate(found['holds_per_second'])} orders a second, with a p99 alert latency of "
+        f"{held['load']['alert_latency_p99_ms']:,.0f} ms.\n"
+    )
+
+
 def driver() -> str:
     stored = load("driver")
-    (at_target, at_most), turns = stored["to_cat"], stored["nginx"]
-    ratio = median(turn["overloaded"]["per_second"] / turn["wrk_per_second"] for turn in turns)
-    theirs, held = median(turn["wrk_per_second"] for turn in turns), sum(turn["at_target"]["holds"] for turn in turns)
-    to_cat = f"{rate(at_target['offered'])} {'holds' if at_target['holds'] else 'fails'}"
+
+    def to_cat(key: str) -> str:
+        steady, at_most = stored[key]
+        return f"{rate(steady['offered'])} {'holds' if steady['holds'] else 'fails'}; at most {rate(at_most['per_second'])}"
+
+    def against_wrk(key: str) -> str:
+        turns = stored[key]
+        ratio = median(turn["overloaded"]["per_second"] / turn["wrk_per_second"] for turn in turns)
+        theirs = median(turn["wrk_per_second"] for turn in turns)
+        held = sum(turn["at_target"]["holds"] for turn in turns)
+        return f"{ratio:.2f}×, where wrk has {rate(theirs)}; 0.7× holds in {held} of {len(turns)} turns"
+
     return table(
-        ["Question", "Target", "Measured"],
+        ["Question", "Measured"],
         [
-            ["Tweets/s to `cat`, both on one core", "5M", f"{to_cat}; at most {rate(at_most['per_second'])}"],
-            ["Requests/s to nginx, over wrk's", "0.7×", f"{ratio:.2f}×, where wrk has {rate(theirs)}"],
-            ["Turns in which 0.7× wrk's rate holds", "", f"{held} of {len(turns)}"],
-            ["p99 of a server that pauses 1 s in 10", "over 850 ms", f"{stored['paused']['latency_p99_ms']:.0f} ms"],
+            ["Tweets/s to `cat`, both on one core", to_cat("to_cat")],
+            ["Replayed JSON lines/s to `cat`, with their times rewritten", to_cat("replayed")],
+            ["Requests/s to nginx, over wrk's", against_wrk("nginx")],
+            ["The same over TLS", against_wrk("tls")],
+            ["p99 of a server that pauses 1 s in 10", f"{stored['paused']['latency_p99_ms']:.0f} ms"],
         ],
     )
 
@@ -94,4 +113,4 @@ def plot() -> str:
     return svg(LEFT + WIDTH + 20, bottom + 102, parts)
 
 
-TABLES = [systems, driver]
+TABLES = [systems, orders, driver]

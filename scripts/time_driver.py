@@ -1,4 +1,4 @@
-"""Measures what the harness can offer to an outside system, and prints that as JSON. It needs nginx and wrk.
+"""Measures what the harness can offer to an outside system, and prints that as JSON. It needs nginx, wrk and openssl.
 
 This is no workload, because the harness is what it judges, and each load is chosen from the rate that wrk has just had.
 """
@@ -28,7 +28,8 @@ http {
   access_log off;
   client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
   uwsgi_temp_path temporary; scgi_temp_path temporary;
-  server { listen 127.0.0.1:PORT; location / { return 200 "ok"; } }
+  ssl_certificate certificate.pem; ssl_certificate_key key.pem;
+  server { listen 127.0.0.1:PORT SECURITY; location / { return 200 "ok"; } }
 }"""
 
 
@@ -50,16 +51,25 @@ def wait_until_listening(port: int, server: subprocess.Popen[bytes]) -> None:
     sys.exit("nginx did not start")
 
 
+def trust_new_certificate(folder: Path) -> None:
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
+    subject = ["-subj", "/CN=loopback", "-addext", "subjectAltName=IP:127.0.0.1"]
+    make = ["openssl", "req", "-x509", *key, *subject, "-out", "certificate.pem"]
+    subprocess.run(make, cwd=folder, check=True, capture_output=True)
+    os.environ["SSL_CERT_FILE"] = str(folder / "certificate.pem")
+
+
 @contextmanager
-def nginx(folder: Path) -> Iterator[str]:
+def nginx(folder: Path, scheme: str) -> Iterator[str]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     user = f"{pwd.getpwuid(os.getuid()).pw_name} {grp.getgrgid(os.getgid()).gr_name}"
-    (folder / "nginx.conf").write_text(NGINX.replace("PORT", str(port)).replace("USER", user), "utf-8")
+    settings = NGINX.replace("PORT", str(port)).replace("USER", user)
+    (folder / "nginx.conf").write_text(settings.replace("SECURITY", "ssl" if scheme == "https" else ""), "utf-8")
     with subprocess.Popen(["nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "stderr"]) as server:
         try:
             wait_until_listening(port, server)
-            yield f"http://127.0.0.1:{port}/"
+            yield f"{scheme}://127.0.0.1:{port}/"
         finally:
             server.terminate()
 
@@ -83,12 +93,18 @@ def main() -> None:
         sink = ["steady", "--command", "cat >/dev/null", "--inexact", *sized(["--warmup=1s"], TINY_POOL), DURATION]
         loads = sized(["5M", "30M"], ["1k", "2k"])
         to_cat = [run(folder, *sink, f"--load={load}", before=one_core) for load in loads]
-        with nginx(folder) as url:
-            turns = [against_wrk(folder, url) for _ in range(sized(3, 1))]
+        orders = ["--replay", f"{ROOT}/examples/systems/orders/orders.jsonl", "--time-field=time"]
+        replay = [*orders, "--command", "cat >/dev/null", DURATION]
+        replayed = [run(folder, *replay, f"--load={load}") for load in sized(["1M", "100M"], ["1k", "2k"])]
+        trust_new_certificate(folder)
+        turns = {}
+        for scheme in ["http", "https"]:
+            with nginx(folder, scheme) as url:
+                turns[scheme] = [against_wrk(folder, url) for _ in range(sized(3, 1))]
         server = f"{sys.executable} {ROOT}/tests/systems/web.py {{port}} --pause 1 --period 10"
         load = ["--load=500", f"--duration={sized('20s', '100ms')}"]
         paused = run(folder, "--url=http://127.0.0.1:{port}/", "--command", server, *load)
-    show({"to_cat": to_cat, "nginx": turns, "paused": paused})
+    show({"to_cat": to_cat, "replayed": replayed, "nginx": turns["http"], "tls": turns["https"], "paused": paused})
 
 
 if __name__ == "__main__":
