@@ -52,6 +52,28 @@ def rivals() -> str:
     return table(["Algorithm", "Least size with F1 0.99", "F1 there", "Tweets/s there"], map(row, LINES))
 
 
+def traces() -> str:
+    questions = {"threshold": "0.05%", "top": "top 100"}
+    columns = [(trace, question) for trace in ["web07", "web12", "orm-busy"] for question in questions]
+    results = [{result["algo"]: result for result in load(f"traces/{t}-{q}")["results"]} for t, q in columns]
+
+    def needed(result: Result) -> float:
+        if result["exact"]:
+            return float(result["memory_bytes"])
+        return result["budget_bytes"] if result["intervals"]["f1"][0] >= 0.99 - 1e-9 else math.inf
+
+    def cell(algo: str, of_column: dict[str, Result]) -> str:
+        own = needed(of_column[algo])
+        shown = f"{own / 1024:,.0f}" if own < math.inf else "–"
+        return f"**{shown}**" if own == min(map(needed, of_column.values())) else shown
+
+    def row(algo: str) -> list[str]:
+        return [f"`{algo}`", *(cell(algo, of_column) for of_column in results)]
+
+    headings = [f"`{trace}`, {questions[question]}" for trace, question in columns]
+    return table(["KiB", *headings], map(row, results[0]))
+
+
 def filter_track() -> str:
     def row(key: str) -> list[str]:
         small, large = (find(f"filter-track/{key}", algo="filter-track", memory=size) for size in ["128KiB", "1MiB"])
@@ -130,4 +152,4 @@ def sampling() -> str:
     return table(["Tweets/s (95%)", "All words", "10%", "1%"], map(row, ["segtree", "cms"]))
 
 
-TABLES = [sketches, rivals, filter_track, distinct, published, sampling]
+TABLES = [traces, sketches, rivals, filter_track, distinct, published, sampling]

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::Error;
 use crate::engine::alert::{self, RowFormat, State, Threshold};
-use crate::engine::{RuleSet, WatchLayer, WatchSettings, text};
+use crate::engine::{RuleSet, Span, WatchLayer, WatchSettings, text};
 use crate::input::{Field, Input, InputOptions, RecordCounts};
 use crate::jobs::hotwords::{Rows, watch};
 use crate::settings::{Layer, fields_of, single};
@@ -100,7 +100,7 @@ impl Watcher {
 
     /// The sliding window, which must be a whole number of ticks. The default is a minute.
     pub fn window(mut self, length: Duration) -> Self {
-        self.layer.query.window.set(length.into());
+        self.layer.query.window.set(Span::Of(length.into()));
         self
     }
 

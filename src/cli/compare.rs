@@ -13,7 +13,7 @@ use crate::support::error::{Error, Result};
 /// Compare algorithms on one stream in the same memory, and advise which to use
 #[derive(Args)]
 #[command(
-    after_help = "Example:\n  wordstorm compare --input tweets.csv --algo cms,space-saving --memory 64KiB,1MiB\n  wordstorm compare --input tweets.csv --threshold 40 --tune"
+    after_help = "Example:\n  wordstorm compare --input tweets.csv --algo cms,space-saving --memory 64KiB,1MiB\n  wordstorm compare --input tweets.csv --threshold 40 --tune\n  wordstorm compare --input web.trace.xz --format u32be --window all --top 100 --tune"
 )]
 pub struct Compare {
     #[command(flatten)]
@@ -28,7 +28,7 @@ impl FlagSet for CompareSettings {
     fn list() -> FlagList {
         FlagList::of::<hotwords::Settings>()
             .except(&FlagList::of::<LoadSettings>())
-            .without(&["pool", "max_time", "whole_process"])
+            .without(&["pool", "max_time", "whole_process", "examples"])
             .described("repetitions", "How many times each contender runs on each seed [default: 1]")
     }
 }

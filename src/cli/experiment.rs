@@ -19,7 +19,7 @@ use crate::support::units::require;
 
 /// The flags of all the jobs that have any.
 pub fn flags_of_jobs() -> FlagList {
-    let hot_words = FlagList::of::<hotwords::Settings>().without(&["seeds", "min_f1", "tune"]);
+    let hot_words = FlagList::of::<hotwords::Settings>().without(&["seeds", "min_f1", "tune", "examples"]);
     hot_words
         .and(FlagList::of::<pattern::Settings>())
         .and(FlagList::of::<stream::Settings>())

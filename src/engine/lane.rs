@@ -26,7 +26,7 @@ const WORDS_FOR_COMBINER: usize = 1024;
 pub struct Lane {
     combiner: Option<Combiner>,
     /// It is set while a combiner is still to be made.
-    pending_combiner: Option<Isa>,
+    pending_combiner: Option<(Isa, usize)>,
     uncombined_words: usize,
     pub outbox: Outbox,
     needs_totals: bool,
@@ -34,11 +34,11 @@ pub struct Lane {
 
 impl Lane {
     pub fn new(pipeline: &Pipeline, shards: usize, combines: bool) -> Self {
-        let isa = combines.then(|| pipeline.splitter.isa());
+        let wanted = combines.then(|| (pipeline.splitter.isa(), pipeline.combiner_slots()));
         let is_filtered = pipeline.settings.selection.r#where.is_some();
         Self {
-            combiner: isa.filter(|_| !is_filtered).map(Combiner::new),
-            pending_combiner: isa.filter(|_| is_filtered),
+            combiner: wanted.filter(|_| !is_filtered).map(|(isa, slots)| Combiner::new(isa, slots)),
+            pending_combiner: wanted.filter(|_| is_filtered),
             uncombined_words: 0,
             outbox: Outbox::new(shards),
             needs_totals: pipeline.rule.needs_totals(),
@@ -68,7 +68,7 @@ impl Lane {
                 words.long.iter().for_each(|(word, count)| self.outbox.push(Word::Long(word), count));
                 self.uncombined_words += words.count();
                 if self.uncombined_words >= WORDS_FOR_COMBINER {
-                    self.combiner = self.pending_combiner.take().map(Combiner::new);
+                    self.combiner = self.pending_combiner.take().map(|(isa, slots)| Combiner::new(isa, slots));
                 }
             }
         }

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use super::count::Stats;
-use super::overload::Overload;
+use super::overload::{Doubts, Overload};
 use crate::support::huge_pages;
 use crate::support::sync::lock;
 
@@ -18,6 +18,9 @@ pub struct Meter {
     overflows: AtomicU64,
     is_bound_high: AtomicBool,
     is_crowded: AtomicBool,
+    has_lost_a_word: AtomicBool,
+    has_false_words: AtomicBool,
+    has_saturated: AtomicBool,
     overload: Mutex<Option<Overload>>,
     /// Why deferred counts could not be moved to disk.
     pub spill_error: OnceLock<std::io::Error>,
@@ -40,13 +43,32 @@ impl Meter {
         self.overflows.load(Ordering::Relaxed)
     }
 
-    /// Whether any shard's error bound has been above the threshold, unless it is a loose one.
+    /// Whether any shard's error bound has been above the count that gets a row, unless it is a loose one.
     pub fn is_bound_high(&self) -> bool {
         self.is_bound_high.load(Ordering::Relaxed)
     }
 
-    pub(super) fn note_high_bound(&self) {
-        self.is_bound_high.store(true, Ordering::Relaxed);
+    pub(super) fn note_doubts(&self, doubts: &Doubts) {
+        let flags = [
+            (&self.is_bound_high, doubts.is_bound_high),
+            (&self.has_lost_a_word, doubts.has_lost_a_word),
+            (&self.has_false_words, doubts.has_false_words),
+        ];
+        flags.iter().filter(|(_, is_so)| *is_so).for_each(|(flag, _)| flag.store(true, Ordering::Relaxed));
+    }
+
+    /// Whether a word for which there was no room might have had a row.
+    pub fn has_lost_a_word(&self) -> bool {
+        self.has_lost_a_word.load(Ordering::Relaxed)
+    }
+
+    /// Whether a tick's rows were given while collisions could make up a word's whole count.
+    pub fn has_false_words(&self) -> bool {
+        self.has_false_words.load(Ordering::Relaxed)
+    }
+
+    pub fn has_saturated(&self) -> bool {
+        self.has_saturated.load(Ordering::Relaxed)
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -77,6 +99,9 @@ impl Meter {
         }
         if after.overflows != before.overflows {
             self.overflows.fetch_add(after.overflows - before.overflows, Ordering::Relaxed);
+        }
+        if after.has_saturated && !before.has_saturated {
+            self.has_saturated.store(true, Ordering::Relaxed);
         }
         if after.is_crowded && !before.is_crowded {
             self.is_crowded.store(true, Ordering::Relaxed);

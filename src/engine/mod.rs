@@ -25,6 +25,7 @@ mod settings;
 mod shard;
 mod sharded;
 mod shared;
+mod span;
 mod spill;
 mod stop_signal;
 pub mod text;
@@ -42,6 +43,7 @@ pub use profile::{Phase, Profile, Stopwatch, WorkerTimes};
 pub use rule_set::RuleSet;
 pub use settings::{Counting, Engine, Execution, Query, WatchLayer, WatchSettings};
 pub use shard::Shard;
+pub use span::Span;
 pub use stop_signal::StopSignal;
 pub use work::{Sink, Work};
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use rand::SeedableRng;
+
 use super::Shard;
-use super::alert::{Rule, Threshold, date};
+use super::alert::{RowFormat, Rule, Threshold};
 use super::count::{Sizing, Spec};
 use super::select::{Fields, Selector};
 use super::settings::{Counting, WatchSettings};
@@ -18,6 +20,7 @@ use crate::support::units::{Size, require, rounded_size};
 
 /// Each shard of a sketch that is sized by its error takes the full size, so it gets no more than this many unasked.
 const MAX_EPSILON_SHARDS: usize = 8;
+const SKETCH_BYTES_PER_SLOT: u64 = 4;
 
 pub struct Pipeline {
     pub settings: WatchSettings,
@@ -56,6 +59,16 @@ impl Pipeline {
         asked.into_iter().chain(machine::memory_limit()).min()
     }
 
+    /// How many words a worker's combiner may hold. A small sketch gets a small one, or it would not be small.
+    pub(super) fn combiner_slots(&self) -> usize {
+        match self.settings.counting.sizing() {
+            Sizing::Memory(bytes) if !self.settings.counting.algo.is_exact() => {
+                (bytes / SKETCH_BYTES_PER_SLOT) as usize
+            }
+            _ => usize::MAX,
+        }
+    }
+
     /// What the counters take if they are a sketch, and otherwise 0.
     pub(super) fn sketch_bytes(&self, lateness: Micros) -> Result<u64> {
         let Counting { algo, shards, .. } = self.settings.counting;
@@ -73,7 +86,8 @@ impl Pipeline {
     pub fn overload_error(&self, tick: Tick) -> Error {
         let counting = self.settings.counting;
         let owner = self.name.as_ref().map(|name| format!("rule {name:?}: ")).unwrap_or_default();
-        let time = date(self.window.start_of(tick / self.rule.stride));
+        let format = RowFormat { is_by_records: self.settings.query.is_by_records(), ..RowFormat::plain(self.window) };
+        let time = format.shown_time(self.window.start_of(tick / self.rule.stride));
         Error::invalid(format!(
             "{owner}{}'s default of {} is too small for the window at {time}, so many alerts would be wrong: give a \
              larger --memory, which `compare --tune` can find, use a longer --tick, or count exactly with --algo panes",
@@ -164,6 +178,10 @@ impl Pipeline {
         let shard = |counter| {
             let mut shard = Shard::new(counter, self.open_ticks(lateness), self.rule);
             shard.stops_at_overload = self.settings.counting.has_default_size();
+            let seed = self.settings.seed;
+            let varies_order =
+                !algo.is_exact() && seed != WatchSettings::default().seed && !self.settings.is_one_by_one();
+            shard.reordering = varies_order.then(|| SeedableRng::seed_from_u64(seed.0));
             shard
         };
         Ok(counters.into_iter().map(shard).collect())

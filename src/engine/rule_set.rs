@@ -6,9 +6,9 @@ use itertools::Itertools;
 
 use super::alert::{Alert, AlertWriter, Output, RowFormat, keep_top};
 use super::examples::{self, Examples};
-use super::select::{Extractor, Fields, Selector};
+use super::select::{Extractor, Fields, Selected, Selector};
 use super::{Meter, Pipeline, Shard, WatchSettings};
-use crate::input::{Input, InputOptions, ShownSteps};
+use crate::input::{Admitted, Input, InputOptions, ShownSteps};
 use crate::support::error::{Error, Result};
 use crate::support::time::{END_OF_TIME, Micros, Tick, Window};
 use crate::support::units::{Count, Size, require, rounded_size};
@@ -46,8 +46,14 @@ impl RuleSet {
 
     /// There must be at least one pipeline.
     pub fn of(mut settings: WatchSettings, mut pipelines: Vec<Pipeline>) -> Result<Self> {
+        let by_records = pipelines.iter().map(|pipeline| pipeline.settings.query.is_by_records()).all_equal_value();
+        if by_records.map_err(|_| Error::invalid("either all rules have a window of time, or none has"))? {
+            settings.number_records();
+        }
         let tick = pipelines.iter().fold(0, |tick, pipeline| gcd(tick, pipeline.window.tick.0));
         let longest = pipelines.iter().map(|pipeline| pipeline.window.length()).max().unwrap_or_default();
+        let is_whole = |pipeline: &Pipeline| pipeline.window == Window::WHOLE_INPUT;
+        require(pipelines.iter().map(is_whole).all_equal(), "either all rules have the window all, or none has")?;
         let window = Window::new(longest, Micros(tick))?;
         settings.query.tick = window.tick;
         let texts = || pipelines.iter().map(|pipeline| &pipeline.settings.reading.text_field);
@@ -115,6 +121,7 @@ impl RuleSet {
                 .positions(|field| field.is_count || field.expected.is_numeric())
                 .collect(),
             keeps_records_as_written: true,
+            numbers_records: self.pipelines[0].settings.query.is_by_records(),
             is_text_unused: self.selectors.iter().all(Selector::has_own_text),
             ..self.settings.input_options()?
         })
@@ -164,6 +171,11 @@ impl RuleSet {
         )
     }
 
+    /// What the only rule selects of a chunk.
+    pub fn select(&self, admitted: &Admitted<'_>) -> Result<Vec<Selected>> {
+        self.selectors[0].select(&self.fields, admitted)
+    }
+
     pub fn keeps_examples(&self) -> bool {
         self.examples.iter().any(Option::is_some)
     }
@@ -209,6 +221,7 @@ impl RuleSet {
         let format = |(pipeline, examples): (&Pipeline, &Option<_>)| RowFormat {
             name: pipeline.name.clone(),
             window: pipeline.window,
+            is_by_records: pipeline.settings.query.is_by_records(),
             stride: pipeline.rule.stride,
             has_groups: pipeline.settings.selection.group_by.is_some(),
             sampling: pipeline.settings.sampling(),

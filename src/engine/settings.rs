@@ -3,22 +3,27 @@
 use super::alert::{Alerting, Threshold};
 use super::count::{ALGORITHMS, Algorithm, MAX_DEPTH, MAX_SHARDS, Sizing, algorithms};
 use super::select::Selection;
+use super::span::Span;
 use super::text::{Sampling, Tokenizer, stop_list};
 use crate::input::{DEFAULT_IDLE, InputOptions, MAX_RECORD, Reading};
 use crate::settings::{declare_settings, value_from_str};
 use crate::support::error::Result;
 use crate::support::machine::{MAX_THREADS, default_threads};
 use crate::support::simd::{Isa, IsaChoice};
-use crate::support::time::{Micros, Window};
+use crate::support::time::{END_OF_TIME, Micros, SECOND, Window};
 use crate::support::units::{Count, Rate, Real, Size, choice, require, within};
 
 const DEFAULT_MEMORY: Size = Size(16 << 20);
+/// A window of records has up to this many ticks, unless it is told their length.
+const TICKS_OF_RECORDS: u64 = 10;
+/// In a window that goes by records, a record's time is its number.
+const ONE_A_SECOND: Rate = Rate::per_second(1);
 
 choice! {
     Engine { Sharded = "sharded", Routed = "routed", Shared = "shared", Limit = "limit" }
 }
 
-value_from_str!(Engine, Algorithm, Threshold, Tokenizer);
+value_from_str!(Engine, Algorithm, Span, Threshold, Tokenizer);
 
 declare_settings! {
     /// What is asked of a stream. The right answer depends only on this and on the stream.
@@ -30,12 +35,18 @@ declare_settings! {
         /// With a share as the threshold, a word must also occur this often [default: 1]
         #[setting(flag("N"))]
         pub min_count: Option<Count>,
-        /// The sliding window, a whole number of ticks
-        #[setting(flag("D"))]
-        pub window: Micros = Micros::seconds(60),
+        /// The sliding window, a whole number of ticks, or all for the whole input, which is judged once at its end
+        #[setting(flag("D"), displaces(&["window_records", "tick_records"]))]
+        pub window: Span = Span::Of(Micros::seconds(60)),
         /// The step by which the window slides
         #[setting(flag("D"))]
         pub tick: Micros = Micros::seconds(1),
+        /// The window is the last N records, whatever their times
+        #[setting(flag("N"), displaces(&["window", "tick"]))]
+        pub window_records: Option<Count>,
+        /// The step by which a window of records slides [default: a tenth of it, or the next larger part that is whole]
+        #[setting(flag("N"))]
+        pub tick_records: Option<Count>,
         /// What a word is: unicode, words (which does not split Chinese, Japanese or Thai), classic or key
         #[setting(flag("T"))]
         pub tokenizer: Tokenizer = Tokenizer::Unicode,
@@ -50,7 +61,31 @@ declare_settings! {
 
 impl Query {
     pub fn window(&self) -> Result<Window> {
-        Window::new(self.window, self.tick)
+        require(self.window_records.is_some() || self.tick_records.is_none(), "--tick-records needs --window-records")?;
+        match (self.window_records, self.window) {
+            (Some(Count(records)), _) => self.window_of_records(records),
+            (None, Span::Of(length)) => Window::new(length, self.tick),
+            (None, Span::All) => Ok(Window::WHOLE_INPUT),
+        }
+    }
+
+    fn window_of_records(&self, records: u64) -> Result<Window> {
+        let defaults = Self::default();
+        let has_no_times = (self.window, self.tick) == (defaults.window, defaults.tick);
+        require(has_no_times, "--window-records takes the place of --window and --tick: see --tick-records")?;
+        within("window-records", records, 1, (END_OF_TIME / SECOND / 2) as u64)?;
+        let ticks = (1..=TICKS_OF_RECORDS).rfind(|&ticks| records.is_multiple_of(ticks)).unwrap_or(1);
+        let tick = self.tick_records.map_or(records / ticks, |tick| tick.0);
+        require(records.is_multiple_of(tick), "--window-records must be a whole number of --tick-records")?;
+        let reworded =
+            |cause: String| cause.replace("--window", "--window-records").replace("--tick", "--tick-records");
+        Window::new(Micros::seconds(records as i64), Micros::seconds(tick as i64))
+            .map_err(|error| error.reworded(reworded))
+    }
+
+    /// Whether the window goes by the records' order, and not by their times.
+    pub fn is_by_records(&self) -> bool {
+        self.window_records.is_some() || self.window == Span::All
     }
 
     /// A threshold, raised to this query's least count.
@@ -194,15 +229,25 @@ impl WatchSettings {
         within("read-size", self.execution.read_size.0, 1, MAX_RECORD as u64)?;
         self.counting.check()?;
         let tokenizer = self.query.tokenizer;
-        let is_exact = self.counting.is_exact();
         let has_phrases = tokenizer != Tokenizer::Key || self.selection.ngrams.is_none_or(|ngrams| ngrams.0 == 1);
         require(has_phrases, "--ngrams cannot go with --tokenizer key, for which a record has one word")?;
-        require(
-            is_exact || self.selection.count_field.is_none(),
-            "--count-field needs an exact --algo, and no --sample",
-        )?;
+        require(self.sampling().is_none() || self.selection.count_field.is_none(), "--count-field takes no --sample")?;
+        let has_no_rate = self.rate.is_none_or(|rate| rate == ONE_A_SECOND);
+        require(has_no_rate || !self.query.is_by_records(), "--window all and --window-records need no --rate")?;
+        let has_no_lateness = self.query.lateness.is_none_or(|lateness| lateness == Micros::ZERO);
+        require(has_no_lateness || !self.query.is_by_records(), "in a window that goes by records, none is late")?;
         let is_routed = matches!(self.execution.engine, Engine::Sharded | Engine::Routed);
         require(is_routed || self.alerting.early != Some(true), "--early needs --engine sharded or routed")
+    }
+
+    /// Stamps each record with its number, so that a window of records is one of time.
+    pub(super) fn number_records(&mut self) {
+        self.rate = Some(ONE_A_SECOND);
+    }
+
+    /// Whether the counters get their words in the same order in every run, which is that of the input.
+    pub fn is_one_by_one(&self) -> bool {
+        self.execution.engine == Engine::Routed && self.execution.threads == Count(1)
     }
 
     pub fn sampling(&self) -> Option<Sampling> {

@@ -1,11 +1,14 @@
 //! One shard: a counter and the alert rule that is applied to it as its ticks close.
 
+use rand::RngExt;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
 use super::Meter;
 use super::alert::{Alert, Evaluator, Rule};
 use super::corrected::Corrected;
 use super::count::{Counter, Stats, earliest};
 use super::deferred::Deferred;
-use super::overload::{Overload, is_overloaded};
+use super::overload::{Doubts, Overload};
 use super::select::MAX_WEIGHT;
 use super::word::{Batch, Straggler, Text, TickCounts, Word};
 use crate::input::CountedAt;
@@ -39,6 +42,8 @@ pub struct Shard {
     /// Whether the counter is a sketch of the default size, which must not give rows once it is overloaded.
     pub(super) stops_at_overload: bool,
     has_stopped: bool,
+    /// If this is set, it varies the order in which the counter gets each batch's words, as threads would.
+    pub(super) reordering: Option<Xoshiro256PlusPlus>,
     pub(super) deferred: Deferred,
     pub(super) usage: ShardUsage,
 }
@@ -74,6 +79,7 @@ impl Shard {
             busy_tick: None,
             stops_at_overload: false,
             has_stopped: false,
+            reordering: None,
             deferred,
             usage: ShardUsage::default(),
         }
@@ -139,10 +145,17 @@ impl Shard {
         let may_come_early = self.busy_tick.is_some_and(|busy| busy.abs_diff(tick) <= 1);
         let limit = self.open_ticks + if may_come_early { READ_AHEAD_TICKS } else { 0 };
         if self.deferred.start_of_span(tick) - self.closed <= limit {
-            self.counter.add(tick, tick_counts);
+            self.give(tick, tick_counts);
         } else {
             self.deferred.push(tick, tick_counts, meter);
         }
+    }
+
+    fn give(&mut self, tick: Tick, tick_counts: TickCounts<'_>) {
+        let Some(random) = &mut self.reordering else { return self.counter.add(tick, tick_counts) };
+        let [first, second] = tick_counts.cut(random.random());
+        self.counter.add(tick, second);
+        self.counter.add(tick, first);
     }
 
     fn measure(&mut self, meter: &Meter) {
@@ -186,23 +199,14 @@ impl Shard {
             self.skip_to(tick);
             self.closed = tick;
             let first_row = rows.len();
-            let before = self.stops_at_overload.then(|| self.evaluator.stats(&self.counter));
+            let before = self.evaluator.stats(&self.counter);
             self.evaluator.close(tick, &mut self.counter, rows);
             self.measure(meter);
-            if let Some(before) = before
-                && is_overloaded(
-                    self.evaluator.rule(),
-                    &rows[first_row..],
-                    before,
-                    self.usage.latest,
-                    &mut self.counter,
-                )
-            {
+            let doubts = Doubts::new(self.evaluator.rule(), &rows[first_row..], before, self.usage.latest);
+            meter.note_doubts(&doubts);
+            if self.stops_at_overload && doubts.is_overload(&mut self.counter) {
                 self.has_stopped = true;
                 meter.note_overload(Overload { tick: (tick + 1) * stride - 1, rule: index });
-            }
-            if self.usage.latest.error_bound > self.evaluator.rule().floor && !self.usage.latest.is_bound_loose {
-                meter.note_high_bound();
             }
         }
         if !self.has_stopped {
@@ -268,7 +272,7 @@ impl Shard {
             }
         }
         while let Some(batch) = self.deferred.take_through(self.closed + self.open_ticks) {
-            batch.by_tick().for_each(|(tick, tick_counts)| self.counter.add(tick, tick_counts));
+            batch.by_tick().for_each(|(tick, tick_counts)| self.give(tick, tick_counts));
         }
     }
 }

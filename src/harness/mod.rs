@@ -90,6 +90,7 @@ pub use side::session::Session;
 pub use side::tree::Tree;
 pub use stats::paired::{MAX_PAIRS, Verdict};
 pub use stats::pairs::MIN_PAIRS;
+pub use stats::summary::interval;
 pub use system::answers::Answers;
 pub use system::observed::Observed;
 pub use system::running::System;

@@ -3,12 +3,13 @@
 use regex::Regex;
 use serde::Serialize;
 
+use super::format::trace::{KeyBytes, Trace};
 use super::format::zones::zone_named;
 use super::{Calendar, Format, InputOptions, Markup};
 use crate::settings::{declare_settings, value_from_str};
 use crate::support::error::{Error, Result, regex_fault};
 use crate::support::number::Notation;
-use crate::support::units::{deserialize_from_str, require};
+use crate::support::units::{Count, deserialize_from_str, require};
 
 /// A field's name or its column number, which a workload may write without quotes.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,14 +26,14 @@ impl std::str::FromStr for Field {
 }
 
 value_from_str!(text: Field);
-value_from_str!(Format, Markup);
+value_from_str!(Format, KeyBytes, Markup);
 
 declare_settings! {
     /// What is `None` is detected from the input itself.
     #[derive(Debug, PartialEq)]
     pub struct Reading, ReadingLayer, "Reading files" {
-        /// text, tsv, csv, jsonl, syslog, combined, common, logfmt, w3c, zeek, cri, docker, sse or timed [default: by
-        /// the extension, or else the first lines]
+        /// text, tsv, csv, jsonl, syslog, combined, common, logfmt, w3c, zeek, cri, docker, sse or timed, or for a
+        /// binary trace u32be, u32le, u64be or u64le [default: by the extension, or else the first lines]
         #[setting(flag("F"))]
         pub format: Option<Format>,
         /// The text's header name, dotted JSON path or column number [default: a usual name]
@@ -67,6 +68,12 @@ declare_settings! {
         /// The names of the columns of a table that has no header, such as id,time,value
         #[setting(flag("NAMES"))]
         pub columns: Option<String>,
+        /// The input is a binary trace whose records each have this many bytes
+        #[setting(flag("N"))]
+        pub record_size: Option<Count>,
+        /// A trace's key is this many bytes at the start of its record, or OFFSET+LENGTH [default: all, or --format's]
+        #[setting(flag("N"))]
+        pub key_bytes: Option<KeyBytes>,
     }
 }
 
@@ -85,8 +92,10 @@ impl Reading {
         };
         require(self.regex.is_some() || self.regex_field.is_none(), "--regex-field needs --regex")?;
         let has_no_time_field = self.time_field.as_ref().is_some_and(|field| field.0 == "none");
+        let trace = self.trace()?;
         Ok(InputOptions {
-            format: self.format,
+            format: if trace.is_some() { Some(Format::Text) } else { self.format },
+            trace,
             text_field: self.text_field.clone().map(|field| field.0),
             time_field: self.time_field.clone().map(|field| field.0).filter(|_| !has_no_time_field),
             has_no_time_field,
@@ -108,6 +117,16 @@ impl Reading {
                 .collect(),
             ..InputOptions::default()
         })
+    }
+
+    fn trace(&self) -> Result<Option<Trace>> {
+        let &Self { format, record_size, key_bytes, .. } = self;
+        let number = format.and_then(Format::number);
+        let trace = Trace::new(number, record_size.map(|size| size.0), key_bytes)?;
+        let of_trace = Self { format: number.and(format), record_size, key_bytes, ..Self::default() };
+        let flags = "--record-size, --key-bytes and a --format such as u32be";
+        require(trace.is_none() || *self == of_trace, format_args!("a binary trace is read with only {flags}"))?;
+        Ok(trace)
     }
 
     fn compiled(&self, pattern: &str) -> Result<Regex> {

@@ -58,7 +58,8 @@ impl<'a> Stream<'a> {
 
     /// Calls `run` for the first pass, and again after each that ends with `Error::Disordered`.
     pub fn passes<T>(&self, mut run: impl FnMut(&Pass<'_>) -> Result<T>) -> Result<(T, RecordCounts)> {
-        let default = if self.input.is_live() { Lateness::Allow(LIVE_LATENESS) } else { Lateness::AssumeOrder };
+        let when_live = if self.input.numbers_records() { Micros::ZERO } else { LIVE_LATENESS };
+        let default = if self.input.is_live() { Lateness::Allow(when_live) } else { Lateness::AssumeOrder };
         let mut lateness = self.lateness.unwrap_or(default);
         let mut is_restart = false;
         loop {

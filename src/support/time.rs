@@ -109,6 +109,9 @@ impl Window {
     /// With ticks this short, a record's tick is its time.
     pub const INSTANTS: Self = Self { tick: Micros(1), ticks: 1 };
 
+    /// Its one tick ends only with the input.
+    pub const WHOLE_INPUT: Self = Self { tick: Micros(END_OF_TIME - DAY), ticks: 1 };
+
     pub fn new(window: Micros, tick: Micros) -> Result<Self> {
         if tick.0 == 0 || window.0 == 0 {
             return Err(Error::invalid("--window and --tick must be longer than 0"));

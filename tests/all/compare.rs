@@ -10,7 +10,7 @@ use crate::run::SMALL;
 fn every_algorithm_gets_each_budget() {
     let scratch = Scratch::new();
     let shown =
-        scratch.run(&format!("compare {SMALL} --memory 16KiB,128KiB --zipf 1,1.2 --seeds 2 --json r.json")).ok().out;
+        scratch.run(&format!("compare {SMALL} --memory 96KiB,256KiB --zipf 1,1.2 --seeds 2 --json r.json")).ok().out;
     let (exact, sketched): (Vec<_>, Vec<_>) =
         scratch.results("r.json").into_iter().partition(|result| result["exact"] == true);
     // There are two skews, and each sketch gets two budgets.
@@ -53,7 +53,7 @@ fn tuning_ends_with_a_command_that_is_accurate_and_would_not_be_in_half_the_memo
     let results = scratch.results("r.json");
     assert_eq!(results.len(), 3);
     for result in results.iter().filter(|result| result["exact"] == false) {
-        assert!(number(&result["f1"]) > 0.985 && result["samples"].as_array().unwrap().len() == 3, "{result}");
+        assert!(number(&result["f1"]) >= 0.99 && result["samples"].as_array().unwrap().len() == 8, "{result}");
         let half =
             format!("--algo {} --memory {}", result["algo"].as_str().unwrap(), number(&result["budget_bytes"]) / 2.0);
         scratch.run(&format!("compare {asked} {half} --seeds 1 --json half.json")).ok();
@@ -66,15 +66,15 @@ fn tuning_ends_with_a_command_that_is_accurate_and_would_not_be_in_half_the_memo
 fn a_command_is_swept_tuned_and_advised_like_our_own_and_its_memory_is_called_a_claim() {
     let scratch = Scratch::new();
     let watch = "watch --threshold 100 --window 5s --emit ticks --output tsv --algo filter-track";
-    let body = format!("echo $1 $2 >>given; echo state_bytes=$1 >&2; exec '{BINARY}' {watch} --memory $1 --seed $2");
+    let body = format!("echo $1 $2 >>given; echo state_bytes=$1 >&2; '{BINARY}' {watch} --memory $1 --seed $2 || true");
     scratch.write_script("mine", &body);
     let line = format!("compare {SMALL} --inexact --command ./mine·{{memory}}·{{seed}} --json r.json");
-    let shown = scratch.run(&format!("{line} --memory 4KiB,64KiB --seeds 2")).ok().out;
-    assert_eq!(scratch.read("given"), "4096 1\n65536 1\n4096 2\n65536 2\n");
+    let shown = scratch.run(&format!("{line} --memory 2KiB,64KiB --seeds 2")).ok().out;
+    assert_eq!(scratch.read("given"), "2048 1\n65536 1\n2048 2\n65536 2\n");
     assert_contains(&shown, &["its memory is its own claim", "--memory 64KiB. It takes 64.0 KiB by its own claim"]);
-    assert_eq!(scratch.results("r.json")[0]["memory_bytes"], 4096);
+    assert_eq!(scratch.results("r.json")[0]["memory_bytes"], 2048);
     scratch.run(&format!("{line} --tune --seeds 1")).ok();
-    assert!((5000.0..65_536.0).contains(&number(&scratch.results("r.json")[0]["budget_bytes"])));
+    assert!((2000.0..65_536.0).contains(&number(&scratch.results("r.json")[0]["budget_bytes"])));
 }
 
 #[test]

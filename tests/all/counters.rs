@@ -20,7 +20,7 @@ pub fn has_probabilistic_bound(algorithm: &str) -> bool {
 
 /// Whether counts expire with their ticks. Those that do not have a test of their own for when they change.
 fn forgets_by_tick(algorithm: &str) -> bool {
-    !["sliding-sketch", "wcss"].contains(&algorithm)
+    !["sliding-sketch", "wcss", "microscope"].contains(&algorithm)
 }
 
 /// The open tick that is `ahead` after the first, or the first if the counter takes no other.

@@ -47,6 +47,7 @@ mod patterns;
 mod private_files;
 mod process_trees;
 mod project_file;
+mod questions;
 mod recipes;
 mod regex_fields;
 mod replay;
@@ -82,6 +83,7 @@ mod topology_faults;
 #[cfg(feature = "topology")]
 mod topology_programs;
 mod toy_job;
+mod traces;
 mod trees;
 #[cfg(feature = "trends")]
 mod trends;

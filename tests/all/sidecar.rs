@@ -40,7 +40,8 @@ fn a_sink_that_nobody_reads_costs_alerts_and_no_byte_of_the_stream() {
 #[test]
 fn input_that_cannot_be_counted_still_passes_whole() {
     let ambiguous = "time,text\n".to_owned() + &"01/02/2024,a\n".repeat(100_000);
-    for (input, cause) in [(ambiguous.into_bytes(), "more than one date"), ([0x1f, 0x8b].repeat(200_000), "compressed")]
+    for (input, cause) in
+        [(ambiguous.into_bytes(), "more than one date"), ([0x1f, 0x8b, 8].repeat(200_000), "compressed")]
     {
         let command = Scratch::new().command("watch --tee --format csv --threshold 1");
         let output =

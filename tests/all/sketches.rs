@@ -40,7 +40,7 @@ proptest! {
 
     #[test]
     fn a_sketch_without_panes_changes_only_when_it_says_so(
-        algorithm in prop::sample::select(vec!["sliding-sketch", "wcss"]),
+        algorithm in prop::sample::select(vec!["sliding-sketch", "wcss", "microscope"]),
         rounds in rounds(8),
         window in windows(),
     ) {
@@ -126,8 +126,15 @@ fn the_keepers_find_the_heavy_words_of_one_tick_in_a_few_kibibytes() {
     let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
     let words: Vec<_> = (0..300_000).map(|_| format!("w{}", 1e5_f64.powf(random.random()) as usize)).collect();
     let expected = itertools::Itertools::counts(words.iter()).into_iter().filter(|(_, count)| *count >= 300).count();
-    for algorithm in ["heavykeeper", "cuckoo-heavy-keeper"] {
-        let mut counter = counter(algorithm, &Spec { sizing: Sizing::Memory(12 << 10), open_ticks: 1, ..spec(1, 300) });
+    for (algorithm, kibibytes) in [
+        ("heavykeeper", 12),
+        ("cuckoo-heavy-keeper", 12),
+        ("microscope", 12),
+        ("cuckoo-top-k", 24),
+        ("filter-track", 12),
+    ] {
+        let mut counter =
+            counter(algorithm, &Spec { sizing: Sizing::Memory(kibibytes << 10), open_ticks: 1, ..spec(1, 300) });
         add(counter.as_mut(), 0, words.iter().map(|word| (word, 1)));
         counter.close(0);
         let found = heavy(counter.as_mut()).len();
@@ -145,7 +152,7 @@ fn every_sketch_fills_its_budget_or_names_the_size_that_it_needs() {
         let refusal = build(100).err().unwrap().to_string();
         let needed: u64 = refusal.split(['K', ' ']).nth(2).unwrap().parse().unwrap();
         assert!(build(needed << 10).is_ok() && build((needed - 1) << 10).is_err(), "{refusal}");
-        for budget in (0..12).map(|step| 300_000 + step * 47_000) {
+        for budget in (0..12).map(|step| 700_000 + step * 47_000) {
             let bytes = build(budget).unwrap()[0].stats().bytes;
             assert!((budget * 88 / 100..=budget).contains(&bytes), "{algorithm} takes {bytes} of {budget}");
         }
@@ -194,6 +201,8 @@ fn a_sketch_of_the_default_size_stops_before_its_alerts_go_wrong() {
     for algorithm in sketches() {
         let flags =
             format!("--threshold 2 --window 5m --lateness 0 --tokenizer classic --output tsv --algo {algorithm}");
+        // Each of its ticks takes 8 KiB in each shard.
+        let flags = if algorithm.name == "cuckoo-top-k" { flags + " --shards 2" } else { flags };
         let rows = scratch.run(&format!("watch calm.tsv {flags}")).ok().out;
         let stopped = scratch.run(&format!("watch in.tsv {flags}")).refused("default of 16MiB is too small");
         assert!(rows == "1\thot\tstorm\t2\n" && stopped.out == rows, "{algorithm}: {}", stopped.err);
@@ -294,4 +303,17 @@ fn accounted_memory_is_what_the_allocator_sees() {
             assert!(accounted <= budget as i64 && peak <= accounted + 256 && peak > accounted * 4 / 5, "{found}");
         }
     }
+}
+
+#[test]
+fn microscope_follows_a_long_window_to_within_a_few_percent() {
+    let mut counter = counter("microscope", &spec(60, 1));
+    for tick in 0..200 {
+        add(counter.as_mut(), tick, (tick < 100).then_some(("steady", 500)));
+        counter.close(tick);
+        let truth = 500 * (tick.min(99) - (tick - 60).max(-1)).max(0) as u64;
+        let estimate = counter.estimate(Word::new(b"steady"));
+        assert!(estimate.abs_diff(truth) <= truth / 50, "{estimate} for {truth} at {tick}");
+    }
+    assert_eq!(counter.next_change(), None);
 }

@@ -2,7 +2,7 @@
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::engine::alert::{Alert, RowFormat, date};
+use crate::engine::alert::{Alert, RowFormat};
 use crate::jobs::hotwords::Rows;
 use crate::support::error::Result;
 use crate::support::escape::for_terminal;
@@ -32,7 +32,8 @@ impl Leaderboard {
 impl Rows for Leaderboard {
     fn take(&mut self, rows: &[Alert], first_open: Tick) -> Result<()> {
         let latest = &rows[rows.partition_point(|row| row.tick < first_open - 1)..];
-        let mut table = format!("The {} until {}", self.format.window.length(), date(self.format.start_of(first_open)));
+        let until = self.format.shown_time(self.format.start_of(first_open));
+        let mut table = format!("In {} until {until}", self.format.shown_window());
         // With groups, the first row need not have the highest count.
         let highest = latest.iter().map(|row| row.count).fold(1, u64::max);
         for (rank, row) in (1..).zip(latest) {

@@ -22,6 +22,8 @@ choice! {
 pub struct RowFormat {
     pub name: Option<String>,
     pub window: Window,
+    /// Whether a time is the number of a record.
+    pub is_by_records: bool,
     /// See [`Rule::stride`](super::Rule::stride).
     pub stride: i64,
     pub has_groups: bool,
@@ -36,6 +38,7 @@ impl RowFormat {
         Self {
             name: None,
             window,
+            is_by_records: false,
             stride: 1,
             has_groups: false,
             sampling: None,
@@ -53,6 +56,23 @@ impl RowFormat {
     pub fn start_of(&self, tick: Tick) -> Time {
         let own = if self.stride == 1 { tick } else { tick / self.stride };
         self.window.start_of(own) - self.clock_steps.offset_at((own + 1) * self.stride - 1)
+    }
+
+    /// A time as people read it.
+    pub fn shown_time(&self, time: Time) -> String {
+        match self.window {
+            Window::WHOLE_INPUT => "the end".to_owned(),
+            _ if self.is_by_records => format!("record {}", time / SECOND),
+            _ => date(time),
+        }
+    }
+
+    pub fn shown_window(&self) -> String {
+        match self.window {
+            Window::WHOLE_INPUT => "all records".to_owned(),
+            window if self.is_by_records => format!("{} records", window.length().0 / SECOND),
+            window => window.length().to_string(),
+        }
     }
 
     /// The row's group, if the rule has any, and its word.
@@ -128,7 +148,7 @@ impl AlertWriter {
         let Alert { state, count, .. } = row;
         let (group, word) = format.parts_of(row);
         self.time.take_if(|(place, _)| *place != (row.tick, row.rule));
-        let format_time = if self.output == Output::Text { date } else { unix_seconds };
+        let format_time = |time| if self.output == Output::Text { format.shown_time(time) } else { unix_seconds(time) };
         let (_, time) = self.time.get_or_insert_with(|| ((row.tick, row.rule), format_time(format.time_of(row))));
         let start = self.buffer.len();
         let line = &mut self.buffer;
@@ -185,11 +205,16 @@ pub fn date(time: Time) -> String {
 
 /// Reads back a row of TSV output.
 pub fn parse_tsv_row(line: &str, window: Window) -> Option<Alert> {
-    let [time, state, escaped, count] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
+    let cells: Vec<_> = line.split('\t').collect();
+    let (&[time, state, escaped, count], group) = cells.split_first_chunk()?;
     let (seconds, fraction) = time.split_once('.').unwrap_or((time, ""));
     let micros = format!("{fraction:0<6}").get(..6)?.parse::<Time>().ok()?;
     let time = seconds.parse::<Time>().ok()?.checked_mul(SECOND)?.checked_add(micros)?;
-    let word = parse_tsv_cell(escaped)?.into();
+    let word = match group {
+        [] => parse_tsv_cell(escaped)?.into(),
+        [group] => keys::of(&parse_tsv_cell(group)?, &parse_tsv_cell(escaped)?).into(),
+        _ => return None,
+    };
     let row = Alert::new(window.tick_of(time), word, state.parse().ok()?, count.parse().ok()?);
     (window.start_of(row.tick) == time).then_some(row)
 }

@@ -20,8 +20,9 @@ pub struct Combiner {
 }
 
 impl Combiner {
-    pub fn new(isa: Isa) -> Self {
-        Self { short: ShortTable::new(isa), long: LongTable::new() }
+    /// It holds up to about `most_words`, within limits of its own.
+    pub fn new(isa: Isa, most_words: usize) -> Self {
+        Self { short: ShortTable::new(isa, most_words), long: LongTable::new() }
     }
 
     pub fn bytes(&self) -> usize {
@@ -79,7 +80,7 @@ mod tests {
     fn no_count_is_lost_while_the_table_grows_evicts_and_shrinks() {
         let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(1);
         for isa in Isa::available() {
-            let mut combiner = Combiner::new(isa);
+            let mut combiner = Combiner::new(isa, usize::MAX);
             for (tick, len) in [40_000, 33, 513, 20_000].into_iter().chain([3; 60]).chain([5000]).enumerate() {
                 // The words of each kind differ only in one half, or only between the ends that a long slot compares.
                 let word = |_| match (random.random_range(0..4), tick + 4000 / random.random_range(1..4000)) {
@@ -98,7 +99,7 @@ mod tests {
     #[test]
     fn a_frequent_word_leaves_in_few_entries_however_large_its_count() {
         for (isa, word) in itertools::iproduct!(Isa::available(), ["the", "a-word-too-long-to-pack"]) {
-            let (counts, entries) = combine(&mut Combiner::new(isa), &vec![word.to_owned(); 200_000], 1000);
+            let (counts, entries) = combine(&mut Combiner::new(isa, usize::MAX), &vec![word.to_owned(); 200_000], 1000);
             assert_eq!(counts, BTreeMap::from([(word.into(), 200_000)]));
             assert!(entries < 20, "{entries} entries for {word}");
         }

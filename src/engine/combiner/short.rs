@@ -9,6 +9,8 @@ use crate::support::simd::{BLOCK, Isa, Kernel, Lanes, slot_of};
 
 const MIN_SLOTS: usize = 16;
 const MAX_SLOTS: usize = 1 << 15;
+/// Any table may grow to this.
+const LEAST_LIMIT: usize = 1 << 10;
 /// The table grows once a tick brings this many words for each slot. Every flush visits every slot.
 const WORDS_PER_SLOT: usize = 16;
 /// The table shrinks once the slots that flushes have visited outnumber the words by this many times its size.
@@ -29,6 +31,9 @@ pub struct ShortTable {
     isa: Isa,
     /// How many slots are in use. It is a power of two.
     slots: usize,
+    most_slots: usize,
+    /// The memory of further slots has never been touched.
+    peak_slots: usize,
     /// Words lie apart from their counts, so that a lookup never has to wait for an earlier word's store.
     words: Box<[Packed; ENTRIES]>,
     counts: Box<[u32; MAX_SLOTS]>,
@@ -47,10 +52,12 @@ pub struct ShortTable {
 }
 
 impl ShortTable {
-    pub fn new(isa: Isa) -> Self {
+    pub fn new(isa: Isa, most_slots: usize) -> Self {
         let mut table = Self {
             isa,
             slots: 0,
+            most_slots: 1 << most_slots.clamp(LEAST_LIMIT, MAX_SLOTS).ilog2(),
+            peak_slots: 0,
             words: zeroed_box(),
             counts: zeroed_box(),
             credits: Vec::new(),
@@ -66,12 +73,13 @@ impl ShortTable {
     }
 
     pub fn bytes(&self) -> usize {
-        size_of_val(&*self.words) + size_of_val(&*self.counts) + self.credits.len() + size_of_val(&*self.passing)
+        self.peak_slots * (size_of::<Packed>() + size_of::<u32>() + size_of::<Credit>()) + size_of_val(&*self.passing)
     }
 
     /// The table must have been flushed. The words that stay are in the wrong slots, and lose them at the first vote.
     fn resize(&mut self, slots: usize) {
         self.slots = slots;
+        self.peak_slots = self.peak_slots.max(slots);
         self.credits = vec![Credit::default(); slots];
         self.idle_visits = 0;
         self.votes_due = slots * FIRST_VOTES_PER_SLOT * WORDS_PER_VOTE;
@@ -82,9 +90,9 @@ impl ShortTable {
             self.flush(outbox);
         }
         self.seen += words.len();
-        if self.seen > WORDS_PER_SLOT * self.slots && self.slots < MAX_SLOTS {
+        if self.seen > WORDS_PER_SLOT * self.slots && self.slots < self.most_slots {
             self.move_counts(outbox);
-            self.resize(MAX_SLOTS.min(4 * self.slots));
+            self.resize(self.most_slots.min(4 * self.slots));
         }
         self.votes_due += words.len();
         let voting = &words[..words.len().min(self.votes_due / WORDS_PER_VOTE)];

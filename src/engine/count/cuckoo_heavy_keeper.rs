@@ -123,6 +123,7 @@ impl CuckooHeavyKeeper {
 
 impl PaneSummary for CuckooHeavyKeeper {
     const PER_EPSILON: f64 = 1.0;
+    const MAX_COUNT: u64 = u32::MAX as u64;
 
     fn bytes(shape: PaneSize) -> u64 {
         2 * shape.size * size_of::<Bucket>() as u64

@@ -65,6 +65,7 @@ impl HeavyKeeper {
 
 impl PaneSummary for HeavyKeeper {
     const PER_EPSILON: f64 = std::f64::consts::E;
+    const MAX_COUNT: u64 = u32::MAX as u64;
     const DEPTH: usize = 2;
 
     fn bytes(PaneSize { size, depth, .. }: PaneSize) -> u64 {

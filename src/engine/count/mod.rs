@@ -4,9 +4,11 @@ mod algorithm;
 mod cms;
 mod cms_cu;
 mod cuckoo_heavy_keeper;
+mod cuckoo_top_k;
 mod exact;
 mod filter_track;
 mod heavy_keeper;
+mod microscope;
 mod misra_gries;
 mod panes;
 mod registry;
@@ -140,6 +142,8 @@ pub struct Stats {
     pub is_bound_loose: bool,
     /// Whether so many cells have reached the floor that rare words must be among the hot ones.
     pub is_crowded: bool,
+    /// Whether some count has reached the most that its cell can hold.
+    pub has_saturated: bool,
 }
 
 impl Stats {
@@ -162,6 +166,7 @@ impl Stats {
             error_bound: with(self.error_bound, other.error_bound),
             is_bound_loose: self.is_bound_loose || other.is_bound_loose,
             is_crowded: self.is_crowded || other.is_crowded,
+            has_saturated: self.has_saturated || other.has_saturated,
         }
     }
 }

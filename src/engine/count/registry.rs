@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::Mutex;
 
 use super::{Algorithm, cms, cms_cu, cuckoo_heavy_keeper, filter_track, heavy_keeper, misra_gries, panes, segtree};
-use super::{sliding_sketch, space_saving, wcss};
+use super::{cuckoo_top_k, microscope, sliding_sketch, space_saving, wcss};
 use crate::support::error::Result;
 use crate::support::sync::lock;
 use crate::support::units::{deserialize_from_str, require};
@@ -20,7 +20,9 @@ pub const ALGORITHMS: &[Algorithm] = &[
     misra_gries::ALGORITHM,
     heavy_keeper::ALGORITHM,
     cuckoo_heavy_keeper::ALGORITHM,
+    cuckoo_top_k::ALGORITHM,
     wcss::ALGORITHM,
+    microscope::ALGORITHM,
 ];
 
 /// The exact algorithm that sketches are weighed against, because it takes the least memory.

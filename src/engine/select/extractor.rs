@@ -11,8 +11,8 @@ use super::selector::Selector;
 use crate::engine::examples::{Examples, Sample};
 use crate::engine::text::{Splitter, Tokenizer};
 use crate::engine::word::{Word, Words};
-use crate::input::expression::{LIST_MARK, items_in};
-use crate::input::{Admitted, CountedAt, ITEM_BREAK, push_text_of_html};
+use crate::input::expression::LIST_MARK;
+use crate::input::{Admitted, CountedAt, push_text_of_html};
 use crate::support::error::Result;
 use crate::support::simd::set_bits;
 
@@ -97,7 +97,7 @@ impl<'a> Extractor<'a> {
     }
 }
 
-fn blocks_of(records: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn blocks_of(records: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     records.clone().step_by(BLOCK_RECORDS).map(move |start| start..records.end.min(start + BLOCK_RECORDS))
 }
 
@@ -139,7 +139,7 @@ impl RuleExtractor {
     fn add(&mut self, record: &Record<'_>, take: &mut impl FnMut(&mut Words, u64)) {
         let text = self.selector.text.map_or_else(|| record.row.text(), |field| record.cell(field));
         let weight = self.selector.count.map_or(1, |field| record.weight(field));
-        if text.first() == Some(&LIST_MARK) || record.row.may_have_items() {
+        if record.may_have_items(text) {
             self.add_items(record, text, weight, take);
         } else {
             self.add_text(record, text, weight, take);
@@ -149,20 +149,9 @@ impl RuleExtractor {
         }
     }
 
-    /// Each item of a list is a text of its own, so that it can be a key, and no phrase spans two.
     #[cold]
     fn add_items(&mut self, record: &Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
-        if let Some(items) = items_in(text) {
-            for item in items {
-                self.add_text(record, item.as_bytes(), weight, take);
-            }
-            return;
-        }
-        let mut start = 0;
-        for end in memchr::memmem::find_iter(text, ITEM_BREAK).chain([text.len()]) {
-            self.add_text(record, &text[start..end], weight, take);
-            start = end + ITEM_BREAK.len();
-        }
+        record.for_each_item(text, |item| self.add_text(record, item, weight, take));
     }
 
     #[inline]

@@ -18,6 +18,12 @@ pub fn start(group: &[u8], key: &mut Vec<u8>) {
     key.push(0);
 }
 
+pub fn of(group: &str, word: &str) -> String {
+    let mut key = Vec::new();
+    start(group.as_bytes(), &mut key);
+    String::from_utf8_lossy(&key).into_owned() + word
+}
+
 /// One group from the values of several fields, written as a row of CSV so that no two run together.
 pub fn joined<'a>(values: impl Iterator<Item = &'a String>) -> String {
     let cell = |value: &'a String| -> Cow<'a, str> {
@@ -40,12 +46,7 @@ pub fn split(key: &str) -> (Cow<'_, str>, &str) {
 fn keys_split_again_and_sort_as_their_parts_do() {
     let groups = ["", "\0", "\0\u{2}", "\u{1}", "\u{1}\u{1}", "\u{1}\u{2}", "a", "a\0", "a b"];
     let pairs: Vec<_> = itertools::iproduct!(groups, ["\0", "z"]).collect();
-    let key_of = |&(group, word): &(&str, &str)| {
-        let mut key = Vec::new();
-        start(group.as_bytes(), &mut key);
-        String::from_utf8(key).unwrap() + word
-    };
-    let keys: Vec<_> = pairs.iter().map(key_of).collect();
+    let keys: Vec<_> = pairs.iter().map(|(group, word)| of(group, word)).collect();
     assert!(pairs.is_sorted() && keys.is_sorted());
     assert!(keys.iter().zip(pairs).all(|(key, (group, word))| split(key) == (group.into(), word)));
 }

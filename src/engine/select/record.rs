@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::fields::Fields;
 use super::filter::WRITTEN;
 use super::keys;
-use crate::input::expression::{Field, Value, items_in};
-use crate::input::{CountedAt, Origin, Records, Row};
+use crate::input::expression::{Field, LIST_MARK, Value, items_in};
+use crate::input::{CountedAt, ITEM_BREAK, Origin, Records, Row};
 
 /// The most that one record may add to a count. The exact counters take larger counts in parts of 32 bits.
 pub const MAX_WEIGHT: u64 = 1 << 40;
@@ -91,6 +91,26 @@ impl<'a> Record<'a> {
                 self.fields.note_unread_weight(field, self.origin, self.row.line(), &value);
                 0
             }
+        }
+    }
+
+    #[inline]
+    pub fn may_have_items(&self, text: &[u8]) -> bool {
+        text.first() == Some(&LIST_MARK) || self.row.may_have_items()
+    }
+
+    /// Each item of a list is a text of its own, so that it can be a key, and no phrase spans two.
+    pub fn for_each_item(&self, text: &[u8], mut visit: impl FnMut(&[u8])) {
+        if !self.may_have_items(text) {
+            return visit(text);
+        }
+        if let Some(items) = items_in(text) {
+            return items.iter().for_each(|item| visit(item.as_bytes()));
+        }
+        let mut start = 0;
+        for end in memchr::memmem::find_iter(text, ITEM_BREAK).chain([text.len()]) {
+            visit(&text[start..end]);
+            start = end + ITEM_BREAK.len();
         }
     }
 

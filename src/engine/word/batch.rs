@@ -125,6 +125,13 @@ impl<'a> TickCounts<'a> {
         self.short.len() + self.long.len()
     }
 
+    /// The entries before this share of them, and the rest.
+    pub fn cut(self, share: f64) -> [Self; 2] {
+        let short = self.short.split_at((self.short.len() as f64 * share) as usize);
+        let long = self.long.split_at((self.long.len() as f64 * share) as usize);
+        [Self { short: short.0, long: long.0, ..self }, Self { short: short.1, long: long.1, ..self }]
+    }
+
     /// The words that are too long to pack, or whose count is too large.
     pub fn long(self) -> impl ExactSizeIterator<Item = (&'a [u8], u64)> + Clone {
         self.long.iter().map(move |entry| (&self.bytes[entry.start..entry.end], entry.count))

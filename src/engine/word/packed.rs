@@ -49,7 +49,7 @@ impl Packed {
         (!self.word_bits()).to_le_bytes()
     }
 
-    pub(super) fn len(self) -> usize {
+    pub(crate) fn len(self) -> usize {
         16 - self.word_bits().leading_zeros() as usize / 8
     }
 

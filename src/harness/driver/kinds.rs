@@ -46,6 +46,10 @@ impl Drivers {
         Self(sides.clone().map(|runner| Driver::Apart { runner, timeout }))
     }
 
+    pub fn has_a_command(&self) -> bool {
+        self.0.iter().any(|side| matches!(side, Driver::Apart { runner: Runner::Command(_), .. }))
+    }
+
     pub fn batch(&self, job: &(impl BatchJob + Clone + 'static)) -> Result<[Box<dyn Contender>; 2]> {
         let [base, head] = self.0.clone();
         Ok([base.batch(job.clone())?, head.batch(job.clone())?])

@@ -324,16 +324,18 @@ impl Head<'_> {
 fn reject_unsupported(head: &[u8]) -> Result<(), &'static str> {
     let start = &head[..head.len().min(64)];
     let is_archive = start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xD0\xCF\x11\xE0");
-    let is_xz = start.starts_with(b"\xFD7zXZ\0");
     let is_7zip = start.starts_with(b"7z\xBC\xAF");
     let is_lz4 = start.starts_with(b"\x04\x22\x4D\x18");
     let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
     if is_archive {
         Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
-    } else if is_xz || is_7zip || is_lz4 || is_bzip2 {
-        Err("this is compressed with xz, bzip2, LZ4 or 7-Zip, and only gzip and zstd are read: unpack it")
+    } else if is_7zip || is_lz4 || is_bzip2 {
+        Err("this is compressed with bzip2, LZ4 or 7-Zip, and only gzip, zstd and xz are read: unpack it")
     } else if start.iter().filter(|&&byte| byte == 0).count() * 4 > start.len() {
-        Err("this is binary data, or UTF-16 with no byte-order mark: for that, add --encoding utf-16le")
+        Err(
+            "this is binary data, or UTF-16 with no byte-order mark: for that, add --encoding utf-16le, and for a trace \
+             of numbers a --format such as u32be",
+        )
     } else if !head.contains(&b'\n') && head.trim_ascii().contains(&b'\r') {
         Err(BARE_RETURNS)
     } else {

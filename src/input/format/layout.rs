@@ -148,16 +148,20 @@ impl Origin {
     }
 
     pub fn new(name: &str, layout: Layout, skipped_lines: u64, options: &InputOptions) -> Self {
-        let (kind, text, time) = layout.in_words();
+        let (kind, text, time) = match options.trace {
+            Some(_) => ("a binary trace".to_owned(), "each key".to_owned(), None),
+            None => layout.in_words(),
+        };
         let has_times = time.is_some() && !options.ignore_times && !options.has_no_time_field;
         let is_html = match options.markup {
             Some(markup) => markup == Markup::Html,
             None => matches!(&layout, Layout::Json(paths) if paths.is_html),
         };
-        let is_obvious = has_times && matches!(layout, Layout::Native);
+        let is_obvious = (has_times || options.numbers_records) && matches!(layout, Layout::Native);
         let has_message_times = options.has_message_times && !options.ignore_times;
         let fallback = if has_message_times { "its message's timestamp" } else { "its arrival" };
         let time = match time {
+            _ if options.numbers_records => "each record's number".to_owned(),
             _ if options.ignore_times => "--rate".to_owned(),
             _ if options.has_no_time_field => fallback.to_owned(),
             Some(field) => field,

@@ -29,6 +29,7 @@ pub mod spelling;
 pub mod table;
 pub mod time_field;
 pub mod timestamp;
+pub mod trace;
 pub mod unread_times;
 pub mod years;
 pub mod zones;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::dates::Calendar;
+use super::trace::{Number, Trace};
 use crate::support::number::Notation;
 use crate::support::simd::Isa;
 use crate::support::units::choice;
@@ -14,6 +15,7 @@ choice! {
         Text = "text", Tsv = "tsv", Csv = "csv", Jsonl = "jsonl",
         Syslog = "syslog", Combined = "combined", Common = "common", Logfmt = "logfmt", W3c = "w3c",
         Zeek = "zeek", Cri = "cri", Docker = "docker", Sse = "sse", Timed = "timed",
+        U32be = "u32be", U32le = "u32le", U64be = "u64be", U64le = "u64le",
     }
 }
 
@@ -21,9 +23,27 @@ choice! {
     Markup { None = "none", Html = "html" }
 }
 
+impl Format {
+    /// The key of a binary trace in this format.
+    pub(in crate::input) fn number(self) -> Option<Number> {
+        match self {
+            Self::U32be => Some(Number::BigEndian(4)),
+            Self::U32le => Some(Number::LittleEndian(4)),
+            Self::U64be => Some(Number::BigEndian(8)),
+            Self::U64le => Some(Number::LittleEndian(8)),
+            _ => None,
+        }
+    }
+}
+
+/// The name that a compressed file has once it is unpacked.
+pub fn unpacked_name(name: &str) -> &str {
+    [".gz", ".zst", ".xz"].iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
 pub fn format_of_name(name: &str) -> Option<Format> {
     let name = name.to_ascii_lowercase();
-    match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.')?.1 {
+    match unpacked_name(&name).rsplit_once('.')?.1 {
         "tsv" => Some(Format::Tsv),
         "csv" => Some(Format::Csv),
         "jsonl" | "ndjson" | "json" => Some(Format::Jsonl),
@@ -39,6 +59,8 @@ pub const MAX_FIELDS: usize = 60;
 #[derive(Clone, Debug)]
 pub struct InputOptions {
     pub format: Option<Format>,
+    /// The input is binary. Its keys are read as lines of text.
+    pub trace: Option<Trace>,
     pub text_field: Option<String>,
     /// What messages call the text field, such as "text" or "type". Its flag is `--{text_role}-field`.
     pub text_role: &'static str,
@@ -74,6 +96,8 @@ pub struct InputOptions {
     pub encoding: Option<&'static encoding_rs::Encoding>,
     /// Records are stamped by their place in the input, so their own times do not matter.
     pub ignore_times: bool,
+    /// That is for a window of records, and not for a `--rate`.
+    pub numbers_records: bool,
     /// The source gives each record a time, which is used if the record has no time field.
     pub has_message_times: bool,
     pub markup: Option<Markup>,
@@ -95,6 +119,7 @@ impl Default for InputOptions {
     fn default() -> Self {
         Self {
             format: None,
+            trace: None,
             text_field: None,
             text_role: "text",
             text_names: super::fields::TEXT_NAMES,
@@ -115,6 +140,7 @@ impl Default for InputOptions {
             regex_field: None,
             encoding: None,
             ignore_times: false,
+            numbers_records: false,
             has_message_times: false,
             markup: None,
             sample_timeout: Duration::from_millis(750),

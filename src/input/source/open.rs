@@ -12,6 +12,7 @@ use super::unended::Unended;
 use crate::input::{Feed, InputOptions, Origin, Position, Tee};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files::Extent;
+use crate::support::units::require;
 
 enum Sources {
     /// Uncompressed files. They can be read at any offset, so all workers read at once.
@@ -79,6 +80,7 @@ impl Input {
 
     /// Files that are read side by side, as they grow and are rotated. They count as live.
     pub fn followed(following: Following, options: InputOptions) -> Result<Self> {
+        require(options.trace.is_none(), "a binary trace cannot be followed: pipe it in")?;
         follow::check(&following.paths)?;
         Ok(Self { sources: Sources::Followed(following), options, live: true, has_times: true })
     }
@@ -136,6 +138,10 @@ impl Input {
         self.has_times
     }
 
+    pub fn numbers_records(&self) -> bool {
+        self.options.numbers_records
+    }
+
     pub fn ignores_times(&self) -> bool {
         self.options.ignore_times
     }
@@ -184,7 +190,10 @@ impl Input {
             Sources::Streams(inputs) => sequential::spawn(inputs.clone(), self.options.clone(), self.live, from, None),
             Sources::Followed(following) => following.spawn(&self.options, from),
             #[cfg(feature = "kafka")]
-            Sources::Topic(topic) => topic.spawn(self.options.clone(), from),
+            Sources::Topic(topic) => {
+                require(self.options.trace.is_none(), "a topic's messages are text, and no binary trace")?;
+                topic.spawn(self.options.clone(), from)
+            }
             Sources::Started(feed) => crate::support::sync::lock(feed).take().ok_or(Error::Stopped),
         }
     }

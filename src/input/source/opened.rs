@@ -73,7 +73,10 @@ impl Opened {
         let is_ready = Box::new(move || is_file || !live || comes_before(Instant::now() + LINGER, polled.as_deref()));
         let (bytes, is_packed) =
             if raw.is_unpacked { (raw.bytes, true) } else { unpacked(raw.bytes, may_unpack).context(&name)? };
-        let (mut rest, is_transcoded) = transcoded(bytes, options.encoding).context(&name)?;
+        let (mut rest, is_transcoded) = match &options.trace {
+            Some(trace) => (trace.lines_of(bytes), true),
+            None => transcoded(bytes, options.encoding).context(&name)?,
+        };
         let is_plain = !is_packed && !is_transcoded;
         let mut head = Vec::new();
         let mut step = vec![0; HEAD_STEP];

@@ -13,9 +13,11 @@ const ZSTD_WINDOW_BITS: u32 = 31;
 /// The bytes by which a kind of file is known.
 type Magic = &'static [u8];
 
-pub const GZIP: Magic = b"\x1f\x8b";
+/// With the byte that names its one method, so that a binary trace is seldom taken for it.
+pub const GZIP: Magic = b"\x1f\x8b\x08";
 /// The start of a frame, and that of the skippable frame with which `pzstd` begins.
 const ZSTD: [Magic; 2] = [b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"];
+const XZ: Magic = b"\xfd7zXZ\0";
 const BYTE_ORDER_MARKS: [Magic; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
 
 /// The one of `marks` that the input starts with, and the whole input. It waits for no more bytes than it needs.
@@ -63,13 +65,14 @@ impl<R: Read> Read for Members<R> {
 
 /// Decompresses the input. The flag is true if that was needed.
 pub fn unpacked(raw: Box<dyn Read>, may_unpack: bool) -> io::Result<(Box<dyn Read>, bool)> {
-    let (packing, raw) = starting_mark(raw, &[GZIP, ZSTD[0], ZSTD[1]])?;
+    let (packing, raw) = starting_mark(raw, &[GZIP, XZ, ZSTD[0], ZSTD[1]])?;
     if packing.is_some() && !may_unpack {
         return Err(io::Error::other("it is compressed, and unpacking it would slow the stream: do that before --tee"));
     }
     let unpacked: Box<dyn Read> = match packing {
         None => raw,
         Some(GZIP) => Box::new(Members::new(raw)),
+        Some(XZ) => Box::new(lzma_rust2::XzReader::new(BufReader::with_capacity(PACKED_BUFFER, raw), true)),
         Some(_) => {
             let mut decoder = zstd::Decoder::new(raw)?;
             decoder.window_log_max(ZSTD_WINDOW_BITS)?;

@@ -65,6 +65,7 @@ impl Verbatim {
         let name = input.name();
         require(input.size().is_some(), format_args!("--replay needs a regular file, and {name} is none"))?;
         let options = reading.options()?;
+        require(options.trace.is_none(), "--replay sends lines, and no binary trace")?;
         let open = || -> Result<_> {
             let (bytes, _) = unpacked(input.read_from(0).context(&name)?.bytes, true).context(&name)?;
             Ok(BufReader::new(transcoded(bytes, options.encoding).context(&name)?.0))

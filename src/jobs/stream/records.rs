@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::settings::Settings;
 use crate::harness::{Tape, TapeWriter};
-use crate::input::{TimeSpelling, Verbatim};
+use crate::input::{TimeSpelling, Verbatim, unpacked_name};
 use crate::support::error::{Error, Result, excerpt};
 use crate::support::interrupt;
 use crate::support::notice::Notify;
@@ -70,7 +70,7 @@ impl Records {
             !(is_due_when_sent && spelling.as_ref().is_some_and(TimeSpelling::has_whole_seconds)),
             format_args!("{name} has whole seconds, so latencies from its --due-field would be up to 1 s too long"),
         )?;
-        let unpacked = Path::new(file.name.trim_end_matches(".gz").trim_end_matches(".zst"));
+        let unpacked = Path::new(unpacked_name(&file.name));
         let extension = unpacked.extension().map_or("txt".into(), |extension| extension.to_string_lossy()).into_owned();
         Ok(Self { header: file.header, tape, spelling, extension })
     }

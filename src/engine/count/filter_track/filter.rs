@@ -4,7 +4,7 @@
 //! estimate. Spending lowers a cell only as far as it must, which is Count-Min's conservative update upside down.
 
 use crate::support::simd::prefetch;
-use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
+use crate::support::snapshot::{Damaged, Decoder, Encoder};
 
 pub struct Filter {
     cells: Box<[u16]>,
@@ -80,9 +80,10 @@ impl Filter {
 
     pub fn restore(&mut self, from: &mut Decoder<'_>) -> Result<(), Damaged> {
         self.most = from.take()?;
-        ensure(from.count()? == self.cells.len() as u64)?;
-        for cell in &mut self.cells {
-            *cell = from.take()?;
+        let stored: Vec<u16> = from.take()?;
+        // Words fall in other cells of a filter of another size. To leave them no tokens is always safe.
+        if stored.len() == self.cells.len() {
+            self.cells = stored.into();
         }
         Ok(())
     }

@@ -10,20 +10,22 @@
 //! - Error: never over the true count, and none until an allowance is first raised. It is under by at most the allowance of
 //!   the window, which it reports.
 //! - Time: O(1) amortised to add; O(k) to expire a tick, for k tracked words.
-//! - Space: fixed. For each tracked word, about 55 bytes and one for each tick of the window and of the lateness, or
-//!   more if a tick's count needs them. The filter takes an eighth of the whole.
+//! - Space: fixed. For each tracked word, its own bytes, about a dozen more, and one for each tick of the window and of the lateness, or
+//!   more if a tick's count needs them. The filter takes an eighth of the whole, or with few ticks a quarter.
 
+mod arena;
 mod filter;
 mod table;
 
-use super::sketch::{Ring, largest};
+use super::sketch::Ring;
 use super::{Algorithm, Counter, Sizing, Slack, Spec, Stats, TooSmall};
 use crate::engine::word::{Packed, TickCounts, Word};
 use crate::support::hash::fold;
 use crate::support::snapshot::{Damaged, Decoder, Encoder};
 use crate::support::time::Tick;
+use arena::Record;
 use filter::Filter;
-use table::Table;
+use table::{Shape, Table};
 
 pub const ALGORITHM: Algorithm = Algorithm {
     name: "filter-track",
@@ -37,8 +39,11 @@ pub const ALGORITHM: Algorithm = Algorithm {
 const OWN_BYTES: u64 = 320;
 const MIN_WORDS: u64 = 16;
 const WORDS_PER_EPSILON: f64 = 4.0;
-/// The table takes this many times the memory of the filter.
+/// The table takes this many times the memory of the filter. A table of small records has more words to keep others from,
+/// and so needs a larger filter.
 const TABLE_PER_FILTER: u64 = 7;
+const TABLE_OF_SMALL_PER_FILTER: u64 = 3;
+const SMALL_RECORD: u64 = 20;
 /// The filter may always hold this much of a word's allowance.
 const MIN_TOKEN_LIMIT: u64 = 4;
 /// How many short words take each step of their counting together, so that their cache misses overlap.
@@ -55,30 +60,30 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
     let columns = Ring::<Pane>::panes_for(spec);
     // The slowest tracked words come at a fraction of the threshold's rate, and they are the most.
     let usual_count = spec.floor / spec.window_ticks as u64 / 2;
-    let pool_for = |words: u64| words.saturating_mul(Table::pool_bytes_per_word(columns, usual_count));
-    let table_bytes = |words: u64| Table::bytes_for(words).saturating_add(pool_for(words));
-    let cells_for = |words: u64| table_bytes(words) / TABLE_PER_FILTER / Filter::BYTES_PER_CELL;
+    let usual_record = Shape::usual_record(columns, usual_count);
     let fixed = OWN_BYTES + columns * Ring::<Pane>::BYTES_PER_PANE;
-    let total = |words| table_bytes(words).saturating_add(fixed + cells_for(words) * Filter::BYTES_PER_CELL);
-    let (words, limit) = match spec.sizing {
-        Sizing::Memory(budget) => (largest(MIN_WORDS, |words| total(words) <= budget), budget),
-        Sizing::Epsilon(epsilon) => ((WORDS_PER_EPSILON / epsilon).ceil() as u64, spec.max_bytes),
-        Sizing::Width(words) => (words, spec.max_bytes),
+    let table_per_filter = if usual_record <= SMALL_RECORD { TABLE_OF_SMALL_PER_FILTER } else { TABLE_PER_FILTER };
+    let with_filter = |table_bytes: u64| table_bytes.saturating_add(fixed + table_bytes / table_per_filter);
+    let of_words = |words: u64| {
+        let shape = Shape::of_words(words.clamp(MIN_WORDS, 1 << 50), columns, usual_count);
+        let needed = with_filter(shape.bytes());
+        if needed > spec.max_bytes { Err(TooSmall { needed }) } else { Ok((shape, needed)) }
     };
-    let words = words.clamp(MIN_WORDS, 1 << 50);
-    if total(words) > limit {
-        return Err(TooSmall { needed: total(words) });
-    }
-    // The table's index grows in steps, so some of a budget may be left for the filter.
-    let bytes = if let Sizing::Memory(budget) = spec.sizing { budget } else { total(words) };
-    let cells = cells_for(words) + (bytes - total(words)) / Filter::BYTES_PER_CELL;
+    let (shape, bytes) = match spec.sizing {
+        Sizing::Memory(budget) => {
+            let needed = with_filter(Shape::least_bytes(MIN_WORDS, usual_record));
+            let table_bytes =
+                budget.checked_sub(needed).map(|_| (budget - fixed) * table_per_filter / (table_per_filter + 1));
+            (Shape::of_bytes(table_bytes.ok_or(TooSmall { needed })?, usual_record), budget)
+        }
+        Sizing::Epsilon(epsilon) => of_words((WORDS_PER_EPSILON / epsilon).ceil() as u64)?,
+        Sizing::Width(words) => of_words(words)?,
+    };
+    let cells = (bytes - fixed - shape.bytes()) / Filter::BYTES_PER_CELL;
     let seed = fold(spec.seed, 0x9e37_79b9_7f4a_7c15);
     let mut next_column = 0..;
-    let words = Tracker {
-        filter: Filter::new(cells as usize),
-        table: Table::new(words as usize, pool_for(words) as usize, columns as usize, seed),
-        allowance: 0,
-    };
+    let words =
+        Tracker { filter: Filter::new(cells as usize), table: Table::new(shape, columns as usize, seed), allowance: 0 };
     let panes = Ring::new(spec, || Pane { column: next_column.next().unwrap_or(0), ..Pane::default() });
     let floor = spec.floor;
     let open_ticks = spec.open_ticks as usize;
@@ -155,7 +160,7 @@ impl FilterTrack {
         let mut places = [0; GROUP];
         for (place, &&found) in places.iter_mut().zip(&in_index[..guessed_len]) {
             *place = found as usize;
-            table.prefetch_word(*place);
+            table.prefetch(*place, column);
         }
 
         let mut left = [0u8; GROUP];
@@ -164,7 +169,6 @@ impl FilterTrack {
             left[left_len % GROUP] = index;
             left_len += usize::from(!filter.absorb(fingerprint, entries[usize::from(index)].count()));
         }
-        places[..guessed_len].iter().for_each(|&place| table.prefetch_count(place, column));
         for (&index, &place) in guessed[..guessed_len].iter().zip(&places) {
             left[left_len % GROUP] = index;
             left_len += usize::from(!table.add_short_at(place, entries[usize::from(index)], column));
@@ -179,7 +183,7 @@ impl FilterTrack {
         let Tracker { filter, table, .. } = &mut self.words;
         let fingerprint = table.fingerprint(word);
         let is_done = match table.find(word, fingerprint) {
-            Some(place) => table.add_at(place, column, count),
+            Some(record) => table.add_to(record, column, count),
             None => filter.absorb(fingerprint, count),
         };
         if !is_done {
@@ -229,9 +233,9 @@ impl FilterTrack {
         table.reduce_excess(by, |fingerprint, left| filter.limit(fingerprint, left));
     }
 
-    fn in_closed_window(&self, place: usize) -> u64 {
+    fn in_closed_window(&self, record: Record) -> u64 {
         let table = &self.words.table;
-        table.total(place) - self.panes.open_panes().map(|pane| table.count(place, pane.column as usize)).sum::<u64>()
+        table.total(record) - self.panes.open_panes().map(|pane| table.count(record, pane.column as usize)).sum::<u64>()
     }
 
     fn columns(&self) -> Vec<usize> {
@@ -268,15 +272,15 @@ impl Counter for FilterTrack {
 
     fn estimate(&self, word: Word<'_>) -> u64 {
         let table = &self.words.table;
-        table.find(word, table.fingerprint(word)).map_or(0, |place| self.in_closed_window(place))
+        table.find(word, table.fingerprint(word)).map_or(0, |record| self.in_closed_window(record))
     }
 
     fn heavy(&mut self, visit: &mut dyn FnMut(Word<'_>, u64)) {
         let table = &self.words.table;
-        for place in (0..table.len()).filter(|&place| table.total(place) >= self.floor) {
-            let count = self.in_closed_window(place);
+        for record in table.records().filter(|&record| table.total(record) >= self.floor) {
+            let count = self.in_closed_window(record);
             if count >= self.floor {
-                visit(table.word(place), count);
+                visit(table.word(record), count);
             }
         }
     }

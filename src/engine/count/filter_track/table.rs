@@ -1,113 +1,91 @@
-//! The tracked words, each with a row of exact counts that has a column for each tick.
+//! The tracked words, each with exact counts in a column for each tick.
 
 use hashbrown::HashTable;
 
+use super::arena::{Arena, PADDING, Record, Sums, width_for};
 use crate::engine::word::{Packed, Word};
 use crate::support::simd::prefetch;
 use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
 
 /// One step of making room frees at least one word in this many.
 const FREED_ONE_IN: usize = 8;
+/// Moving the records together is worth its time only if that frees one byte in this many.
+const DEAD_ONE_IN: usize = 16;
+const USUAL_WORD_LEN: usize = 8;
+/// The index holds offsets of 32 bits.
+const MAX_ARENA: u64 = u32::MAX as u64;
+/// With this much for each word beside its counts, a table that is sized by its words has room for long ones too.
+const AMPLE_PER_WORD: u64 = 56;
 
-struct Tracked {
-    /// The word if it is short. For a long word the low half is 0, as in no packed word, and the high one is its length.
-    key: Packed,
-    /// The sum of the row.
-    total: u64,
-    /// How far the word is over its allowance. It is never more than `total`, because only the window matters.
-    excess: u64,
-    /// A long word's bytes, and then the row. Its counts are little-endian, and as wide as the largest has needed.
-    bytes: Box<[u8]>,
+/// How large a table is.
+#[derive(Clone, Copy)]
+pub struct Shape {
+    pub words: u64,
+    arena_bytes: u64,
 }
 
-fn width_for(count: u64) -> usize {
-    count.max(1).ilog2() as usize / 8 + 1
+fn index_bytes(words: u64) -> u64 {
+    (words * 8).div_ceil(7).next_power_of_two() * (size_of::<u32>() as u64 + 1) + 16
 }
 
-fn long_bytes(word: Word<'_>) -> &[u8] {
-    if let Word::Long(bytes) = word { bytes } else { &[] }
-}
-
-impl Tracked {
-    fn new(word: Word<'_>, row_bytes: usize) -> Self {
-        let long = long_bytes(word);
-        let mut bytes = vec![0; long.len() + row_bytes].into_boxed_slice();
-        bytes[..long.len()].copy_from_slice(long);
-        let key = if let Word::Short(packed) = word { packed } else { Packed { low: 0, high: long.len() as u64 } };
-        Self { key, total: 0, excess: 0, bytes }
+impl Shape {
+    pub fn usual_record(columns: u64, usual_count: u64) -> u64 {
+        Arena::record_bytes(USUAL_WORD_LEN, width_for(usual_count), columns as usize) as u64
     }
 
-    #[inline(always)]
-    fn word(&self) -> Word<'_> {
-        if self.key.low == 0 { Word::Long(&self.bytes[..self.key.high as usize]) } else { Word::Short(self.key) }
+    /// Room for this many words, of which some are long or frequent.
+    pub fn of_words(words: u64, columns: u64, usual_count: u64) -> Self {
+        let each = AMPLE_PER_WORD + columns * width_for(usual_count) as u64 * 5 / 4;
+        Self { words, arena_bytes: words.saturating_mul(each) }
     }
 
-    fn width(&self, columns: usize) -> usize {
-        let row_bytes = self.bytes.len() - long_bytes(self.word()).len();
-        if row_bytes == columns { 1 } else { row_bytes / columns }
+    /// The shape that holds the most usual records in this much memory. The index grows in steps, and the arena gets the rest.
+    pub fn of_bytes(bytes: u64, usual_record: u64) -> Self {
+        let with_buckets = |power: u32| {
+            let words = (1 << power) / 8 * 7;
+            Self { words, arena_bytes: bytes.saturating_sub(index_bytes(words) + PADDING as u64).min(MAX_ARENA) }
+        };
+        let shapes = (4..u32::BITS).rev().map(with_buckets);
+        shapes.max_by_key(|shape| shape.words.min(shape.arena_bytes / usual_record)).expect("there are shapes")
     }
 
-    fn cell(&self, columns: usize, column: usize) -> std::ops::Range<usize> {
-        let width = self.width(columns);
-        let start = long_bytes(self.word()).len() + column * width;
-        start..start + width
+    /// The least memory for this many records of the usual size.
+    pub fn least_bytes(words: u64, usual_record: u64) -> u64 {
+        index_bytes(words) + words * usual_record + PADDING as u64
     }
 
-    fn get(&self, columns: usize, column: usize) -> u64 {
-        self.bytes[self.cell(columns, column)].iter().rev().fold(0, |count, &byte| count << 8 | u64::from(byte))
-    }
-
-    /// The count must fit the row's width.
-    fn set(&mut self, columns: usize, column: usize, mut count: u64) {
-        let cell = self.cell(columns, column);
-        for byte in &mut self.bytes[cell] {
-            *byte = count as u8;
-            count >>= 8;
-        }
+    pub fn bytes(self) -> u64 {
+        self.arena_bytes.saturating_add(index_bytes(self.words) + PADDING as u64)
     }
 }
 
 pub struct Table {
-    /// Its capacity never changes.
-    words: Vec<Tracked>,
-    /// The words' places. It is built anew after removals, so it never has to grow.
+    arena: Arena,
+    /// Where each word's record starts. It is built anew after removals, so it never has to grow.
     index: HashTable<u32>,
+    max_words: usize,
     columns: usize,
-    /// How much the words' `bytes` may take in all, and how much of that is left.
-    pool_bytes: usize,
-    free_bytes: usize,
     seed: u64,
 }
 
 impl Table {
-    /// The memory for this many words, without their rows.
-    pub fn bytes_for(words: u64) -> u64 {
-        let buckets = (words * 8).div_ceil(7).next_power_of_two();
-        words * size_of::<Tracked>() as u64 + buckets * (size_of::<u32>() as u64 + 1) + 16
-    }
-
-    /// What a word usually needs for its row, with a quarter more for the words that are long or frequent.
-    pub fn pool_bytes_per_word(columns: u64, usual_count: u64) -> u64 {
-        (columns * width_for(usual_count) as u64 * 5 / 4).max(24)
-    }
-
-    pub fn new(words: usize, pool_bytes: usize, columns: usize, seed: u64) -> Self {
-        let index = HashTable::with_capacity(words);
-        let words = Vec::with_capacity(words);
-        Self { words, index, columns, pool_bytes, free_bytes: pool_bytes, seed }
+    pub fn new(shape: Shape, columns: usize, seed: u64) -> Self {
+        let max_words = shape.words as usize;
+        let arena = Arena::new(shape.arena_bytes.min(MAX_ARENA) as usize, columns);
+        Self { arena, index: HashTable::with_capacity(max_words), max_words, columns, seed }
     }
 
     pub fn len(&self) -> usize {
-        self.words.len()
+        self.index.len()
     }
 
     pub fn is_mostly_free(&self) -> bool {
-        self.len() < self.words.capacity() / 4 && self.free_bytes > self.pool_bytes / 4 * 3
+        self.len() < self.max_words / 4 && self.arena.live_bytes() < self.arena.room() / 4
     }
 
     /// Whether the word would fit an empty table, with any count.
     pub fn could_hold(&self, word: Word<'_>) -> bool {
-        long_bytes(word).len() <= self.pool_bytes / 4
+        !matches!(word, Word::Long(bytes) if bytes.len() > self.arena.room() / 4)
     }
 
     #[inline(always)]
@@ -116,155 +94,136 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn find(&self, word: Word<'_>, fingerprint: u64) -> Option<usize> {
-        let place = match word {
-            Word::Short(packed) => self.index.find(fingerprint, |&place| self.words[place as usize].key == packed),
-            Word::Long(_) => self.index.find(fingerprint, |&place| self.words[place as usize].word() == word),
-        };
-        place.map(|&place| place as usize)
+    pub fn find(&self, word: Word<'_>, fingerprint: u64) -> Option<Record> {
+        let arena = &self.arena;
+        let start = self.index.find(fingerprint, |&start| arena.word(arena.record(start as usize)) == word)?;
+        Some(arena.record(*start as usize))
     }
 
-    /// Where the index has the place of some word that shares a part of this fingerprint. It starts to be loaded.
-    /// Without one, the word is not tracked.
+    /// Where the index has the start of some word's record that shares a part of this fingerprint. It starts to be
+    /// loaded. Without one, the word is not tracked.
     #[inline(always)]
     pub fn guess(&self, fingerprint: u64) -> Option<&u32> {
-        let place = self.index.find(fingerprint, |_| true)?;
-        prefetch(std::slice::from_ref(place), 0);
-        Some(place)
+        let start = self.index.find(fingerprint, |_| true)?;
+        prefetch(std::slice::from_ref(start), 0);
+        Some(start)
     }
 
     #[inline(always)]
-    pub fn prefetch_word(&self, place: usize) {
-        prefetch(&self.words, place);
+    pub fn prefetch(&self, start: usize, column: usize) {
+        self.arena.prefetch(start, column);
     }
 
-    /// Starts loading a count, if the word is short and its counts are as narrow as most are.
+    /// Returns false, with nothing added, if the record that starts there is another word's, or is too narrow.
     #[inline(always)]
-    pub fn prefetch_count(&self, place: usize, column: usize) {
-        prefetch(&self.words[place].bytes, column);
+    pub fn add_short_at(&mut self, start: usize, entry: Packed, column: usize) -> bool {
+        self.arena.packed(start) == entry.word() && self.arena.add(self.arena.record(start), column, entry.count())
     }
 
-    /// Like [`Self::add_at`], but it also returns false if another word is at that place.
+    /// Returns false, with nothing added, if the record is too narrow.
     #[inline(always)]
-    pub fn add_short_at(&mut self, place: usize, entry: Packed, column: usize) -> bool {
-        let tracked = &mut self.words[place];
-        if tracked.key != entry.word() {
-            return false;
-        }
-        let sum = u64::from(tracked.bytes[column]) + entry.count();
-        let is_narrow = tracked.bytes.len() == self.columns;
-        match u8::try_from(sum) {
-            Ok(sum) if is_narrow => {
-                tracked.bytes[column] = sum;
-                tracked.total += entry.count();
-                tracked.excess += entry.count();
-                true
-            }
-            _ => self.add_at(place, column, entry.count()),
-        }
+    pub fn add_to(&mut self, record: Record, column: usize, count: u64) -> bool {
+        self.arena.add(record, column, count)
     }
 
-    pub fn word(&self, place: usize) -> Word<'_> {
-        self.words[place].word()
+    pub fn records(&self) -> impl Iterator<Item = Record> {
+        self.arena.records()
     }
 
-    pub fn total(&self, place: usize) -> u64 {
-        self.words[place].total
+    pub fn word(&self, record: Record) -> Word<'_> {
+        self.arena.word(record)
     }
 
-    pub fn count(&self, place: usize, column: usize) -> u64 {
-        self.words[place].get(self.columns, column)
+    pub fn total(&self, record: Record) -> u64 {
+        self.arena.sums(record).total
     }
 
-    /// Takes the memory for a word with an empty row, if there is enough.
-    fn allocate(free_bytes: &mut usize, word: Word<'_>, row_bytes: usize) -> Option<Tracked> {
-        *free_bytes = free_bytes.checked_sub(long_bytes(word).len() + row_bytes)?;
-        Some(Tracked::new(word, row_bytes))
+    pub fn count(&self, record: Record, column: usize) -> u64 {
+        self.arena.count(record, column)
     }
 
-    fn insert(&mut self, word: Word<'_>, fingerprint: u64, width: usize) -> Option<usize> {
-        let place = self.len();
-        if place == self.words.capacity() {
+    fn insert(&mut self, word: Word<'_>, fingerprint: u64, width: usize) -> Option<Record> {
+        if self.len() == self.max_words {
             return None;
         }
-        self.words.push(Self::allocate(&mut self.free_bytes, word, width * self.columns)?);
-        self.index.insert_unique(fingerprint, place as u32, |_| unreachable!("the index has room for every word"));
-        Some(place)
+        let record = self.arena.push(word, width)?;
+        self.index
+            .insert_unique(fingerprint, record.start as u32, |_| unreachable!("the index has room for every word"));
+        Some(record)
     }
 
-    fn widen(&mut self, place: usize, width: usize) -> Option<()> {
-        let old = &mut self.words[place];
-        let columns = self.columns;
-        let mut wide = Self::allocate(&mut self.free_bytes, old.word(), width * columns)?;
-        (0..columns).for_each(|column| wide.set(columns, column, old.get(columns, column)));
-        self.free_bytes += std::mem::replace(&mut old.bytes, wide.bytes).len();
-        Some(())
+    fn widen(&mut self, old: Record, word: Word<'_>, fingerprint: u64, width: usize) -> Option<Record> {
+        let wide = self.arena.push(word, width)?;
+        (0..self.columns).for_each(|column| self.arena.set_count(wide, column, self.arena.count(old, column)));
+        self.arena.set_sums(wide, self.arena.sums(old));
+        self.arena.kill(old);
+        *self.index.find_mut(fingerprint, |&start| start as usize == old.start)? = wide.start as u32;
+        Some(wide)
     }
 
     /// Adds to a word's count in a column, and starts to track the word if need be. Returns false, with nothing added,
     /// if there is no room.
     pub fn add(&mut self, word: Word<'_>, fingerprint: u64, column: usize, count: u64) -> bool {
-        let place = match self.find(word, fingerprint) {
-            Some(place) => Some(place),
+        let record = match self.find(word, fingerprint) {
             None => self.insert(word, fingerprint, width_for(count)),
+            Some(record) => match width_for(self.count(record, column) + count) {
+                width if width > record.width => self.widen(record, word, fingerprint, width),
+                _ => Some(record),
+            },
         };
-        let Some(place) = place else { return false };
-        self.add_at(place, column, count)
-    }
-
-    /// The same for a word that is tracked.
-    pub fn add_at(&mut self, place: usize, column: usize, count: u64) -> bool {
-        let sum = self.count(place, column) + count;
-        if width_for(sum) > self.words[place].width(self.columns) && self.widen(place, width_for(sum)).is_none() {
-            return false;
+        if let Some(record) = record {
+            return self.arena.add(record, column, count);
         }
-        let tracked = &mut self.words[place];
-        tracked.set(self.columns, column, sum);
-        tracked.total += count;
-        tracked.excess += count;
-        true
+        let is_worth_moving = self.arena.dead_bytes() > self.arena.room() / DEAD_ONE_IN;
+        if is_worth_moving {
+            self.retain(|_, _| true);
+        }
+        is_worth_moving && self.add(word, fingerprint, column, count)
     }
 
-    fn retain(&mut self, mut keep: impl FnMut(&mut Tracked) -> bool) {
-        let before = self.len();
-        self.words.retain_mut(|tracked| {
-            let is_kept = keep(tracked);
-            if !is_kept {
-                self.free_bytes += tracked.bytes.len();
-            }
-            is_kept
-        });
-        if self.len() < before {
-            self.index.clear();
-            for (place, tracked) in (0..).zip(&self.words) {
-                let fingerprint = tracked.word().stable_hash(self.seed);
-                self.index.insert_unique(fingerprint, place, |_| unreachable!("the index has room for every word"));
-            }
+    fn retain(&mut self, keep: impl FnMut(&mut Arena, Record) -> bool) {
+        if !self.arena.retain(keep) {
+            return;
+        }
+        self.index.clear();
+        for record in self.arena.records() {
+            let fingerprint = self.arena.word(record).stable_hash(self.seed);
+            let start = record.start as u32;
+            self.index.insert_unique(fingerprint, start, |_| unreachable!("the index has room for every word"));
         }
     }
 
     /// Forgets a tick, and the words that have no other.
     pub fn clear_column(&mut self, column: usize) {
-        let columns = self.columns;
-        self.retain(|tracked| {
-            tracked.total -= tracked.get(columns, column);
-            tracked.set(columns, column, 0);
-            tracked.excess = tracked.excess.min(tracked.total);
-            tracked.total > 0
+        self.retain(|arena, record| {
+            let sums = arena.sums(record);
+            let total = sums.total - arena.count(record, column);
+            if total < sums.total {
+                arena.set_sums(record, Sums { excess: sums.excess.min(total), total });
+                arena.set_count(record, column, 0);
+            }
+            total > 0
         });
     }
 
-    /// The least power of two that covers the excess of enough words to make room.
+    /// About the least that covers the excess of enough words to make room. It is at most a quarter more than that.
     pub fn low_excess(&self) -> u64 {
-        let mut words_by_power = [0; 65];
-        for tracked in &self.words {
-            words_by_power[(u64::BITS - tracked.excess.saturating_sub(1).leading_zeros()) as usize] += 1;
+        // As in a float, a class is an exponent and two further bits. The classes below 4 are exact.
+        let class_of = |number: u64| {
+            let shift = number.max(4).ilog2() - 2;
+            (4 * shift + (number >> shift) as u32) as usize
+        };
+        let mut words_by_class = [0; 256];
+        let mut highest_by_class = [1; 256];
+        for excess in self.records().map(|record| self.arena.sums(record).excess) {
+            words_by_class[class_of(excess)] += 1;
+            highest_by_class[class_of(excess)] = excess.max(highest_by_class[class_of(excess)]);
         }
         let mut covered = 0;
-        for (power, words) in words_by_power.into_iter().enumerate() {
+        for (words, highest) in words_by_class.into_iter().zip(highest_by_class) {
             covered += words;
             if covered >= self.len().div_ceil(FREED_ONE_IN) {
-                return 1 << power.min(63);
+                return highest;
             }
         }
         1
@@ -274,12 +233,13 @@ impl Table {
     /// each of those, and what is left of `by`.
     pub fn reduce_excess(&mut self, by: u64, mut on_drop: impl FnMut(u64, u64)) {
         let seed = self.seed;
-        self.retain(|tracked| {
-            if tracked.excess <= by {
-                on_drop(tracked.word().stable_hash(seed), by - tracked.excess);
+        self.retain(|arena, record| {
+            let sums = arena.sums(record);
+            if sums.excess <= by {
+                on_drop(arena.word(record).stable_hash(seed), by - sums.excess);
                 return false;
             }
-            tracked.excess -= by;
+            arena.set_sums(record, Sums { excess: sums.excess - by, ..sums });
             true
         });
     }
@@ -287,10 +247,10 @@ impl Table {
     /// `columns` are those in use, in the order of their ticks.
     pub fn save(&self, columns: &[usize], to: &mut Encoder) {
         to.number(self.len() as u64);
-        for tracked in &self.words {
-            tracked.word().save(to);
-            to.put(&(tracked.width(self.columns) as u8, tracked.excess));
-            columns.iter().for_each(|&column| to.number(tracked.get(self.columns, column)));
+        for record in self.records() {
+            self.word(record).save(to);
+            to.put(&(record.width as u8, self.arena.sums(record).excess));
+            columns.iter().for_each(|&column| to.number(self.count(record, column)));
         }
     }
 
@@ -300,16 +260,18 @@ impl Table {
             let width = usize::from(from.take::<u8>()?);
             let excess = from.count()?;
             let fingerprint = self.fingerprint(word);
-            ensure((1..=8).contains(&width) && self.find(word, fingerprint).is_none())?;
-            let place = self.insert(word, fingerprint, width).ok_or(Damaged)?;
-            let tracked = &mut self.words[place];
+            ensure((1..=8).contains(&width) && word != Word::Short(Packed::NONE))?;
+            ensure(self.find(word, fingerprint).is_none())?;
+            let record = self.insert(word, fingerprint, width).ok_or(Damaged)?;
+            let mut total = 0;
             for &column in columns {
                 let count = from.count()?;
-                ensure(width_for(count) <= width && tracked.total < 1 << 62)?;
-                tracked.set(self.columns, column, count);
-                tracked.total += count;
+                ensure(width_for(count) <= width && total < 1 << 62)?;
+                self.arena.set_count(record, column, count);
+                total += count;
             }
-            tracked.excess = excess;
+            ensure(excess <= total)?;
+            self.arena.set_sums(record, Sums { excess, total });
             Ok(())
         })
     }

@@ -1,5 +1,7 @@
 //! Rows of counters, and the cell of each row that a word falls in.
 
+use std::collections::BTreeMap;
+
 use rand::{RngExt, SeedableRng};
 
 use crate::support::snapshot::{Damaged, Decoder, Encoder, ensure};
@@ -61,14 +63,14 @@ impl Grid {
 pub struct Cells {
     low: Box<[u32]>,
     /// The cells that have overflowed, each with an amount to add to its value in `low`.
-    carries: Vec<(usize, u64)>,
+    carries: BTreeMap<usize, u64>,
     /// The occurrences in the tick.
     pub total: u64,
 }
 
 impl Cells {
     pub fn new(len: usize) -> Self {
-        Self { low: vec![0; len].into(), carries: Vec::new(), total: 0 }
+        Self { low: vec![0; len].into(), carries: BTreeMap::new(), total: 0 }
     }
 
     #[inline(always)]
@@ -76,7 +78,7 @@ impl Cells {
         let sum = u64::from(self.low[cell]) + count;
         self.low[cell] = sum as u32;
         if sum > u32::MAX.into() {
-            self.carries.push((cell, sum & !u64::from(u32::MAX)));
+            *self.carries.entry(cell).or_default() += sum & !u64::from(u32::MAX);
         }
     }
 
@@ -87,8 +89,13 @@ impl Cells {
 
     #[inline(always)]
     pub fn sum(&self, cells: std::ops::Range<usize>) -> u64 {
-        let carried = self.carries.iter().filter(|(cell, _)| cells.contains(cell)).map(|(_, amount)| amount);
-        carried.sum::<u64>() + self.low[cells].iter().map(|&low| u64::from(low)).sum::<u64>()
+        let carried = if self.carries.is_empty() { 0 } else { self.carried(cells.clone()) };
+        carried + self.low[cells].iter().map(|&low| u64::from(low)).sum::<u64>()
+    }
+
+    #[cold]
+    fn carried(&self, cells: std::ops::Range<usize>) -> u64 {
+        self.carries.range(cells).map(|(_, amount)| amount).sum()
     }
 
     pub fn save(&self, to: &mut Encoder) {
@@ -110,7 +117,7 @@ impl Cells {
     pub fn take(&mut self, cell: usize) -> u64 {
         let held = self.get(cell);
         self.low[cell] = 0;
-        self.carries.retain(|(carried, _)| *carried != cell);
+        self.carries.remove(&cell);
         held
     }
 

@@ -18,7 +18,8 @@ pub fn paned<S: PaneSummary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> 
     let panes = u128::from(Ring::<S>::panes_for(spec));
     let shape_for = |size| PaneSize { size, depth: spec.depth.unwrap_or(S::DEPTH), is_summed: spec.window_ticks > 1 };
     // The sums take an eighth of what the closed panes do. With one tick, none of those is in an open tick's window.
-    let sums_for = |shape| S::bytes(shape).saturating_mul(spec.window_ticks as u64 - 1).div_ceil(8 * 8);
+    let summed_panes = if S::CAN_BE_LISTED { spec.window_ticks as u64 - 1 } else { 0 };
+    let sums_for = |shape| S::bytes(shape).saturating_mul(summed_panes).div_ceil(8 * 8);
     let Fitted { size, candidates, bytes } = fit(spec, S::PER_EPSILON, |size| {
         let shape = shape_for(size);
         let shared = u128::from(OWN_BYTES + S::scratch_bytes(shape)) + 8 * u128::from(sums_for(shape));
@@ -28,7 +29,7 @@ pub fn paned<S: PaneSummary>(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> 
     let closed = Closed { sums: vec![0; sums_for(shape) as usize], error_bound: 0, rivals: Probes::default(), shape };
     let panes = Ring::new(spec, || S::new(shape));
     let candidates = candidates.for_summed_panes(spec.window_ticks);
-    Ok(Box::new(Paned { bytes, floor: spec.floor, shape, panes, closed, candidates }))
+    Ok(Box::new(Paned { bytes, floor: spec.floor, shape, panes, closed, candidates, has_saturated: false }))
 }
 
 /// Totals over the closed panes.
@@ -48,7 +49,8 @@ impl Closed {
 
     #[inline(always)]
     fn upper_bound(&self, key: u64) -> u64 {
-        self.sums.get(self.cell(key)).copied().unwrap_or(0)
+        let without_sums = if self.shape.is_summed { u64::MAX } else { 0 };
+        self.sums.get(self.cell(key)).copied().unwrap_or(without_sums)
     }
 
     fn apply<S: PaneSummary>(&mut self, pane: &S, candidates: &mut Candidates, with: fn(u64, u64) -> u64) {
@@ -77,6 +79,7 @@ struct Paned<S> {
     panes: Ring<S>,
     closed: Closed,
     candidates: Candidates,
+    has_saturated: bool,
 }
 
 fn sum<'a, S: PaneSummary>(panes: impl Iterator<Item = &'a S>, key: u64) -> u64 {
@@ -85,7 +88,7 @@ fn sum<'a, S: PaneSummary>(panes: impl Iterator<Item = &'a S>, key: u64) -> u64 
 
 impl<S: PaneSummary> Counter for Paned<S> {
     fn add(&mut self, tick: Tick, tick_counts: TickCounts<'_>) {
-        let Self { shape, panes, closed, candidates, .. } = self;
+        let Self { shape, panes, closed, candidates, has_saturated, .. } = self;
         let index = panes.index_of(tick, |old| closed.expire(old, candidates));
         let is_only_open = panes.open_panes().count() == 1;
         tick_counts.for_each(
@@ -94,9 +97,11 @@ impl<S: PaneSummary> Counter for Paned<S> {
                 let fingerprint = candidates.fingerprint(word);
                 let key = S::key(*shape, fingerprint);
                 let held = panes.at(index).add(key, count);
+                *has_saturated |= held == S::MAX_COUNT;
                 let in_open = if is_only_open || held == 0 { held } else { sum(panes.open_panes(), key) };
                 let estimate = |fingerprint| sum(panes.all(), S::key(*shape, fingerprint));
-                let may_be_heavy = held > 0 && in_open + closed.upper_bound(key) >= candidates.min_estimate;
+                let may_be_heavy =
+                    held > 0 && in_open.saturating_add(closed.upper_bound(key)) >= candidates.min_estimate;
                 let may_be_new = may_be_heavy && !candidates.contains(word, fingerprint);
                 if may_be_new && estimate(fingerprint) >= candidates.min_estimate {
                     candidates.offer(word, fingerprint, estimate);
@@ -156,6 +161,10 @@ impl<S: PaneSummary> Counter for Paned<S> {
     }
 
     fn stats(&self) -> Stats {
-        Stats { error_bound: self.closed.error_bound, ..self.candidates.stats(self.bytes) }
+        Stats {
+            error_bound: self.closed.error_bound,
+            has_saturated: self.has_saturated,
+            ..self.candidates.stats(self.bytes)
+        }
     }
 }

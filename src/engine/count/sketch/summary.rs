@@ -18,6 +18,10 @@ pub trait PaneSummary: Send + Sized + 'static {
     const PER_EPSILON: f64;
     /// The number of rows, unless the user chooses it.
     const DEPTH: usize = 1;
+    /// Whether it has [`Self::for_each`].
+    const CAN_BE_LISTED: bool = true;
+    /// A count stops here.
+    const MAX_COUNT: u64 = u64::MAX;
 
     /// The most memory that a summary of this shape allocates.
     fn bytes(shape: PaneSize) -> u64;

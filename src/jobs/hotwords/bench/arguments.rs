@@ -2,33 +2,33 @@
 
 use super::settings::Settings;
 use crate::engine::alert::Threshold;
-use crate::input::Reading;
 use crate::settings::{flag_of, keys_of, show_value};
 use crate::support::time::unix_seconds;
 
 /// The values of a command's placeholders.
 pub fn placeholders(settings: &Settings, threshold: Threshold) -> Vec<(&'static str, String)> {
-    vec![
+    let window = settings.query.window().expect("the settings have been checked");
+    let mut values = vec![
         ("{threshold}", threshold.to_string()),
-        ("{window}", unix_seconds(settings.query.window.0)),
-        ("{tick}", unix_seconds(settings.query.tick.0)),
+        ("{window}", unix_seconds(window.length().0)),
+        ("{tick}", unix_seconds(window.tick.0)),
         ("{threads}", settings.execution.threads.0.to_string()),
         ("{min_count}", threshold.count.to_string()),
         ("{memory}", settings.counting.memory_bytes().to_string()),
         ("{seed}", settings.generator.seed.0.to_string()),
-    ]
+    ];
+    values.extend(settings.top.map(|top| ("{top}", top.0.to_string())));
+    values
 }
 
 /// The arguments with which wordstorm does what `settings` say.
 pub fn watch_arguments(settings: &Settings) -> Vec<String> {
-    let mut watch = settings.watch();
-    if settings.input.is_none() {
-        // These describe the corpus and the generator. The generated file is native TSV, with its own times.
-        watch.rate = None;
-        watch.reading = Reading::default();
-    }
+    let watch = settings.watch();
     // Our defaults are passed too. Otherwise a build with other defaults would do other work under the same name.
     let mut keys = keys_of(&watch);
+    if settings.query.window_records.is_some() {
+        keys.retain(|key, _| key != "window" && key != "tick");
+    }
     if settings.distribution.is_distributed() {
         keys.extend(keys_of(&settings.distribution));
     }

@@ -1,6 +1,6 @@
 //! Checks a finished run of our own engine, outside the timing, and collects its figures.
 
-use super::metrics::{HOST_CPU, HOST_RESIDENT, SENT, WORDS};
+use super::metrics::{HOST_CPU, HOST_RESIDENT, ITEMS, SENT, WORDS};
 use super::score::Score;
 use super::settings::Settings;
 use crate::engine::Engine;
@@ -68,6 +68,9 @@ pub fn checked_trial(
             return Err(Failure::Wrong(difference));
         }
         trial = accuracy.record(trial.with(MEMORY, summary.memory_bytes as f64));
+        let counting_seconds: f64 = summary.workers.iter().map(|worker| worker.counting).sum();
+        let items_per_second = Some(words as f64 / counting_seconds).filter(|rate| rate.is_finite());
+        trial = trial.with(ITEMS, items_per_second.filter(|_| settings.one_by_one == Some(true)));
         let is_ours = ALGORITHMS.iter().any(|algorithm| algorithm.name == algo);
         if !is_ours {
             trial = trial.with(CLAIMED_MEMORY, 1.0);

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use tempfile::TempPath;
 
 use super::advice::advise;
 use super::batch::Setup;
@@ -16,6 +17,7 @@ use super::pool::{PoolSource, Pools};
 use super::score::NOTHING_HOT;
 use super::settings::Settings;
 use super::tune;
+use crate::engine::select::Selection;
 use crate::engine::{Engine, Query};
 use crate::harness::{Case, Cell, Command, Comparison, Contender, Driver, Drivers, Experiment, Job, JobKind};
 use crate::harness::{Load, Measurement, Runner, Sweep, Workload};
@@ -34,6 +36,9 @@ struct HotWords {
     times_processes: bool,
     /// The thresholds that were chosen because none was given.
     chosen: RefCell<Vec<u64>>,
+    experiment: Experiment,
+    /// What the last group was run on, which the advice needs again.
+    latest: RefCell<Caches>,
     notify: Notify,
 }
 
@@ -47,10 +52,13 @@ fn cached<K: PartialEq, V>(cache: &mut Vec<(K, Rc<V>)>, key: K, make: impl FnOnc
     Ok(value)
 }
 
+type Question = (DatasetSource, (Query, Selection, Option<Count>));
+
 #[derive(Default)]
 struct Caches {
     datasets: Vec<(DatasetSource, Rc<Dataset>)>,
-    answers: Vec<((DatasetSource, Query), Rc<Expected>)>,
+    answers: Vec<(Question, Rc<Expected>)>,
+    native_copies: Vec<(Question, Rc<TempPath>)>,
     pools: Vec<(PoolSource, Rc<RefCell<Pools>>)>,
 }
 
@@ -58,7 +66,8 @@ fn warn_of_load(grid: &[Settings], notify: &Notify) {
     if grid.iter().any(|settings| settings.pacing.load.is_none() && settings.pacing.duration.is_some()) {
         notify("--duration has no effect without --load; --length sets a stream's event time".to_owned());
     }
-    if grid.iter().any(|settings| settings.load().is_some_and(|load| load.end() <= settings.query.window.0)) {
+    let fits_window = |settings: &Settings| Some(settings.load()?.end() <= settings.query.window().ok()?.length().0);
+    if grid.iter().any(|settings| fits_window(settings) == Some(true)) {
         notify("a trial is no longer than the window, so these figures leave out the cost of expiry".to_owned());
     }
 }
@@ -67,6 +76,7 @@ fn warn_of_load(grid: &[Settings], notify: &Notify) {
 fn grid(workload: &Workload, experiment: Experiment) -> Result<Vec<Settings>> {
     let mut grid = Vec::new();
     for mut settings in workload.expand::<Settings>()? {
+        settings.settle()?;
         settings.check()?;
         if let Some(load) = settings.load() {
             settings.pacing.duration = Some(load.duration);
@@ -85,7 +95,8 @@ fn grid(workload: &Workload, experiment: Experiment) -> Result<Vec<Settings>> {
 fn build(workload: &Workload, experiment: Experiment, notify: Notify) -> Result<Box<dyn Job>> {
     let grid = grid(workload, experiment)?;
     if experiment == Experiment::Compare && grid[0].tune {
-        return tune::build(workload, &workload.expand()?, &notify);
+        let seeds = grid[0].seeds.0 as usize;
+        return tune::build(workload, &grid.into_iter().step_by(seeds).collect_vec(), &notify);
     }
     warn_of_load(&grid, &notify);
     let mut sweep = Sweep::new(workload, &grid[0]);
@@ -113,7 +124,14 @@ fn build(workload: &Workload, experiment: Experiment, notify: Notify) -> Result<
         add(limit, None);
     }
     let times_processes = grid.iter().any(Settings::times_processes);
-    Ok(Box::new(HotWords { sweep, times_processes, chosen: RefCell::default(), notify }))
+    Ok(Box::new(HotWords {
+        sweep,
+        times_processes,
+        chosen: RefCell::default(),
+        experiment,
+        latest: RefCell::default(),
+        notify,
+    }))
 }
 
 impl HotWords {
@@ -121,14 +139,24 @@ impl HotWords {
         let source = settings.source();
         let mut settings = settings.clone();
         let dataset = cached(&mut caches.datasets, source.clone(), || Dataset::new(&source, &self.notify))?;
-        let query = &mut settings.query;
-        let expected =
-            cached(&mut caches.answers, (source, query.clone()), || Expected::new(&dataset, query, &self.notify))?;
-        if query.threshold.is_none() {
-            query.threshold = Some(expected.threshold);
+        let question = (source, settings.question());
+        let expected = cached(&mut caches.answers, question, || Expected::new(&dataset, &settings, &self.notify))?;
+        if settings.query.threshold.is_none() && settings.top.is_none() {
+            settings.query.threshold = Some(expected.threshold);
             self.chosen.borrow_mut().push(expected.threshold.count);
         }
-        Ok(Setup { settings, dataset, expected })
+        Ok(Setup { settings, dataset, expected, native_copy: None })
+    }
+
+    /// The same setup for a command.
+    fn for_command(&self, mut setup: Setup, caches: &mut Caches) -> Result<Setup> {
+        if setup.needs_native_copy(self.experiment) {
+            let Setup { settings, dataset, .. } = &setup;
+            let copy = || dataset.native_copy(&settings.for_reading());
+            setup.native_copy =
+                Some(cached(&mut caches.native_copies, (settings.source(), settings.question()), copy)?);
+        }
+        Ok(setup)
     }
 
     fn paced_setup(&self, settings: &Settings, caches: &mut Caches) -> Result<PacedSetup> {
@@ -143,6 +171,7 @@ impl HotWords {
         let Some(load) = &cell.case.load else {
             let setup = self.setup(settings, caches)?;
             require(command.is_none() || !setup.expected.is_empty(), NOTHING_HOT)?;
+            let setup = if command.is_some() { self.for_command(setup, caches)? } else { setup };
             return Driver::new(command, self.times_processes)?.batch(setup);
         };
         let setup = self.paced_setup(settings, caches)?;
@@ -161,6 +190,11 @@ impl HotWords {
         }
         let mut setup = self.setup(settings, caches)?;
         require(!setup.expected.is_empty(), NOTHING_HOT)?;
+        let is_plain = !sides.has_a_command() || !setup.needs_native_copy(self.experiment);
+        require(
+            is_plain,
+            "a gate gives a command the input as it is, so it takes no selection, trace or window of records",
+        )?;
         let timed = sides.batch(&setup)?;
         // A sketch's answer and memory are the same in every run only on one thread.
         setup.settings.execution.threads = Count(1);
@@ -186,8 +220,13 @@ impl Job for HotWords {
     }
 
     fn prepare(&self, group: usize) -> Result<Vec<Box<dyn Contender>>> {
+        drop(self.latest.take());
         let mut caches = Caches::default();
-        self.sweep.groups[group].iter().map(|cell| self.contender(cell, &mut caches)).collect()
+        let contenders = self.sweep.groups[group].iter().map(|cell| self.contender(cell, &mut caches)).collect();
+        if self.experiment == Experiment::Compare {
+            self.latest.replace(caches);
+        }
+        contenders
     }
 
     fn comparisons(&self, sides: &[Runner; 2], timeout: Micros) -> Result<Vec<Comparison>> {
@@ -210,6 +249,10 @@ impl Job for HotWords {
     }
 
     fn advise(&self, results: &[Measurement]) -> Vec<String> {
-        advise(results, self.sweep.groups[0][0].settings.min_f1())
+        let weigh = |case: &Case| {
+            let cell = self.sweep.groups.iter().flatten().rfind(|cell| cell.case.label() == case.label())?;
+            self.setup(&cell.settings, &mut self.latest.borrow_mut()).ok()?.resident_bytes()
+        };
+        advise(results, self.sweep.groups[0][0].settings.min_f1(), &weigh)
     }
 }

@@ -2,7 +2,7 @@
 
 use super::cases::choices;
 use crate::harness::TableKind::{Costs, Errors, Overview, Phases};
-use crate::harness::{Aggregate, Metric, Metrics, Unit, standard};
+use crate::harness::{Aggregate, Better, Metric, Metrics, Unit, standard};
 
 /// In a sample, how many words the tweets held.
 pub const WORDS: &str = "words";
@@ -10,12 +10,15 @@ pub const WORDS: &str = "words";
 pub const SENT: &str = "sent_bytes_per_tweet";
 pub const HOST_CPU: &str = "host_cpu_seconds";
 pub const HOST_RESIDENT: &str = "host_resident_bytes";
+/// With the words given one by one, how many the counters took in a second of their own time.
+pub const ITEMS: &str = "items_per_second";
 pub const EPISODES: &str = "episodes";
 
 pub fn metrics() -> Metrics {
     let words = Metric::new("words_per_second", "words/s", Unit::Count).aggregate(Aggregate::PerSecond(WORDS.into()));
+    let items = Metric::new(ITEMS, "items/s", Unit::Count).better(Better::Higher);
     let quality = [standard::scores(), errors(), counters(), standard::of_faults()].concat();
-    let mut metrics = standard::metrics("tweet", vec![words.top_level()], quality);
+    let mut metrics = standard::metrics("tweet", vec![words.top_level(), items], quality);
     // Without a load, a chunk's latency ends before its words are counted, so it says nothing of the algorithm.
     for latency in metrics.declared.iter_mut().filter(|metric| matches!(metric.aggregate, Aggregate::Latency(_))) {
         latency.heading.insert_str(0, "tokenise ");
@@ -27,7 +30,8 @@ pub fn metrics() -> Metrics {
 fn errors() -> Vec<Metric> {
     let error =
         |key, heading, unit| Metric::new(key, heading, unit).aggregate(Aggregate::Mean).tables(&[Errors]).top_level();
-    let caption = "The mean relative error of truly hot words' counts. Down and to the left is better.";
+    let caption =
+        "The mean relative error of truly hot words' counts, in which a miss is 100%. Down and to the left is better.";
     let relative = error("relative_error", "count error", Unit::Percent).chart("Error against memory", caption);
     vec![
         error(EPISODES, "episodes", Unit::Count),

@@ -10,10 +10,12 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::engine::Query;
 use crate::engine::alert::Threshold;
+use crate::engine::select::{Selected, keys};
 use crate::engine::text::{Tokenizer, needs_segmenting, segments};
 use crate::input::CountedAt;
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::support::time::Tick;
+use crate::support::units::require;
 
 /// More (tick, word) pairs than this would not fit in memory once for each contender.
 const MAX_HOT_PAIRS: usize = 30_000_000;
@@ -92,6 +94,14 @@ fn normalised(spelling: &str) -> String {
 /// A hot word at a tick, with its count.
 pub type Pair<'a> = (Tick, &'a str, u64);
 
+/// Refuses to add so many pairs at each of these ticks, if the answer would be too large to keep.
+pub fn require_room(pairs: usize, in_each: usize, ticks: &std::ops::Range<Tick>) -> Result<()> {
+    require(
+        pairs + in_each.saturating_mul((ticks.end - ticks.start) as usize) <= MAX_HOT_PAIRS,
+        format_args!("over {MAX_HOT_PAIRS} (tick, word) pairs are hot, too many to check: raise --threshold or --tick"),
+    )
+}
+
 /// A number for each word, from 0.
 pub type Numbering = indexmap::IndexSet<CompactString, foldhash::fast::RandomState>;
 
@@ -133,13 +143,41 @@ impl WordCounts {
             self.occurrences += counts.iter().map(|(_, count)| u64::from(*count)).sum::<u64>();
             let number = |(word, count): (String, u32)| (self.words.insert_full(word.into()).0 as u32, count);
             let numbered: Vec<_> = counts.into_iter().map(number).collect();
-            if at.is_straggler() {
-                self.stragglers_by_own.entry(at.own).or_default().extend(&numbered);
-                self.stragglers_by_entry.entry(at.tick).or_default().extend(&numbered);
-            }
-            self.ticks.entry(at.tick).or_default().extend(numbered);
+            self.list(at, numbered);
         }
         self.tweets += tweets.len() as u64;
+    }
+
+    /// The same for records whose keys are groups or runs of `ngrams` words, or that have weights.
+    pub fn add_keyed(&mut self, record: &Selected, tokenizer: &PlainTokenizer, ngrams: usize) {
+        let weight = record.weight.unwrap_or(1);
+        let words = if weight == 0 { Vec::new() } else { tokenizer.words(&record.text) };
+        let mut numbered = Vec::new();
+        for phrase in words.windows(ngrams).map(|words| words.join(" ")) {
+            let key = record.group.as_ref().map(|group| keys::of(group, &phrase)).unwrap_or(phrase);
+            let number = self.words.insert_full(key.into()).0 as u32;
+            let parts = (0..weight).step_by(u32::MAX as usize).map(|done| (weight - done).min(u32::MAX.into()) as u32);
+            numbered.extend(parts.map(|part| (number, part)));
+            self.occurrences += 1;
+        }
+        self.list(record.at, numbered);
+    }
+
+    fn list(&mut self, at: CountedAt, numbered: Vec<(u32, u32)>) {
+        if at.is_straggler() {
+            self.stragglers_by_own.entry(at.own).or_default().extend(&numbered);
+            self.stragglers_by_entry.entry(at.tick).or_default().extend(&numbered);
+        }
+        self.ticks.entry(at.tick).or_default().extend(numbered);
+    }
+
+    /// The stream reaches this tick, though it may have no word there.
+    pub fn reach(&mut self, tick: Tick) {
+        self.ticks.entry(tick).or_default();
+    }
+
+    pub fn word(&self, number: u32) -> &str {
+        &self.words[number as usize]
     }
 
     pub fn ticks_spanned(&self) -> i64 {
@@ -151,7 +189,7 @@ impl WordCounts {
 
     /// Slides the window. `visit` gets each stretch of ticks over which no count changes, the words that
     /// occur in its first tick, the count of every word, and the sum of those.
-    fn slide(
+    pub(super) fn slide(
         &self,
         window: i64,
         mut visit: impl FnMut(std::ops::Range<Tick>, &[(u32, u32)], &[u64], u64) -> Result<()>,
@@ -199,11 +237,7 @@ impl WordCounts {
             }
             near.retain(|_, word| totals[*word as usize] >= level);
             let hot: Vec<_> = near.iter().filter(|(_, word)| totals[**word as usize] >= least).collect();
-            if pairs.len() + hot.len().saturating_mul((ticks.end - ticks.start) as usize) > MAX_HOT_PAIRS {
-                return Err(Error::invalid(format!(
-                    "over {MAX_HOT_PAIRS} (tick, word) pairs are hot, too many to check: raise --threshold or --tick"
-                )));
-            }
+            require_room(pairs.len(), hot.len(), &ticks)?;
             for tick in ticks.take_while(|_| !hot.is_empty()) {
                 pairs.extend(hot.iter().map(|&(&text, &word)| (tick, text, totals[word as usize])));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::reference::PlainTokenizer;
@@ -31,7 +31,7 @@ struct Planted {
 struct Bounds {
     under: u64,
     over: u64,
-    /// Once its candidates have overflowed, it is no longer sure to list every word.
+    /// Once its candidates have overflowed, it is no longer sure to list every word. Nor is it in a ranking.
     lists_all: bool,
 }
 
@@ -54,7 +54,7 @@ impl Criteria {
                 Slack::ErrorBound => summary.error_bound,
                 Slack::Any => u64::MAX,
             });
-            Bounds { under, over, lists_all: summary.candidate_overflows == 0 }
+            Bounds { under, over, lists_all: summary.candidate_overflows == 0 && settings.top.is_none() }
         });
         let tokenizer = PlainTokenizer::new(query.tokenizer, "");
         let planted = generator.burst.iter().filter_map(|burst| {
@@ -88,7 +88,8 @@ impl Criteria {
     }
 }
 
-/// The scores are over (tick, word) pairs. The errors are means over the truly hot pairs that were reported.
+/// The scores are over (tick, word) pairs. The errors are means over the truly hot pairs, and one that was missed is off by
+/// its whole count.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Accuracy {
     /// A share of no rows has no value.
@@ -161,7 +162,7 @@ pub struct Scorer {
     breaches: u64,
 }
 
-/// The rows that both sides have, and the sums of their errors.
+/// The rows that both sides have, and the sums of the errors of all true rows.
 #[derive(Default)]
 struct Matched {
     rows: u64,
@@ -210,9 +211,9 @@ impl Scorer {
             if let Some(given) = given {
                 self.given.note(given, expected.is_some());
             }
-            if let EitherOrBoth::Both(expected, given) = pair {
-                let error = expected.count.abs_diff(given.count) as f64;
-                self.matched.rows += 1;
+            if let Some(expected) = expected {
+                let error = expected.count.abs_diff(given.map_or(0, |given| given.count)) as f64;
+                self.matched.rows += u64::from(given.is_some());
                 self.matched.absolute_errors += error;
                 self.matched.relative_errors += error / expected.count as f64;
             }
@@ -240,8 +241,8 @@ impl Scorer {
             precision,
             recall,
             f1: (given + expected > 0.0).then(|| 2.0 * matched / (given + expected)),
-            relative_error: self.matched.relative_errors / self.matched.rows.max(1) as f64,
-            absolute_error: self.matched.absolute_errors / self.matched.rows.max(1) as f64,
+            relative_error: self.matched.relative_errors / expected.max(1.0),
+            absolute_error: self.matched.absolute_errors / expected.max(1.0),
             episodes: self.expected.episodes,
             missed_episodes: self.expected.episodes - self.expected.matched_episodes,
             false_episodes: self.given.episodes - self.given.matched_episodes,
@@ -279,8 +280,8 @@ mod tests {
             precision: Some(1.0 / 3.0),
             recall: Some(0.25),
             f1: Some(2.0 / 7.0),
-            relative_error: 0.25,
-            absolute_error: 5.0,
+            relative_error: 3.25 / 4.0,
+            absolute_error: 9.0,
             episodes: 3,
             missed_episodes: 2,
             false_episodes: 1,

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::dataset::DatasetSource;
-use crate::engine::alert::{Alerting, Emit};
+use crate::engine::alert::{Alerting, Emit, Threshold};
 use crate::engine::count::{BASELINE, algorithms};
-use crate::engine::{Counting, Execution, Query, WatchSettings};
+use crate::engine::select::Selection;
+use crate::engine::{Counting, Engine, Execution, Query, WatchSettings};
 use crate::harness::standard::DEFAULT_MIN_F1;
 use crate::harness::{Load, LoadSettings, MeasurementSettings, SLOT};
 use crate::input::Reading;
@@ -24,7 +25,13 @@ declare_settings! {
         // The generator's rate would replace the file's own times.
         #[setting(flag("FILE"), path, displaces(&["rate", "burst"]))]
         pub input: Option<PathBuf>,
-        /// On how many seeds, for the stream and the hashes [default: 3]
+        /// Ask for the K most frequent words of every tick, in place of those that reach a threshold
+        #[setting(flag("K"), displaces(&["threshold"]), under("Window and words"))]
+        pub top: Option<Count>,
+        /// Give each algorithm the words one by one, on one thread and with no combiner, and report its items a second
+        #[setting(switch, single, displaces(&["engine", "threads"]), under("Counting"))]
+        pub one_by_one: Option<bool>,
+        /// On how many seeds, for the stream, the hashes and the order of the adds [default: 3, or 8 with --tune]
         // Only `compare` has the flag, and `prepare_to_compare` gives it that default.
         #[setting(flag("N"), single)]
         pub seeds: Count = Count(1),
@@ -45,6 +52,7 @@ declare_settings! {
         pub generator: GeneratorSettings,
         pub reading: Reading,
         pub query: Query,
+        pub selection: Selection,
         pub distribution: Distribution,
         pub counting: Counting,
         pub execution: Execution,
@@ -56,7 +64,8 @@ declare_settings! {
 pub fn prepare_to_compare(layer: &mut SettingsLayer) {
     layer.pacing.load.clear();
     layer.pacing.duration.clear();
-    layer.seeds.set_default(Count(3));
+    let tunes = layer.tune.first() == Some(&true);
+    layer.seeds.set_default(Count(if tunes { 8 } else { 3 }));
     layer.measurement.repetitions.set_default(Some(Count(1)));
     let mut algos = layer.counting.algo.all().to_vec();
     if algos.is_empty() {
@@ -77,7 +86,14 @@ impl Settings {
         self.distribution.check()?;
         within("seeds", self.seeds.0, 1, 1000)?;
         require(self.min_f1.is_none_or(|f1| f1.0 <= 1.0), "--min-f1 must be at most 1")?;
+        require(self.selection.examples.is_none(), "--examples is for watch, as no example is checked")?;
+        let is_plain = self.selection == Selection::default();
+        require(is_plain || !self.distribution.is_distributed(), "several processes count every word of every record")?;
         let Some(load) = self.load() else { return Ok(()) };
+        require(
+            is_plain && self.top.is_none() && !self.query.is_by_records(),
+            "under --load every word counts, in a window of time, against a --threshold",
+        )?;
         require(self.seeds.0 == 1, "under --load there is one seed: use --repetitions, or a list for --seed")?;
         load.check()?;
         require(self.query.tick.0 % SLOT == 0, "under --load, --tick must be whole milliseconds")?;
@@ -86,14 +102,58 @@ impl Settings {
 
     /// What the contender runs with. It gives every hot word at every tick, so that all of them can be checked.
     pub fn watch(&self) -> WatchSettings {
-        let Self { generator, reading, query, mut counting, execution, .. } = self.clone();
-        let GeneratorSettings { rate, seed, .. } = generator;
+        let Self { generator, mut reading, mut query, selection, mut counting, execution, top, .. } = self.clone();
+        let GeneratorSettings { mut rate, seed, .. } = generator;
+        if self.input.is_none() {
+            // These describe the corpus and the generator. The generated stream is native TSV, with its own times.
+            rate = None;
+            reading = Reading::default();
+        }
+        if top.is_some() {
+            query.threshold.get_or_insert(Threshold::of_count(1));
+        }
         // A sketch's error is what is measured here, so it must not stop the run.
         if counting.has_default_size() {
             counting.memory = Some(Size(counting.memory_bytes()));
         }
-        let alerting = Alerting { emit: Emit::Ticks, ..Alerting::default() };
-        WatchSettings { rate, seed, reading, query, counting, execution, alerting, ..WatchSettings::default() }
+        let alerting = Alerting { emit: Emit::Ticks, top, ..Alerting::default() };
+        WatchSettings {
+            rate,
+            seed,
+            reading,
+            query,
+            selection,
+            counting,
+            execution,
+            alerting,
+            ..WatchSettings::default()
+        }
+    }
+
+    /// All that the right answer depends on, beside the dataset.
+    pub fn question(&self) -> (Query, Selection, Option<Count>) {
+        (self.query.clone(), self.selection.clone(), self.top)
+    }
+
+    /// Settings that read and select as a contender's do, whatever it counts with.
+    pub fn for_reading(&self) -> WatchSettings {
+        let mut watch = WatchSettings { counting: Counting::default(), ..self.watch() };
+        watch.query.threshold.get_or_insert(Threshold::of_count(1));
+        watch
+    }
+
+    /// Puts in place the settings that `--one-by-one` stands for.
+    pub fn settle(&mut self) -> Result<()> {
+        if self.one_by_one != Some(true) {
+            return Ok(());
+        }
+        let Execution { engine, threads, .. } = self.execution;
+        let is_free = [Execution::default().engine, Engine::Routed].contains(&engine)
+            && [Execution::default().threads, Count(1)].contains(&threads)
+            && !self.distribution.is_distributed();
+        require(is_free, "--one-by-one is --engine routed on one thread")?;
+        self.execution = Execution { engine: Engine::Routed, threads: Count(1), ..self.execution };
+        Ok(())
     }
 
     /// Whether our own contender is run as a whole process.
@@ -117,7 +177,7 @@ impl Settings {
         let reading = self.reading.clone();
         let GeneratorSettings { corpus, rate, .. } = self.generator.clone();
         match self.input.clone() {
-            Some(path) => DatasetSource::File { path, reading, rate },
+            Some(path) => DatasetSource::File { path, reading, rate, is_by_records: self.query.is_by_records() },
             None => DatasetSource::Generated { corpus, reading, shape: self.shape(), tweets: self.generator.tweets() },
         }
     }

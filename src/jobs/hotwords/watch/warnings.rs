@@ -51,11 +51,19 @@ impl Warnings {
         if let Some(error) = meter.spill_error.get() {
             warn(format!("{algo} keeps records that are out of order in memory, as a temporary file failed: {error}"));
         }
+        if meter.has_saturated() {
+            warn(format!("{algo}'s counts stop at 4.29G in a tick, so some are too low: use another --algo"));
+        }
         // Such a sketch stops the run before its answer is in doubt.
         if pipeline.settings.counting.has_default_size() {
             return;
         }
-        if meter.overflows() > 0 {
+        // A ranking has use for few of the words that reach its threshold.
+        let is_ranking = pipeline.rule.top.is_some();
+        let lacks_room = if is_ranking { meter.has_lost_a_word() } else { meter.overflows() > 0 };
+        let is_crowded = if is_ranking { meter.has_false_words() } else { meter.is_crowded() };
+        let level = if is_ranking { "the last count in its ranking" } else { "the threshold" };
+        if lacks_room {
             warn(format!(
                 "{algo} ran out of room for candidate words, so it may miss hot ones: raise --memory or --threshold"
             ));
@@ -63,9 +71,9 @@ impl Warnings {
         if meter.is_bound_high() {
             let doubt = if algo.over == Slack::None { "it may miss hot words" } else { "any alert may be wrong" };
             warn(format!(
-                "{algo}'s error bound is above the threshold, so {doubt}: raise --memory, or use a lower --epsilon in its place"
+                "{algo}'s error bound is above {level}, so {doubt}: raise --memory, or use a lower --epsilon in its place"
             ));
-        } else if meter.is_crowded() {
+        } else if is_crowded {
             warn(format!(
                 "{algo}'s collisions are likely to make rare words hot: raise --confidence or --memory, or use a lower --epsilon in place of --memory"
             ));

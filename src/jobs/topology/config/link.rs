@@ -20,8 +20,20 @@ use crate::support::files::open_text;
 /// How many lines of a file are read to learn how many fields its tuples have.
 const SAMPLED_LINES: usize = 1000;
 /// The keys of `HOTWORDS` that would have no effect on tuples.
-const KEYS_FOR_FILES: [&str; 9] =
-    ["rate", "format", "text_field", "time_field", "regex", "regex_field", "columns", "encoding", "markup"];
+const KEYS_FOR_FILES: [&str; 12] = [
+    "rate",
+    "format",
+    "text_field",
+    "time_field",
+    "regex",
+    "regex_field",
+    "columns",
+    "encoding",
+    "markup",
+    "record_size",
+    "key_bytes",
+    "window_records",
+];
 const WHERE_FILES_ARE: &str = "put a tuple file beside the configuration, or name its folder with --data";
 
 /// An operator whose inputs have been resolved.

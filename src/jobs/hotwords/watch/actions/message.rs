@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use itertools::Itertools;
 use rapidhash::v3::rapidhash_v3;
 
-use crate::engine::alert::{Alert, RowFormat, State, date};
+use crate::engine::alert::{Alert, RowFormat, State};
 use crate::support::escape::for_terminal;
 use crate::support::time::unix_seconds;
 
@@ -26,8 +26,8 @@ fn chat_text(row: &Alert, format: &RowFormat) -> String {
     let group = group.filter(|group| !group.is_empty()).map(|group| format!("in {}", as_code(&group)));
     let change = if row.state == State::Hot { "is hot" } else { "has cooled" };
     let count = row.count;
-    let window = format.window.length();
-    let time = date(format.time_of(row));
+    let window = format.shown_window();
+    let time = format.shown_time(format.time_of(row));
     let news = format!("{change}, with a count of {count} in {window} at {time}");
     let headline = [rule, Some(as_code(word)), group, Some(news)].into_iter().flatten().join(" ");
     let examples = format.examples_of(row).unwrap_or_default();
