@@ -59,7 +59,8 @@ def driver() -> str:
 
     def to_cat(key: str) -> str:
         steady, at_most = stored[key]
-        return f"{rate(steady['offered'])} {'holds' if steady['holds'] else 'fails'}; at most {rate(at_most['per_second'])}"
+        verdict = "holds" if steady["holds"] else "fails"
+        return f"{rate(steady['offered'])} {verdict}; at most {rate(at_most['per_second'])}"
 
     def against_wrk(key: str) -> str:
         turns = stored[key]

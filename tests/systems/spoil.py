@@ -29,6 +29,8 @@ for number, (arrival, line) in enumerate(iter(arrived.get, None)):
     elif FAULT == "revise":
         rows = [{**row, "cents": 0}, row]
     elif number == 3:
-        rows = {"amount": [{**row, "cents": row.get("cents", 0) + 1}], "lose": [], "repeat": [row, row]}.get(FAULT, rows)
+        rows = {"amount": [{**row, "cents": row.get("cents", 0) + 1}], "lose": [], "repeat": [row, row]}.get(
+            FAULT, rows
+        )
     for given in rows:
         print(json.dumps(given, sort_keys=True), flush=True)
