@@ -9,7 +9,8 @@ const COUNTS: &str = "0\thot\t0\t2\n0\thot\t10\t2\n0\thot\t7\t3\n";
 #[test]
 fn every_layout_of_a_trace_gives_the_same_keys() {
     let scratch = Scratch::new();
-    let layouts: [(&str, fn(u32) -> Vec<u8>); 5] = [
+    type Layout = fn(u32) -> Vec<u8>;
+    let layouts: [(&str, Layout); 5] = [
         ("u32be", |key| key.to_be_bytes().into()),
         ("u32le", |key| key.to_le_bytes().into()),
         ("u64be", |key| u64::from(key).to_be_bytes().into()),

@@ -19,7 +19,7 @@ pub struct Fitted {
 }
 
 /// Binary search for the largest number from `min` up that fits. If a number fits, all smaller ones must too.
-pub fn largest(min: u64, fits: impl Fn(u64) -> bool) -> u64 {
+fn largest(min: u64, fits: impl Fn(u64) -> bool) -> u64 {
     let mut found = min;
     for bit in (0..=MAX_SIZE.ilog2()).rev() {
         let larger = found + (1 << bit);

@@ -13,7 +13,7 @@ mod summary;
 
 pub use candidates::Candidates;
 pub use decay::Decay;
-pub use fit::{Fitted, fit, largest};
+pub use fit::{Fitted, fit};
 pub use fixed_index::FixedIndex;
 pub use grid::{Cells, Grid, MAX_DEPTH};
 pub use paned::paned;

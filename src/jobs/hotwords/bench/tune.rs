@@ -29,6 +29,8 @@ use crate::support::interrupt;
 use crate::support::notice::Notify;
 use crate::support::units::{Count, Size, require, rounded_size};
 
+type Outcome = Result<Trial, Failure>;
+
 struct Tuned {
     sweep: Sweep<Settings>,
     dataset: Rc<Dataset>,
@@ -37,12 +39,12 @@ struct Tuned {
     native_copy: Option<Rc<TempPath>>,
     times_processes: bool,
     /// What the search has seen of each case, by its label and its seed.
-    seen: RefCell<Vec<(String, Count, Result<Trial, Failure>)>>,
+    seen: RefCell<Vec<(String, Count, Outcome)>>,
 }
 
 /// A contender whose first trial the search has run. On several threads another would differ, and could contradict it.
 struct Searched {
-    first: RefCell<Option<Result<Trial, Failure>>>,
+    first: RefCell<Option<Outcome>>,
     again: Box<dyn Contender>,
 }
 
