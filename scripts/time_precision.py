@@ -59,6 +59,8 @@ def gate(sides: list[Files], arguments: list[str]) -> Result:
         outcome = json.loads((folder / "result.json").read_text("utf-8"))["gate"]
     kept = ["contender", "metric", "verdict", "base", "change", "pairs", "shared_pairs"]
     checks = [{key: rounded(check.get(key)) for key in kept} for check in outcome["checks"]]
+    for check in checks:
+        check["contender"] = str(check["contender"]).replace(sys.executable, "python")
     print(outcome["verdict"], f"{seconds:.1f} s", *arguments, file=sys.stderr)
     return {"verdict": outcome["verdict"], "seconds": round(seconds, 1), "checks": checks}
 

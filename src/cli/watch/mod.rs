@@ -68,10 +68,8 @@ impl Watch {
         files::check_outputs(self.summary.iter().chain(&self.alerts).map(PathBuf::as_path), &inputs)?;
         let topic = self.kafka.topic_among(&self.files)?;
         require(!self.until_end || topic.is_some(), "--until-end needs a kafka:// topic")?;
-        if distribution.is_distributed() || !rules.actions.is_empty() {
-            huge_pages::allow();
-        }
         if distribution.is_distributed() {
+            huge_pages::allow();
             #[cfg(feature = "topology")]
             return distributed::run(&self, &rules.set, &distribution, &self.open(&rules.set, topic.as_ref())?);
         }
