@@ -72,9 +72,14 @@ fn a_ranking_warns_only_if_its_rows_are_in_doubt() {
 }
 
 #[test]
-fn counts_that_outgrow_their_cells_are_warned_of() {
-    let watch = "watch in.csv --threshold 1 --count-field bytes --algo heavykeeper";
-    assert_contains(&Scratch::new().write("in.csv", LOG).run(watch).ok().err, &["counts stop at 4.29G"]);
+fn counts_that_outgrow_their_cells_make_the_status_2() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "time,text,bytes\n1,x,1000000000000\n1,x,1000000000000\n");
+    let watch = |algo| scratch.run(&format!("watch in.csv --threshold 1 --count-field bytes --algo {algo}"));
+    for algo in ["heavykeeper", "cuckoo-heavy-keeper", "microscope"] {
+        watch(algo).refused("counts have outgrown their cells");
+    }
+    assert_contains(&watch("filter-track").ok().out, &["2000000000000"]);
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub fn run(flags: &Watch, rules: &RuleSet, distribution: &Distribution, input: &
     }
     let mut summary = summary::of(outcome, record_counts, started);
     if !is_cut_short {
-        summary.shortfalls = record_counts.shortfalls(rules.settings.query.lateness.is_some());
+        summary.shortfalls.extend(record_counts.shortfalls(rules.settings.query.lateness.is_some()));
     }
     if distribution.hosts.is_some() {
         summary.hosts.iter().for_each(summary::show_host);

@@ -46,6 +46,7 @@ fn build(spec: &Spec) -> Result<Box<dyn Counter>, TooSmall> {
         zooms: vec![0; len],
         shutters: vec![0; len],
         pixels: vec![0; len * parts as usize],
+        has_saturated: false,
     };
     let ticks = Ticks { window: spec.window_ticks, part: part_ticks as i64, newest: -1, closed: -1, empty_from: -1 };
     Ok(Box::new(Microscope { bytes, floor: spec.floor, ticks, cells, random: Decay::default(), candidates }))
@@ -57,6 +58,7 @@ struct Cells {
     zooms: Vec<u8>,
     shutters: Vec<u32>,
     pixels: Vec<u8>,
+    has_saturated: bool,
 }
 
 impl Cells {
@@ -92,10 +94,15 @@ impl Cells {
         self.bucket(fingerprint).map(|cell| (self.total(cell), cell)).min().expect("a bucket has cells")
     }
 
+    fn add_to(&mut self, cell: usize, count: u64, random: &mut Decay) {
+        self.counter(cell).add(count, random);
+        self.has_saturated |= self.counter(cell).newest() >= zoomed::MAX_COUNT;
+    }
+
     /// Returns the word's total afterwards.
     fn add(&mut self, fingerprint: u64, count: u64, random: &mut Decay) -> u64 {
         if let Some(cell) = self.find(fingerprint) {
-            self.counter(cell).add(count, random);
+            self.add_to(cell, count, random);
             return self.total(cell);
         }
         let (total, cell) = self.weakest(fingerprint);
@@ -106,7 +113,7 @@ impl Cells {
         let Some(left) = left else { return 0 };
         self.fingerprints[cell] = fingerprint as u32;
         self.zooms[cell] = 0;
-        self.counter(cell).add(left, random);
+        self.add_to(cell, left, random);
         left
     }
 
@@ -223,11 +230,11 @@ impl Counter for Microscope {
         ensure([fingerprints.len(), zooms.len(), shutters.len()] == [self.cells.zooms.len(); 3])?;
         ensure(pixels.len() == self.cells.pixels.len())?;
         ensure(zooms.iter().zip(&shutters).all(|(&zoom, &shutter)| zoomed::is_valid(zoom, shutter)))?;
-        self.cells = Cells { parts: self.cells.parts, fingerprints, zooms, shutters, pixels };
+        self.cells = Cells { fingerprints, zooms, shutters, pixels, ..self.cells };
         self.candidates.restore(from)
     }
 
     fn stats(&self) -> Stats {
-        self.candidates.stats(self.bytes)
+        Stats { has_saturated: self.cells.has_saturated, ..self.candidates.stats(self.bytes) }
     }
 }

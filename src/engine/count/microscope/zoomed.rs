@@ -17,12 +17,15 @@ pub fn total(zoom: u8, shutter: u32, pixels: &[u8]) -> u64 {
     (pixels.iter().map(|&pixel| u64::from(pixel)).sum::<u64>() << zoom) + u64::from(shutter)
 }
 
+/// A part's count stops here.
+pub const MAX_COUNT: u64 = (u8::MAX as u64) << MAX_ZOOM;
+
 pub fn is_valid(zoom: u8, shutter: u32) -> bool {
     zoom <= MAX_ZOOM && u64::from(shutter) >> zoom == 0
 }
 
 impl Zoomed<'_> {
-    fn newest(&self) -> u64 {
+    pub fn newest(&self) -> u64 {
         total(*self.zoom, *self.shutter, &self.pixels[..1])
     }
 

@@ -70,7 +70,7 @@ impl WatchSession {
         self.is_cut_short = ending.is_cut_short;
         if !self.is_cut_short {
             let is_lateness_given = rules.settings.query.lateness.is_some();
-            summary.shortfalls = summary.record_counts.since(ending.counted_before).shortfalls(is_lateness_given);
+            summary.shortfalls.extend(summary.record_counts.since(ending.counted_before).shortfalls(is_lateness_given));
             summary.shortfalls.extend(rules.fields.shortfalls());
         }
         Ok(summary)

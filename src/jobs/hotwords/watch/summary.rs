@@ -11,6 +11,8 @@ use crate::input::RecordCounts;
 use crate::support::latency::Latencies;
 use crate::support::machine;
 
+pub(super) const SATURATED: &str = "counts have outgrown their cells, so some are too low: use another --algo";
+
 /// What `watch --summary` writes.
 /// A gate reads other builds' summaries, so a key may be missing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -142,7 +144,7 @@ pub fn summarise(
         estimated_counts: detections.distribution(),
         delivered: 0,
         undelivered: 0,
-        shortfalls: Vec::new(),
+        shortfalls: peaks.has_saturated.then(|| SATURATED.to_owned()).into_iter().collect(),
         engine_bytes: buffer_bytes,
         seconds: started.wall.elapsed().as_secs_f64(),
         cpu_seconds,

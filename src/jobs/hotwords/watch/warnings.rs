@@ -1,5 +1,6 @@
 //! What a pass says about its own answer. A warning about an algorithm starts with its name, by which the harness knows it.
 
+use super::summary::SATURATED;
 use crate::engine::alert::{Gaps, date};
 use crate::engine::count::Slack;
 use crate::engine::{Meter, Pipeline, RuleSet};
@@ -52,7 +53,7 @@ impl Warnings {
             warn(format!("{algo} keeps records that are out of order in memory, as a temporary file failed: {error}"));
         }
         if meter.has_saturated() {
-            warn(format!("{algo}'s counts stop at 4.29G in a tick, so some are too low: use another --algo"));
+            warn(format!("{algo}'s {SATURATED}"));
         }
         // Such a sketch stops the run before its answer is in doubt.
         if pipeline.settings.counting.has_default_size() {
