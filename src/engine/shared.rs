@@ -29,6 +29,30 @@ const MAX_ENTRIES: usize = 1 << 18;
 
 type Map<K> = DashMap<(Tick, K), u64, FixedState>;
 
+/// Groups counts by the map's lock that guards them. Taken in turn by two cores, a lock would cross between their caches
+/// for every word. Taken many times in a row, it stays.
+struct ByLock<K>(Vec<Vec<((Tick, K), u64)>>);
+
+impl<K: Eq + Hash> ByLock<K> {
+    fn add_to(&mut self, map: &Map<K>, counts: impl Iterator<Item = ((Tick, K), u64)>) {
+        self.0.resize_with(map.shards().len(), Vec::new);
+        for (key, count) in counts {
+            self.0[map.determine_map(&key)].push((key, count));
+        }
+        for group in &mut self.0 {
+            for (key, count) in group.drain(..) {
+                *map.entry(key).or_default() += count;
+            }
+        }
+    }
+}
+
+/// One thread's room for grouping.
+struct Sorter {
+    short: ByLock<[u64; 2]>,
+    long: ByLock<Text>,
+}
+
 /// One rule's counts of the open ticks.
 struct Counts {
     /// A packed word as plain numbers, whose alignment does not pad the entry.
@@ -54,14 +78,12 @@ impl Counts {
         short + self.long.capacity() * (size_of::<((Tick, Text), u64)>() + 1)
     }
 
-    fn add(&self, batch: &Batch) {
+    fn add(&self, batch: &Batch, sorter: &mut Sorter) {
         for (tick, counts) in batch.by_tick() {
-            for entry in counts.short() {
-                *self.short.entry((tick, bytemuck::cast(entry.word()))).or_default() += entry.count();
-            }
-            for (word, count) in counts.long() {
-                *self.long.entry((tick, Text::from_utf8_lossy(word))).or_default() += count;
-            }
+            let short = counts.short().iter().map(|entry| ((tick, bytemuck::cast(entry.word())), entry.count()));
+            sorter.short.add_to(&self.short, short);
+            let long = counts.long().map(|(word, count)| ((tick, Text::from_utf8_lossy(word)), count));
+            sorter.long.add_to(&self.long, long);
         }
         if batch.totals.is_empty() && batch.stragglers.is_empty() {
             return;
@@ -117,12 +139,14 @@ struct Worker<'a> {
     intake: Intake<'a>,
     /// One for each rule, with a single batch.
     lanes: Vec<Lane>,
+    sorter: Sorter,
 }
 
 impl<'a> Worker<'a> {
     fn new(work: &'a Work<'a>) -> Self {
         let lanes = work.rules.pipelines.iter().map(|pipeline| Lane::new(pipeline, 1, true)).collect();
-        Self { intake: Intake::new(work), lanes }
+        let sorter = Sorter { short: ByLock(Vec::new()), long: ByLock(Vec::new()) };
+        Self { intake: Intake::new(work), lanes, sorter }
     }
 
     fn run_round(&mut self, counts: &[Counts]) -> Result<Poll> {
@@ -141,7 +165,7 @@ impl<'a> Worker<'a> {
     fn share(&mut self, counts: &[Counts]) {
         for (lane, counts) in self.lanes.iter_mut().zip(counts) {
             let batch = lane.outbox.sealed(0);
-            counts.add(batch);
+            counts.add(batch, &mut self.sorter);
             batch.clear();
         }
         self.intake.stopwatch.lap(Phase::Exchange);
