@@ -28,6 +28,9 @@ pub struct Lane {
     /// It is set while a combiner is still to be made.
     pending_combiner: Option<(Isa, usize)>,
     uncombined_words: usize,
+    /// How many words the combiner has been given since it was last flushed, and how many it may be.
+    combined_words: usize,
+    words_per_flush: usize,
     pub outbox: Outbox,
     needs_totals: bool,
 }
@@ -40,6 +43,8 @@ impl Lane {
             combiner: wanted.filter(|_| !is_filtered).map(|(isa, slots)| Combiner::new(isa, slots)),
             pending_combiner: wanted.filter(|_| is_filtered),
             uncombined_words: 0,
+            combined_words: 0,
+            words_per_flush: pipeline.words_per_flush(),
             outbox: Outbox::new(shards),
             needs_totals: pipeline.rule.needs_totals(),
         }
@@ -62,7 +67,13 @@ impl Lane {
         }
         match &mut self.combiner {
             _ if weight != 1 => words.iter().for_each(|word| self.outbox.push(word, weight)),
-            Some(combiner) => combiner.add(words, &mut self.outbox),
+            Some(combiner) => {
+                combiner.add(words, &mut self.outbox);
+                self.combined_words += words.count();
+                if self.combined_words >= self.words_per_flush {
+                    self.flush();
+                }
+            }
             None => {
                 self.outbox.push_packed(&words.short, 1);
                 words.long.iter().for_each(|(word, count)| self.outbox.push(Word::Long(word), count));
@@ -84,6 +95,7 @@ impl Lane {
 
     /// Moves the combiner's counts to the outbox.
     pub fn flush(&mut self) {
+        self.combined_words = 0;
         if let Some(combiner) = &mut self.combiner {
             combiner.flush(&mut self.outbox);
         }

@@ -21,6 +21,8 @@ use crate::support::units::{Size, require, rounded_size};
 /// Each shard of a sketch that is sized by its error takes the full size, so it gets no more than this many unasked.
 const MAX_EPSILON_SHARDS: usize = 8;
 const SKETCH_BYTES_PER_SLOT: u64 = 4;
+const WORDS_PER_SLOT_AND_FLUSH: usize = 4;
+const MIN_WORDS_PER_FLUSH: usize = 4096;
 
 pub struct Pipeline {
     pub settings: WatchSettings,
@@ -67,6 +69,12 @@ impl Pipeline {
             }
             _ => usize::MAX,
         }
+    }
+
+    /// How many words a combiner may take before it is flushed within a tick. While it holds a word's counts back, the word
+    /// looks idle to a small sketch, which then evicts it with all that it had counted.
+    pub(super) fn words_per_flush(&self) -> usize {
+        self.combiner_slots().saturating_mul(WORDS_PER_SLOT_AND_FLUSH).max(MIN_WORDS_PER_FLUSH)
     }
 
     /// What the counters take if they are a sketch, and otherwise 0.
