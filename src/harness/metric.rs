@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::wording::Wording;
 use crate::support::number;
 use crate::support::units::choice;
 
@@ -223,6 +224,8 @@ pub struct Metrics {
     /// Those of the choices that say how much memory a contender may take.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sizes: Vec<String>,
+    #[serde(skip)]
+    pub wording: Wording,
 }
 
 impl Metrics {
@@ -232,6 +235,10 @@ impl Metrics {
 
     pub fn choices(self, keys: &[&str]) -> Self {
         Self { choices: keys.iter().map(|&key| key.into()).collect(), ..self }
+    }
+
+    pub fn wording(self, wording: Wording) -> Self {
+        Self { wording, ..self }
     }
 
     /// What the job's throughput counts, in the plural.
@@ -251,6 +258,7 @@ impl Metrics {
                 metric.chart = today.chart.clone();
                 metric.damage = today.damage.clone();
                 metric.top_level = today.top_level;
+                metric.better = metric.better.or(today.better);
             }
         }
         if self.declared.is_empty() {
@@ -260,6 +268,7 @@ impl Metrics {
         self.item_of_engine = current.item_of_engine;
         self.choices = current.choices;
         self.sizes = current.sizes;
+        self.wording = current.wording;
     }
 
     /// The metric that a result is mainly about: the first one that is better one way.

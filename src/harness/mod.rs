@@ -28,6 +28,7 @@ mod stats;
 mod system;
 mod timed_process;
 mod trial;
+mod wording;
 mod workload;
 
 pub use budget::Budget;
@@ -99,5 +100,6 @@ pub use system::stream::{LineStream, Topics};
 pub use system::tally::{Surplus, Tally};
 pub use timed_process::{Length, Member, TimedProcess};
 pub use trial::{Failure, START_SECONDS, Sample, Trial, figures_of};
+pub use wording::Wording;
 pub use workload::file::{Workload, built_in};
 pub use workload::sweep::{Cell, Sweep};

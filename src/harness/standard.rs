@@ -41,6 +41,14 @@ pub const THROUGHPUT_AFTER_STARTUP: &str = "throughput_after_startup";
 /// The F1 that a comparison asks for, unless its workload has a `min_f1`.
 pub const DEFAULT_MIN_F1: f64 = 0.99;
 
+/// The smallest change that a gate holds against the head, unless it is told another: in a time, in a count of
+/// instructions, and in a figure that is the same on every run.
+pub const DEFAULT_MIN_EFFECT: f64 = 0.05;
+pub const DEFAULT_MIN_EFFECT_OF_INSTRUCTIONS: f64 = 0.005;
+pub const DEFAULT_TOLERANCE: f64 = 0.01;
+/// Under a load, items are released once a millisecond, and are seen to be done a millisecond later.
+pub const PACED_RESOLUTION_MS: f64 = 2.0;
+
 /// The standard metrics with a job's own. `output` follows the throughput's column, and `quality` comes last.
 pub fn metrics(item: &str, output: Vec<Metric>, quality: Vec<Metric>) -> Metrics {
     Metrics::new(item, [rates(item), output, costs(), vec![cpu_per_item(item)], startup(item), quality].concat())
@@ -105,8 +113,7 @@ pub fn under_load(metrics: &Metrics) -> Metrics {
     for metric in &mut all.declared {
         let is_judged = metric.key == LATENCY_P99 || metric.key == ALERT_LATENCY_P99;
         metric.gated = (is_judged || metric.key == CPU_PER_ITEM).then_some(Gated::InPairs);
-        // Items are released once a millisecond, and are seen to be done a millisecond later.
-        metric.resolution = is_judged.then_some(2.0);
+        metric.resolution = is_judged.then_some(PACED_RESOLUTION_MS);
     }
     // Rows that are left out cost no time, so losing them must not pass as being prompt.
     let rows_right = Metric::detail(ROWS_RIGHT, Unit::Score).better(Better::Higher).gated(Gated::InPairs);

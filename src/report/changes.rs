@@ -3,140 +3,41 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::figure::{name_of, show, shown};
+use super::change_row::{ChangeRow, Direction};
+use super::figure::name_of;
+use super::finding::{Finding, Weight};
 use super::names::{brief, listed};
 use super::part::Part;
-use super::sweep::SIDE;
 use super::table::Table;
-use crate::harness::standard::{self, ALERT_LATENCY_P99, LATENCY_P99, OFFERED};
-use crate::harness::{Better, Capacity, Case, Change, Measurement, Metric, Results, Status, Unit};
+use super::version::{Figures, Version};
+use crate::harness::{Case, Results};
 use crate::support::units::{counted, signed_percent};
 
-#[derive(Clone, Copy)]
-pub enum Figures<'a> {
-    Result(&'a Measurement),
-    Search(&'a Capacity),
-}
-
-/// A case as one file has it.
-#[derive(Clone, Copy)]
-pub struct Version<'a> {
-    pub file_name: &'a str,
-    pub part: &'a Part<'a>,
-    pub record: Figures<'a>,
-}
-
-impl<'a> Version<'a> {
-    pub fn case(&self) -> &'a Case {
-        match self.record {
-            Figures::Result(result) => &result.case,
-            Figures::Search(found) => &found.case,
-        }
-    }
-
-    pub fn label(&self) -> String {
-        self.case().label_without(&[SIDE])
-    }
-
-    /// The metrics that are better one way and that it has figures for. The one that matters most comes first.
-    pub fn metrics(&self) -> Vec<Metric> {
-        let metrics = &self.part.metrics;
-        let Figures::Result(result) = self.record else { return vec![standard::capacity(&metrics.item)] };
-        // Under a load the throughput is what was offered, and the latencies tell how it went.
-        let is_paced_latency = |metric: &Metric| {
-            result.figure(OFFERED).is_some() && [LATENCY_P99, ALERT_LATENCY_P99].contains(&&*metric.key)
-        };
-        let is_shown = |metric: &Metric| {
-            let is_exact_score = metric.unit == Unit::Score && result.case.is_exact;
-            !metric.tables.is_empty() && shown(result, metric).is_some() && !is_exact_score
-        };
-        let judged =
-            metrics.declared.iter().filter(|metric| metric.better.is_some() && result.figure(&metric.key).is_some());
-        judged
-            .filter(|metric| is_paced_latency(metric) || is_shown(metric))
-            .sorted_by_key(|metric| !is_paced_latency(metric))
-            .cloned()
-            .collect()
-    }
-
-    pub fn figure(&self, metric: &Metric) -> Option<(f64, Option<[f64; 2]>)> {
-        match self.record {
-            Figures::Result(result) => Some((result.figure(&metric.key)?, result.interval(&metric.key))),
-            Figures::Search(found) => {
-                let holds = found.holds_per_second? as f64;
-                Some((holds, found.fails_per_second.map(|fails| [holds, fails as f64])))
-            }
-        }
-    }
-
-    /// Why it has no figures, or that its load does not hold.
-    fn state(&self) -> String {
-        match self.record {
-            Figures::Result(result) if result.status != Status::Ok => result.status.to_string(),
-            Figures::Result(result) if result.fault().is_some() => "does not hold".to_owned(),
-            Figures::Search(found) if found.holds_per_second.is_none() => "no rate holds".to_owned(),
-            _ => Status::Ok.to_string(),
-        }
-    }
-}
-
-/// One metric of one case, between the last two files that have the case.
-pub struct ChangeRow<'a> {
-    pub after: Version<'a>,
-    pub metric: Metric,
-    pub is_main: bool,
-    pub change: Change,
-}
-
-impl ChangeRow<'_> {
-    fn is_worse(&self) -> bool {
-        let has_risen = self.change.after > self.change.before;
-        let is_higher_better = self.metric.better == Some(Better::Higher);
-        self.change.shows_difference() && has_risen != is_higher_better
-    }
-
-    pub fn finding(&self) -> &'static str {
-        match self.change.interval {
-            _ if self.change.before == self.change.after => "the same",
-            None => "no interval",
-            Some(_) if !self.change.shows_difference() => "no change shows",
-            Some(_) if self.is_worse() => "worse",
-            Some(_) => "better",
-        }
-    }
-
-    fn interval(&self) -> Option<String> {
-        self.change.interval.map(|ends| ends.map(signed_percent).join(" to "))
-    }
-
-    fn sentence(&self) -> String {
-        let [before, after] = [self.change.before, self.change.after].map(|figure| show(figure, self.metric.unit));
-        let size = self.change.size().map(|size| format!(", {}", signed_percent(size))).unwrap_or_default();
-        let interval = self.interval().map(|ends| format!(" ({ends})")).unwrap_or_default();
-        let finding =
-            if self.finding() == "no interval" { "there is no interval to judge it by" } else { self.finding() };
-        let label = brief(&self.after.label());
-        let heading = &self.metric.heading;
-        format!("{label}: {heading} went from {before} to {after}{size}{interval}: {finding}.")
-    }
-}
+/// A sentence spells out this many of a case's changes, and names the others.
+const MAX_CLAUSES: usize = 2;
 
 pub struct Changes<'a> {
     /// The versions of each case, oldest first.
     cases: Vec<Vec<Version<'a>>>,
+    files: Vec<&'a str>,
+    /// What matters most comes first.
     pub rows: Vec<ChangeRow<'a>>,
 }
 
-fn rows_of<'a>([before, after]: [Version<'a>; 2]) -> Vec<ChangeRow<'a>> {
-    let row = |(place, metric): (usize, Metric)| {
-        let change = match (before.record, after.record) {
-            (Figures::Result(before), Figures::Result(after)) => Change::of_metric([before, after], &metric),
-            (Figures::Search(before), Figures::Search(after)) => Change::of_capacity([before, after]),
-            _ => None,
-        };
-        Some(ChangeRow { after, is_main: place == 0, change: change?, metric })
-    };
-    after.metrics().into_iter().enumerate().filter_map(row).collect()
+/// The last step of a case, and the changes since its first version that this step alone does not show.
+fn rows_of<'a>(versions: &[Version<'a>]) -> Vec<ChangeRow<'a>> {
+    let Some(&last_step) = versions.last_chunk() else { return Vec::new() };
+    let mut rows = ChangeRow::all_between(last_step);
+    if let [first, _, .., last] = *versions {
+        for overall in ChangeRow::all_between([first, last]) {
+            let direction = overall.direction();
+            let is_told = rows.iter().any(|row| row.metric.key == overall.metric.key && row.direction() == direction);
+            if direction.weight() < Weight::Unchanged && !is_told {
+                rows.push(overall);
+            }
+        }
+    }
+    rows
 }
 
 impl<'a> Changes<'a> {
@@ -150,18 +51,30 @@ impl<'a> Changes<'a> {
             for record in results.map(|result| Figures::Result(result)).chain(searches.iter().map(Figures::Search)) {
                 let version = Version { file_name, part, record };
                 let versions = cases.entry((&part.metrics.item, searches.is_empty(), version.label())).or_default();
-                if versions.last().is_none_or(|last| !std::ptr::eq(last.part.file, part.file)) {
+                if versions.last().is_none_or(|last| !last.is_of(part.file)) {
                     versions.push(version);
                 }
             }
         }
-        let mut changes = Self { cases: cases.into_values().collect(), rows: Vec::new() };
-        changes.rows = changes.pairs().flat_map(rows_of).collect();
-        changes
+        let cases = cases.into_values().collect_vec();
+        let mut rows = cases.iter().flat_map(|versions| rows_of(versions)).collect_vec();
+        rows.sort_by(|a, b| {
+            let weights = [a, b].map(|row| row.direction().weight());
+            let is_unchanged = weights[0] == Weight::Unchanged;
+            let by_size = if is_unchanged { std::cmp::Ordering::Equal } else { b.factor().total_cmp(&a.factor()) };
+            weights[0].cmp(&weights[1]).then(by_size)
+        });
+        let files = parts.iter().unique_by(|(_, part)| std::ptr::from_ref(part.file)).map(|(name, _)| *name).collect();
+        Self { cases, files, rows }
     }
 
+    /// Each case's last step.
     fn pairs(&self) -> impl Iterator<Item = [Version<'a>; 2]> {
         self.cases.iter().filter_map(|versions| versions.last_chunk().copied())
+    }
+
+    pub fn has_common_cases(&self) -> bool {
+        self.pairs().next().is_some()
     }
 
     pub fn histories(&self) -> impl Iterator<Item = &Vec<Version<'a>>> {
@@ -170,40 +83,123 @@ impl<'a> Changes<'a> {
 
     /// Whether later files have all of this file's cases.
     pub fn supersede(&self, file: &Results) -> bool {
-        let is_of_file = |version: &Version<'_>| std::ptr::eq(version.part.file, file);
-        self.cases.iter().flatten().any(is_of_file)
-            && !self.cases.iter().filter_map(|versions| versions.last()).any(is_of_file)
+        self.cases.iter().flatten().any(|version| version.is_of(file))
+            && !self.cases.iter().filter_map(|versions| versions.last()).any(|version| version.is_of(file))
     }
 
-    /// How many cases changed, and then each case's main figure and all else that got worse. What is worse comes first.
-    pub fn sentences(&self) -> Vec<String> {
-        let files = self.pairs().map(|pair| pair.map(|version| brief(version.file_name))).unique().collect_vec();
-        let between = match &files[..] {
-            [] => return Vec::new(),
-            [[before, after]] => format!("From {before} to {after}"),
-            _ => "Between the last two files that have each case".to_owned(),
+    /// With two files, every change is since the first.
+    pub fn since(&self, row: &ChangeRow<'_>) -> String {
+        if self.files.len() > 2 { format!(" since {}", brief(row.before.file_name)) } else { String::new() }
+    }
+
+    /// The cases that have stopped or started to work.
+    fn states(&self) -> Vec<Finding> {
+        let finding = |[before, after]: [Version<'_>; 2]| {
+            let (old, _) = before.state();
+            let (new, weight) = after.state();
+            (old != new).then(|| weight.of(format!("{} went from '{old}' to '{new}'.", brief(&after.label()))))
         };
-        let main = || self.rows.iter().filter(|row| row.is_main);
-        let count = |finding| main().filter(|row| row.finding() == finding).count();
-        let worse = count("worse");
-        let better = count("better");
-        let cases = counted(self.pairs().count(), "case");
-        let what = listed(main().map(|row| name_of(&row.metric)).unique(), 3);
-        let summary = match (worse, better) {
-            _ if main().all(|row| row.change.interval.is_none()) => {
-                format!("{between}, too few trials ran to tell a change from noise.")
+        self.pairs().filter_map(finding).collect()
+    }
+
+    /// A sentence for each case and each way in which it changed.
+    fn of_cases(&self) -> Vec<Finding> {
+        let mut alike = IndexMap::<_, Vec<&ChangeRow<'_>>>::new();
+        for row in self.rows.iter().filter(|row| row.direction().weight() < Weight::Unchanged) {
+            alike.entry((row.after.label(), row.direction(), self.since(row))).or_default().push(row);
+        }
+        let finding = |((label, direction, since), mut rows): ((String, Direction, String), Vec<&ChangeRow<'_>>)| {
+            rows.sort_by_key(|row| !row.is_main);
+            let (spelt, others) = rows.split_at(rows.len().min(MAX_CLAUSES));
+            let mut clauses = spelt.iter().map(|row| row.clause()).join("; ");
+            if !others.is_empty() {
+                clauses += &format!("; also {}", listed(others.iter().map(|row| name_of(&row.metric)), usize::MAX));
             }
-            (0, 0) => format!("{between}, no change in {what} shows in {cases}."),
-            _ => format!("{between}, {what} got worse in {worse} and better in {better} of {cases}."),
+            let verb = if matches!(direction, Direction::Worse | Direction::Better) { "is " } else { "" };
+            direction.weight().of(format!("{} {verb}{}{since}: {clauses}.", brief(&label), direction.name()))
         };
-        let states = self.pairs().filter(|[before, after]| before.state() != after.state()).map(|[before, after]| {
-            format!("{} went from '{}' to '{}'.", brief(&after.label()), before.state(), after.state())
+        alike.into_iter().map(finding).collect()
+    }
+
+    fn span(&self) -> String {
+        match &self.files[..] {
+            [before, after] => format!("From {} to {}", brief(before), brief(after)),
+            files => format!("Over these {} files", files.len()),
+        }
+    }
+
+    /// How many cases changed in each way.
+    fn tally(&self) -> Option<Finding> {
+        let counts = [Direction::Worse, Direction::MaybeWorse, Direction::Better].map(|direction| {
+            let rows = self.rows.iter().filter(|row| row.direction() == direction).collect_vec();
+            (direction, rows.iter().map(|row| row.after.label()).unique().count(), rows.len())
         });
-        let told = self.rows.iter().filter(|row| row.is_main || row.is_worse());
-        let told = told
-            .sorted_by_key(|row| (!row.is_main, !row.is_worse(), !row.change.shows_difference()))
-            .map(ChangeRow::sentence);
-        states.chain([summary]).chain(told).collect()
+        let counts = counts.iter().filter(|(_, cases, _)| *cases > 0).collect_vec();
+        let (worst, ..) = counts.first()?;
+        let clause = |(direction, cases, figures): &&(Direction, usize, usize)| {
+            let verb = if *direction == Direction::MaybeWorse { "" } else { "got " };
+            format!("{} {verb}{} in {cases}", counted(*figures, "figure"), direction.name())
+        };
+        let clauses = listed(counts.iter().map(clause), usize::MAX);
+        let mut text = format!("{}, {clauses} of {}.", self.span(), counted(self.pairs().count(), "case"));
+        if counts.iter().any(|(direction, ..)| *direction == Direction::MaybeWorse) {
+            text += " 'May be' means that too few trials ran to tell it from noise.";
+        }
+        if !self.warnings().is_empty() {
+            text += " The machine or the work differs too: see the caveats.";
+        }
+        Some(worst.weight().of(text))
+    }
+
+    /// The cases in which nothing changed.
+    fn unchanged(&self) -> Option<Finding> {
+        let by_case = self.rows.iter().into_group_map_by(|row| row.after.label());
+        let is_unchanged = |rows: &&Vec<&ChangeRow<'_>>| {
+            let has_same_state = rows.iter().all(|row| row.before.state() == row.after.state());
+            has_same_state && rows.iter().all(|row| row.direction().weight() == Weight::Unchanged)
+        };
+        let count = by_case.values().filter(is_unchanged).count();
+        let what = listed(self.rows.iter().map(|row| name_of(&row.metric)).unique(), 5);
+        let text = match count {
+            0 => return None,
+            _ if count == self.pairs().count() => {
+                format!("{}, no change shows in {}, in {what}.", self.span(), counted(count, "case"))
+            }
+            _ => format!("No change shows in {}.", counted(count, "other case")),
+        };
+        Some(Weight::Unchanged.of(text))
+    }
+
+    fn nothing_in_common(&self) -> Finding {
+        let of_file = |name: &&str| {
+            let labels = self.cases.iter().flatten().filter(|version| version.file_name == *name).map(Version::label);
+            Some(listed(labels, 3))
+                .filter(|labels| !labels.is_empty())
+                .map(|labels| format!(" {} has {labels}.", brief(name)))
+        };
+        let contents = self.files.iter().take(3).filter_map(of_file).join("");
+        Weight::Undecided.of(format!("These files have no case in common, so nothing is compared.{contents}"))
+    }
+
+    /// `steps` are the changes that the files show as a history. They come first among their like.
+    pub fn findings(&self, steps: Vec<Finding>) -> Vec<Finding> {
+        if self.files.len() < 2 {
+            return Vec::new();
+        }
+        if !self.has_common_cases() {
+            return vec![self.nothing_in_common()];
+        }
+        // A step that a later one has undone is still a change.
+        let unchanged = self.unchanged().filter(|_| steps.is_empty());
+        steps.into_iter().chain(self.tally()).chain(self.states()).chain(self.of_cases()).chain(unchanged).collect()
+    }
+
+    /// The cases that the newest file lacks, though it has others to compare.
+    pub fn dropped(&self) -> Option<String> {
+        let newest = self.files.last().filter(|_| self.has_common_cases())?;
+        let last_versions = self.cases.iter().filter_map(|versions| versions.last());
+        let labels = listed(last_versions.filter(|version| version.file_name != *newest).map(Version::label), 4);
+        (!labels.is_empty()).then(|| format!("{} does not have {labels}.", brief(newest)))
     }
 
     /// Why a change may not be the contender's own doing.
@@ -230,18 +226,32 @@ impl<'a> Changes<'a> {
 
     pub fn table(&self) -> Option<Table> {
         let cells = |row: &ChangeRow<'_>| {
-            let [before, after] = [row.change.before, row.change.after].map(|figure| show(figure, row.metric.unit));
+            let since = if self.files.len() > 2 { row.before.file_name } else { "" };
+            let [before, after] = row.figures();
             let size = row.change.size().map_or("–".into(), signed_percent);
             let interval = row.interval().unwrap_or("–".into());
-            vec![row.after.label(), row.metric.heading.clone(), row.finding().to_owned(), before, after, size, interval]
+            let finding = row.direction().name().to_owned();
+            vec![
+                row.after.label(),
+                row.metric.heading.clone(),
+                since.to_owned(),
+                finding,
+                before,
+                after,
+                size,
+                interval,
+            ]
         };
-        let headings = ["case", "metric", "finding", "before", "after", "change", "95%"];
-        (!self.rows.is_empty()).then(|| Table {
+        let headings = ["case", "metric", "since", "finding", "before", "after", "change", "95%"];
+        let places = |direction| self.rows.iter().positions(|row| row.direction() == direction).collect();
+        let table = Table {
             caption: "The intervals hold the noise within each run, and not the machine's drift between them. \
                       A gate cancels that too."
                 .to_owned(),
-            failing: self.rows.iter().positions(ChangeRow::is_worse).collect(),
-            ..Table::new("Before and after", &headings, 3, self.rows.iter().map(cells).collect())
-        })
+            failing: places(Direction::Worse),
+            undecided: places(Direction::MaybeWorse),
+            ..Table::new("Before and after", &headings, 4, self.rows.iter().map(cells).collect())
+        };
+        (!self.rows.is_empty()).then(|| table.without_empty_columns())
     }
 }

@@ -4,6 +4,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::figure::show;
+use super::finding::Weight;
 use super::names::brief;
 use super::table::Table;
 use crate::harness::{Better, Check, GateOutcome, Metric, Metrics, Unit, Verdict};
@@ -29,7 +30,17 @@ pub enum Standing {
 
 impl Standing {
     pub fn is_bad(self) -> bool {
-        matches!(self, Self::Failed | Self::ProbablyWorse)
+        self.weight().is_bad()
+    }
+
+    pub fn weight(self) -> Weight {
+        match self {
+            Self::Failed | Self::ProbablyWorse => Weight::Worse,
+            Self::Undecided => Weight::Undecided,
+            Self::Better => Weight::Good,
+            Self::New => Weight::Measured,
+            Self::Passed => Weight::Unchanged,
+        }
     }
 }
 
@@ -84,6 +95,19 @@ impl<'a> Checks<'a> {
         Some(check.min_effect.unwrap_or(of_gate))
     }
 
+    /// The change at which it would fail. A fall is judged by the inverse ratio, as the same time for more work.
+    pub fn limit(self, check: &Check) -> Option<f64> {
+        if check.pairs.is_none() {
+            return Some(self.direction(check) * self.outcome.tolerance);
+        }
+        Some((1.0 + self.min_effect(check)?).powf(self.direction(check)) - 1.0)
+    }
+
+    /// Whether it judges the first of the metrics that were measured in pairs.
+    pub fn is_of_main_metric(self, check: &Check) -> bool {
+        self.outcome.checks.iter().find(|check| check.pairs.is_some()).is_some_and(|main| main.metric == check.metric)
+    }
+
     /// Among hundreds of checks, some intervals miss 0 by chance. So the gain must also be as large as a loss that fails.
     fn is_better(self, check: &Check) -> bool {
         let (Some(harm), Some(base), Some(head)) = (self.harm(check), check.base, check.head) else { return false };
@@ -127,6 +151,11 @@ impl<'a> Checks<'a> {
         all.map(|(standing, _, check)| (standing, check)).collect()
     }
 
+    /// A calibration decides nothing, and so leaves nothing open.
+    fn is_left_open(self, check: &Check) -> bool {
+        self.outcome.min_effect.is_some() && self.standing(check) == Standing::Undecided
+    }
+
     fn verdict_cell(self, check: &Check) -> Option<String> {
         let is_judged = self.outcome.min_effect.is_some() || check.pairs.is_none();
         is_judged.then(|| match self.standing(check) {
@@ -161,6 +190,7 @@ impl<'a> Checks<'a> {
         Table {
             caption: CAPTION.to_owned(),
             failing: checks.iter().positions(|check| self.standing(check).is_bad()).collect(),
+            undecided: checks.iter().positions(|check| self.is_left_open(check)).collect(),
             ..Table::new(TITLE, &headings, 3, checks.iter().map(row).collect())
         }
     }
@@ -245,4 +275,17 @@ fn a_terminal_shows_the_bad_of_a_large_suite_first_and_counts_the_rest() {
     let (table, left_out) = Checks { outcome: &outcome, metrics: &Metrics::default() }.for_terminal();
     assert_eq!((table.rows.len(), table.rows[0][0].as_str()), (11, "b499"));
     assert!(left_out.unwrap().starts_with("Checks not shown: 90 undecided, 399 passed."));
+}
+
+#[test]
+fn a_figure_that_is_better_higher_fails_below_no_change() {
+    let outcome = serde_json::json!({
+        "base": "v1", "head": "v2", "min_effect": 0.25, "tolerance": 0.01, "allow_undecided": false, "verdict": "pass",
+        "seconds": 9.0, "checks": [],
+    });
+    let declared = [("rate", Better::Higher), ("time", Better::Lower)];
+    let metrics = Metrics::new("run", declared.map(|(key, way)| Metric::new(key, key, Unit::Count).better(way)).into());
+    let checks = Checks { outcome: &serde_json::from_value(outcome).unwrap(), metrics: &metrics };
+    let limit = |key: &str| checks.limit(&Check { metric: key.into(), pairs: Some(8), ..Check::default() });
+    assert_eq!(["rate", "time"].map(|key| signed_percent(limit(key).unwrap())), ["-20.0%", "+25.0%"]);
 }

@@ -8,7 +8,7 @@ use super::figure::{show, shown};
 use super::part::Part;
 use super::table::Table;
 use super::{ratios, routes};
-use crate::harness::{Measurement, Metric, Metrics, Status, TableKind, Unit};
+use crate::harness::{Measurement, Metric, Metrics, Status, TableKind, Unit, Wording};
 use crate::settings::show_setting;
 use crate::support::latency::Checked;
 use crate::support::units::{rounded_size, three_digits};
@@ -20,32 +20,55 @@ fn column<'a>(heading: &'a str, cell: impl Fn(&Measurement) -> Option<String> + 
     (heading, Box::new(cell))
 }
 
-/// A table of the results that have a figure in it, without the columns that none of them fills.
-fn table(title: &str, results: &[&Measurement], figures: &[Column<'_>]) -> Table {
-    // The column of the budget says what the setting `memory` would.
-    let has_budget = figures.iter().any(|(heading, _)| *heading == "budget");
-    let names = [
-        column("command", |result| result.case.name.clone()),
-        column("algo", |result| result.case.name.is_none().then(|| result.case.algo.clone())),
-        column("engine", |result| result.case.name.is_none().then(|| result.case.engine.clone())),
-        column("settings", |result| {
-            let shown = result.case.params.iter().filter(|(key, _)| !(has_budget && *key == "memory"));
-            Some(shown.map(show_setting).join(" ")).filter(|settings| !settings.is_empty())
-        }),
-        column("threads", |result| result.case.threads.map(|threads| threads.to_string())),
-    ];
+/// The columns that name a case, under the job's own headings. A command's name stands where an algorithm's would.
+fn name_columns<'a>(results: &[&Measurement], wording: Wording) -> Vec<Column<'a>> {
+    let has_commands = results.iter().any(|result| result.case.name.is_some() || result.case.is_command());
+    let has_ours = results.iter().any(|result| result.case.name.is_none() && !result.case.is_command());
+    let mut columns = Vec::new();
+    let heading = match (has_commands, has_ours) {
+        (true, true) => Some("contender"),
+        (true, false) => Some("command"),
+        (false, _) => wording.algo,
+    };
+    if let Some(heading) = heading {
+        columns.push(column(heading, |result| Some(result.case.name.as_ref().unwrap_or(&result.case.algo).clone())));
+    }
+    if let Some(heading) = wording.engine.filter(|_| has_ours) {
+        columns.push(column(heading, |result| result.case.name.is_none().then(|| result.case.engine.clone())));
+    }
+    columns
+}
+
+/// A table of the results that have a figure in it, without the columns that none of them fills. With `has_budget`, a
+/// column of its own says what the setting `memory` would.
+fn table(title: &str, results: &[&Measurement], wording: Wording, has_budget: bool, figures: &[Column<'_>]) -> Table {
+    let mut names = name_columns(results, wording);
+    names.push(column("settings", move |result| {
+        let is_budget = |key: &str| has_budget && key == "memory" && result.case.budget_bytes.is_some();
+        let shown = result.case.params.iter().filter(|(key, _)| !is_budget(key));
+        Some(shown.map(show_setting).join(" ")).filter(|settings| !settings.is_empty())
+    }));
+    let text_columns = names.len();
+    names.push(column("threads", |result| result.case.threads.map(|threads| threads.to_string())));
+    names.push(column("budget", move |result| result.case.budget_bytes.filter(|_| has_budget).map(rounded_size)));
     let results = results.iter().filter(|result| figures.iter().any(|(_, cell)| cell(result).is_some())).collect_vec();
     let is_used = |(_, cell): &&Column<'_>| results.iter().any(|result| cell(result).is_some());
     let columns = names.iter().chain(figures).filter(is_used).collect_vec();
     let row = |result: &&&Measurement| columns.iter().map(|(_, cell)| cell(result).unwrap_or("–".into())).collect();
     let headings = columns.iter().map(|(heading, _)| *heading).collect_vec();
     let has_failed = |result: &&&Measurement| {
-        matches!(result.status, Status::Wrong | Status::Crashed) || !result.over_budget.is_empty()
+        let has_no_answer = matches!(result.status, Status::Wrong | Status::Crashed);
+        has_no_answer || !result.over_budget.is_empty() || result.fault().is_some()
     };
     Table {
         key_columns: names.iter().filter(is_used).count(),
         failing: results.iter().positions(has_failed).collect(),
-        ..Table::new(title, &headings, names[..4].iter().filter(is_used).count(), results.iter().map(row).collect())
+        ..Table::new(
+            title,
+            &headings,
+            names[..text_columns].iter().filter(is_used).count(),
+            results.iter().map(row).collect(),
+        )
     }
 }
 
@@ -82,7 +105,6 @@ fn of_metrics(title: &str, results: &[&Measurement], metrics: &Metrics, kind: Ta
     let mut declared = metrics.declared.iter().filter(|metric| metric.tables.contains(&kind)).collect_vec();
     let mut columns = Vec::new();
     if kind != TableKind::Overview {
-        columns.push(column("budget", |result| result.case.budget_bytes.map(rounded_size)));
         // The sizes that were used stand next to the size that was allowed.
         declared.sort_by_key(|metric| metric.unit != Unit::Bytes);
     }
@@ -100,10 +122,11 @@ fn of_metrics(title: &str, results: &[&Measurement], metrics: &Metrics, kind: Ta
         let runs = |result: &Measurement| Some(result.samples.len()).filter(|&runs| runs > 0 && result.load.is_none());
         columns.push(column("runs", move |result| runs(result).map(|runs| runs.to_string())));
     }
-    table(title, results, &columns)
+    table(title, results, metrics.wording, kind != TableKind::Overview, &columns)
 }
 
-fn percentiles(title: &str, results: &[&Measurement], of: fn(&Measurement) -> Option<&Checked>) -> Table {
+fn percentiles(title: &str, part: &Part<'_>, of: fn(&Measurement) -> Option<&Checked>) -> Table {
+    let results = &part.results[..];
     let all = [("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("p99.9", 99.9), ("p99.99", 99.99), ("max", 100.0)];
     // Decoding is slow, so each histogram is read once for all the columns.
     let figures = |result: &&Measurement| {
@@ -114,7 +137,7 @@ fn percentiles(title: &str, results: &[&Measurement], of: fn(&Measurement) -> Op
     let at = |place: usize| {
         column(all[place].0, move |result| figures.get(&std::ptr::from_ref(result))?[place].map(three_digits))
     };
-    table(title, results, &(0..all.len()).map(at).collect_vec())
+    table(title, results, part.metrics.wording, false, &(0..all.len()).map(at).collect_vec())
 }
 
 /// The tables that have rows.
@@ -129,9 +152,9 @@ pub fn tables(part: &Part<'_>) -> Vec<Table> {
         tables.push(of_metrics("Errors, as means over seeds", &measured, metrics, TableKind::Errors));
     }
     let processing = format!("Processing latency from when each {} was due, in ms", metrics.item);
-    tables.push(percentiles(&processing, results, |result| result.load.as_ref().map(|_| &result.latency_histogram)));
+    tables.push(percentiles(&processing, part, |result| result.load.as_ref().map(|_| &result.latency_histogram)));
     let alerts = "Alert latency from when each row was due, such as a tick's end, in ms";
-    tables.push(percentiles(alerts, results, |result| Some(&result.load.as_ref()?.alert_latency_histogram)));
+    tables.push(percentiles(alerts, part, |result| Some(&result.load.as_ref()?.alert_latency_histogram)));
     tables.push(routes::table(results));
     tables.push(ratios::table(results, metrics));
     tables.retain(|table| !table.rows.is_empty());
@@ -147,7 +170,7 @@ pub fn phases(results: &[&Measurement], metrics: &Metrics) -> Table {
     for result in results {
         for (index, worker) in result.workers.iter().enumerate() {
             let seconds: f64 = phases.iter().filter_map(|name| worker.get(*name)).sum();
-            let mut row = vec![if index == 0 { result.case.label() } else { String::new() }, index.to_string()];
+            let mut row = vec![result.case.label(), index.to_string()];
             row.extend(
                 phases.iter().map(|name| format!("{:.0}%", 100.0 * worker.get(*name).unwrap_or(&0.0) / seconds)),
             );

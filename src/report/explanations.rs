@@ -55,7 +55,7 @@ fn table(explanation: &Explanation, profile: &ProfileSummary, results: &Results)
     if profile.unit == CostUnit::Instructions {
         caption += " Where a time is explained, a system call counts as 1,000 instructions.";
     }
-    Table { caption, key_columns: 1, ..Table::new(&title, &headings, 3, rows) }.without_empty_columns()
+    Table { caption, key_columns: 2, ..Table::new(&title, &headings, 3, rows) }.without_empty_columns()
 }
 
 /// A table for each contender that has functions to show.

@@ -2,10 +2,11 @@
 
 use itertools::Itertools;
 
-use super::names::{brief, capitalised, listed, shortened};
+use super::names::brief;
 use super::part::Part;
+use super::title;
 use crate::harness::history::sort_by_ancestry;
-use crate::harness::{Experiment, Results, Revision};
+use crate::harness::{Results, Revision};
 use crate::settings::{show_setting, show_value};
 use crate::support::units::rounded_size;
 
@@ -21,37 +22,6 @@ pub struct Report {
 pub struct FileFacts {
     pub name: String,
     pub facts: Vec<(&'static str, String)>,
-}
-
-/// A workload's description tells of its defaults, which flags may have changed, so the title comes from the cases.
-fn title_of(file: &Results) -> String {
-    if let Some(gate) = &file.gate {
-        return format!("Gate: {} against {}", brief(&gate.head), brief(&gate.base));
-    }
-    let parts = Part::all_of(file);
-    let answering = || file.results.iter().map(|result| &result.case).filter(|case| !case.is_limit());
-    let names = answering().map(|case| case.template.as_ref().or(case.name.as_ref()).unwrap_or(&case.algo)).unique();
-    let names = names.map(|name| shortened(name, 40)).collect_vec();
-    let swept = parts.iter().flat_map(|part| &part.sweep.settings).map(|setting| &setting.key).unique().collect_vec();
-    let mut title = match file.experiment {
-        Experiment::Compare => "Comparison".to_owned(),
-        Experiment::Bench => "Timing".to_owned(),
-        other => capitalised(&other.to_string()),
-    };
-    if !names.is_empty() {
-        title += &format!(" of {}", listed(&names, 4));
-    }
-    let engines = answering().map(|case| &case.engine).unique().collect_vec();
-    if names.len() == 1 && engines.len() > 1 {
-        title += &format!(" with {}", listed(engines, 4));
-    }
-    if let Some(input) = file.workload.get("input") {
-        title += &format!(" on {}", brief(&show_value(input)));
-    }
-    if !swept.is_empty() && file.capacity.is_empty() {
-        title += &format!(", by {}", listed(swept, 4));
-    }
-    title
 }
 
 fn source((name, file): &(String, Results)) -> FileFacts {
@@ -96,7 +66,7 @@ impl Report {
 
     pub(super) fn title(&self) -> String {
         match &self.files[..] {
-            [(_, file)] => title_of(file),
+            [(_, file)] => title::of(file),
             [(before, _), (after, _)] => format!("{} and {}", brief(before), brief(after)),
             files => format!("{} result files", files.len()),
         }

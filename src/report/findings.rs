@@ -3,21 +3,21 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::explanations;
 use super::figure::show;
+use super::finding::{self, Finding, Weight};
 use super::names::{brief, listed};
 use super::part::Part;
 use super::ranking::{self, in_memory};
 use super::sweep::LOAD;
-use super::{gate, ratios};
+use super::{explanations, gate, notes, ratios};
 use crate::harness::standard::{LATENCY_P99, THROUGHPUT};
-use crate::harness::{Capacity, Measurement, Ramp, Results, Status};
+use crate::harness::{Capacity, Measurement, Ramp, Results};
 use crate::support::units::{rounded_count, three_digits};
 
 const INTERRUPTED: &str = "The run was interrupted, and these are the trials that had finished.";
 
 /// `item` is what the job's throughput counts.
-pub fn capacity(found: &Capacity, item: &str) -> String {
+pub fn capacity(found: &Capacity, item: &str) -> Finding {
     let speeds = [found.holds_speed, found.fails_speed];
     let is_in_multiples = speeds.iter().any(Option::is_some);
     let number = |figure| if is_in_multiples { format!("{}×", three_digits(figure)) } else { rounded_count(figure) };
@@ -38,15 +38,21 @@ pub fn capacity(found: &Capacity, item: &str) -> String {
     let generator =
         if found.generator_is_limit { " The generator is the limit, so that is a lower bound." } else { "" };
     let cut_short = if found.is_settled { "" } else { " The search was cut short: give it more --max-time." };
-    format!("{finding}{generator}{cut_short}")
+    let weight = match found.holds_per_second {
+        None => Weight::Worse,
+        Some(_) if found.is_settled => Weight::Good,
+        Some(_) => Weight::Undecided,
+    };
+    weight.of(format!("{finding}{generator}{cut_short}"))
 }
 
 /// Where a ramp broke, if the result has one.
-fn ramp(result: &Measurement, item: &str) -> Option<String> {
+fn ramp(result: &Measurement, item: &str) -> Option<Finding> {
     let Ramp { top_per_second, gave_way } = result.load.as_ref()?.ramp.as_ref()?;
     let label = brief(&result.case.label());
     let rate = |per_second: f64| format!("{} {item}s/s", rounded_count(per_second));
-    Some(match (gave_way, result.fault()) {
+    let weight = if gave_way.is_some() || result.fault().is_some() { Weight::Worse } else { Weight::Good };
+    let text = match (gave_way, result.fault()) {
         (Some(found), _) => {
             let seconds = three_digits(found.seconds);
             format!("{label} gave way at {}, {seconds} s into the trial: {}.", rate(found.per_second), found.cause)
@@ -55,21 +61,30 @@ fn ramp(result: &Measurement, item: &str) -> Option<String> {
             format!("{label} does not hold its ramp to {}, though at no one rate: {fault}.", rate(*top_per_second))
         }
         (None, None) => format!("{label} holds its ramp to the top, {}.", rate(*top_per_second)),
+    };
+    Some(weight.of(text))
+}
+
+fn advice(file: &Results) -> impl Iterator<Item = Finding> {
+    file.advice.iter().map(|sentence| {
+        let falls_short = file.metrics.wording.shortfalls.iter().any(|phrase| sentence.contains(phrase));
+        let weight = if falls_short { Weight::Worse } else { Weight::Measured };
+        weight.of(sentence)
     })
 }
 
 /// What a search, a ramp, a comparison or the ratios to a baseline concluded.
-fn concluded(file: &Results) -> Vec<String> {
+fn concluded(file: &Results) -> Vec<Finding> {
     let searches = file.capacity.iter().map(|found| capacity(found, &file.metrics.item));
-    let ratios = file.results.iter().filter_map(|result| ratios::sentence(result, &file.metrics));
+    let ratios = file.results.iter().filter_map(|result| ratios::main_finding(result, &file.metrics));
     let stands_alone = file.capacity.is_empty() && file.gate.is_none();
     let ramps = file.results.iter().filter(|_| stands_alone).filter_map(|result| ramp(result, &file.metrics.item));
-    searches.chain(ramps).chain(file.advice.iter().cloned()).chain(ratios).collect()
+    searches.chain(ramps).chain(advice(file)).chain(ratios).collect()
 }
 
 /// What a terminal ends with. The eye finds the last line there, so that is where a gate's verdict goes.
 pub fn conclusions(file: &Results) -> Vec<String> {
-    let mut sentences = concluded(file);
+    let mut sentences = finding::texts(concluded(file));
     if let Some(outcome) = &file.gate {
         sentences.extend(explanations::sentences(file));
         sentences.extend(gate::closing(outcome, &file.metrics));
@@ -80,20 +95,27 @@ pub fn conclusions(file: &Results) -> Vec<String> {
     sentences
 }
 
-/// The damaged answers come first.
-fn damage(part: &Part<'_>) -> Vec<String> {
-    let sentence = |result: &&Measurement| {
+/// What faults did. A contender that only took time to recover has come through.
+fn damage(part: &Part<'_>) -> Vec<Finding> {
+    let finding = |result: &&Measurement| {
         let phrases = Some(part.damage(result)).filter(|phrases| !phrases.is_empty())?;
-        Some(format!("{} {}.", brief(&result.case.label()), listed(phrases, usize::MAX)))
+        let weight = if part.is_damaged(result) { Weight::Worse } else { Weight::Good };
+        Some(weight.of(format!("{} {}.", brief(&result.case.label()), listed(phrases, usize::MAX))))
     };
-    part.results.iter().sorted_by_key(|result| !part.is_damaged(result)).filter_map(sentence).collect()
+    part.results.iter().filter_map(finding).collect()
 }
 
-/// For each contender the highest rate that held and the lowest that did not. The one that held the most comes first.
-fn under_load(part: &Part<'_>) -> Vec<String> {
+/// Why a result under a load fell short, if it did: it was not sustained, or requests failed.
+fn shortfall(file: &Results, result: &Measurement) -> Option<String> {
+    let mut broken_limits = file.broken_limits(result).into_iter().filter(|limit| !result.over_budget.contains(limit));
+    result.fault().map(str::to_owned).or_else(|| broken_limits.next())
+}
+
+/// For each contender the lowest rate that did not hold and the highest that did. The one that held the most comes first.
+fn under_load(part: &Part<'_>) -> Vec<Finding> {
     let mut by_contender = IndexMap::<String, Vec<(f64, &Measurement)>>::new();
     for &result in part.results.iter().filter(|result| !result.case.is_limit()) {
-        let Some(load) = &result.load else { continue };
+        let Some(load) = result.load.as_ref().filter(|load| load.ramp.is_none()) else { continue };
         by_contender
             .entry(brief(&result.case.label_without(&[LOAD])))
             .or_default()
@@ -101,28 +123,22 @@ fn under_load(part: &Part<'_>) -> Vec<String> {
     }
     let finding = |(label, mut steps): (String, Vec<(f64, &Measurement)>)| {
         steps.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let held = steps.iter().rfind(|(_, result)| result.holds());
+        let failed = steps.iter().find_map(|(rate, result)| Some((rate, shortfall(part.file, result)?)));
+        let held = steps.iter().rfind(|(_, result)| shortfall(part.file, result).is_none());
         let mut sentences = Vec::new();
+        if let Some((rate, cause)) = &failed {
+            sentences.push(format!("{label} does not hold {}: {cause}.", part.rate(**rate)));
+        }
         if let Some((rate, result)) = held {
+            let subject = if failed.is_some() { "It" } else { &label };
             let p99 = result.figure(LATENCY_P99).map(|p99| format!(", with a p99 latency of {} ms", three_digits(p99)));
-            sentences.push(format!(
-                "{label} holds {}{}{}.",
-                part.rate(*rate),
-                in_memory(result),
-                p99.unwrap_or_default()
-            ));
+            let rate = part.rate(*rate);
+            sentences.push(format!("{subject} holds {rate}{}{}.", in_memory(result), p99.unwrap_or_default()));
         }
-        if let Some((rate, result)) = steps.iter().find(|(_, result)| !result.holds()) {
-            let subject = if held.is_some() { "It" } else { &label };
-            sentences.push(format!(
-                "{subject} does not hold {}: {}.",
-                part.rate(*rate),
-                result.fault().unwrap_or_default()
-            ));
-        }
-        (held.map_or(0.0, |(rate, _)| *rate), sentences.join(" "))
+        let weight = if failed.is_some() { Weight::Worse } else { Weight::Good };
+        (held.map_or(0.0, |(rate, _)| *rate), weight.of(sentences.join(" ")))
     };
-    by_contender.into_iter().map(finding).sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, sentence)| sentence).collect()
+    by_contender.into_iter().map(finding).sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, finding)| finding).collect()
 }
 
 fn main_figures(part: &Part<'_>) -> Vec<String> {
@@ -139,39 +155,42 @@ fn main_figures(part: &Part<'_>) -> Vec<String> {
     part.results.iter().filter_map(sentence).collect()
 }
 
-fn measured(part: &Part<'_>) -> Vec<String> {
-    let sentences = [damage(part), under_load(part), ranking::sentences(part)].concat();
-    if sentences.is_empty() { main_figures(part) } else { sentences }
+/// What went wrong in a run as a whole.
+fn mishaps(file: &Results) -> Vec<Finding> {
+    let errors = file.errors.iter().map(|error| Weight::Wrong.of(format!("Error: {error}.")));
+    errors.chain(file.interrupted.then(|| Weight::Undecided.of(INTERRUPTED))).collect()
 }
 
-fn failures(file: &Results) -> Vec<String> {
-    let all = &file.results;
-    let failed = all.iter().filter(|result| matches!(result.status, Status::Wrong | Status::Crashed)).count();
-    let over_budget = all.iter().filter(|result| !result.over_budget.is_empty()).count();
-    let mut sentences = file.errors.iter().map(|error| format!("Error: {error}.")).collect_vec();
-    if failed > 0 {
-        sentences.push(format!("{failed} of {} contenders crashed or gave a wrong answer.", all.len()));
-    }
-    if over_budget > 0 {
-        sentences.push(format!("{over_budget} broke the workload's budget."));
-    }
-    if file.interrupted {
-        sentences.push(INTERRUPTED.to_owned());
-    }
-    sentences
-}
-
-/// What a report opens with. `parts` are those of `file`.
-pub fn opening(file: &Results, parts: &[&Part<'_>]) -> Vec<String> {
+/// What a report says of a file, in no order yet. `parts` are those of `file`.
+pub fn of_file(file: &Results, parts: &[&Part<'_>]) -> Vec<Finding> {
+    let sentence = |weight: Weight| move |note: String| weight.of(note + ".");
     if let Some(outcome) = &file.gate {
-        return [gate::opening(outcome, &file.metrics), explanations::sentences(file), failures(file)].concat();
+        let explanations = explanations::sentences(file).into_iter().map(|text| Weight::Measured.of(text));
+        let others = gate::reasons(outcome, &file.metrics).into_iter().chain(explanations).chain(mishaps(file));
+        return gate::with_verdict(outcome, &file.metrics, others.collect());
+    }
+    let mut findings = mishaps(file);
+    findings.extend(notes::failures(parts).into_iter().map(sentence(Weight::Wrong)));
+    // The steps of a search go past the limits on purpose.
+    let are_steps = !file.capacity.is_empty();
+    if !are_steps {
+        findings.extend(notes::over_budget(parts).into_iter().map(sentence(Weight::Worse)));
     }
     let mut answer = concluded(file);
-    if answer.is_empty() {
-        answer.extend(parts.iter().flat_map(|part| measured(part)));
+    let is_concluded = !answer.is_empty();
+    for part in parts.iter().filter(|_| !are_steps) {
+        let mut of_part = [damage(part), under_load(part)].concat();
+        if !is_concluded {
+            let mut sentences = ranking::sentences(part);
+            if sentences.is_empty() && of_part.is_empty() {
+                sentences = main_figures(part);
+            }
+            of_part.extend(sentences.into_iter().map(|text| Weight::Measured.of(text)));
+        }
+        answer.extend(of_part);
     }
-    if answer.is_empty() {
-        answer.push("No contender was measured: the caveats say why.".to_owned());
+    if answer.is_empty() && findings.is_empty() {
+        answer.push(Weight::Undecided.of("No contender was measured: the caveats say why."));
     }
-    [failures(file), answer].concat()
+    [findings, answer].concat()
 }

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use itertools::{Itertools, MinMaxResult};
 
 use super::checks::{Checks, Standing, metric_name};
+use super::finding::{self, Finding, Weight};
 use super::names::{brief, listed};
 use crate::harness::{Check, GateOutcome, Metrics, SIDES, Verdict};
 use crate::support::units::{counted, percent};
@@ -99,8 +100,9 @@ fn reasons_of_alike(standing: Standing, alike: &[&Check]) -> Vec<String> {
 }
 
 /// Why checks did not pass, with the bad first, and which are new. It stays short for any number of checks.
-fn reasons(checks: Checks<'_>) -> Vec<String> {
-    let mut sentences = Vec::new();
+pub fn reasons(outcome: &GateOutcome, metrics: &Metrics) -> Vec<Finding> {
+    let checks = Checks { outcome, metrics };
+    let mut findings = Vec::new();
     for of_standing in checks.ranked().chunk_by(|a, b| a.0 == b.0) {
         let standing = of_standing[0].0;
         let mut by_reason = IndexMap::<Option<&String>, Vec<&Check>>::new();
@@ -109,39 +111,82 @@ fn reasons(checks: Checks<'_>) -> Vec<String> {
             let reason = check.note.as_ref().filter(|_| check.pairs.is_none());
             by_reason.entry(reason).or_default().push(check);
         }
-        sentences.extend(by_reason.values().take(MAX_REASONS).flat_map(|alike| reasons_of_alike(standing, alike)));
+        for alike in by_reason.values().take(MAX_REASONS) {
+            let weight = if alike[0].wrong_sides.is_empty() { standing.weight() } else { Weight::Wrong };
+            findings.extend(reasons_of_alike(standing, alike).into_iter().map(|text| weight.of(text)));
+        }
         let unexplained: usize = by_reason.values().skip(MAX_REASONS).map(Vec::len).sum();
         if unexplained > 0 {
-            sentences.push(format!("--json has the reasons for {}.", counted(unexplained, "more such check")));
+            let text = format!("--json has the reasons for {}.", counted(unexplained, "more such check"));
+            findings.push(standing.weight().of(text));
         }
     }
-    sentences
+    findings
 }
 
-/// The change that decided the verdict. Of several with that verdict, it is the largest for the worse.
-fn size(outcome: &GateOutcome, metrics: &Metrics) -> Option<String> {
-    let checks = Checks { outcome, metrics };
-    let deciding = outcome.checks.iter().filter(|check| check.verdict == outcome.verdict);
-    let deciding = deciding.filter(|check| outcome.verdict == Verdict::Fail || check.pairs.is_some());
-    let (check, _) =
-        deciding.filter_map(|check| Some((check, checks.harm(check)?))).max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let name = metric_name(check, metrics);
-    Some(format!(" The change in {name} of {} is {}.", brief(&check.contender), check.change_with_interval()?))
+/// The checks whose changes a reader needs with the verdict: all that are bad, or else all that are better, or else
+/// the undecided. A pass with none of those is told by its main metric, and not by the noise in another.
+fn deciding(checks: Checks<'_>) -> Vec<&Check> {
+    let ranked = checks.ranked().into_iter().filter(|(_, check)| check.shown_change().is_some()).collect_vec();
+    let with = |is_wanted: &dyn Fn(Standing) -> bool| {
+        ranked.iter().filter(|(standing, _)| is_wanted(*standing)).map(|(_, check)| *check).collect_vec()
+    };
+    let main_first = |is_wanted: &dyn Fn(Standing) -> bool| {
+        with(is_wanted).into_iter().sorted_by_key(|check| !checks.is_of_main_metric(check)).collect_vec()
+    };
+    match checks.outcome.verdict {
+        Verdict::Fail => with(&|standing| standing == Standing::Failed),
+        Verdict::Undecided => {
+            let open = with(&|standing| matches!(standing, Standing::ProbablyWorse | Standing::Undecided));
+            open.into_iter().take(1).collect()
+        }
+        Verdict::Pass => match main_first(&|standing| standing == Standing::Better) {
+            better if !better.is_empty() => better,
+            _ => main_first(&|_| true).into_iter().find(|check| check.pairs.is_some()).into_iter().collect(),
+        },
+    }
 }
 
-/// The verdict with the size of the change, the reasons, and then how it was reached.
-pub fn opening(outcome: &GateOutcome, metrics: &Metrics) -> Vec<String> {
-    let size = if outcome.min_effect.is_some() { size(outcome, metrics).unwrap_or_default() } else { String::new() };
-    let mut sentences = vec![verdict(outcome, metrics) + &size];
-    sentences.extend(reasons(Checks { outcome, metrics }));
-    sentences.extend(method(outcome));
-    sentences.extend(rules(outcome));
-    sentences
+/// The sizes of the changes that decided the verdict.
+fn sizes(checks: Checks<'_>) -> String {
+    let deciding = if checks.outcome.min_effect.is_some() { deciding(checks) } else { Vec::new() };
+    let clause = |check: &&Check| {
+        let name = metric_name(check, checks.metrics);
+        format!("in {name} of {} is {}", brief(&check.contender), check.change_with_interval().unwrap_or_default())
+    };
+    let (named, others) = deciding.split_at(deciding.len().min(MAX_APART));
+    let mut text = String::new();
+    if !named.is_empty() {
+        text += &format!(" The change {}.", named.iter().map(clause).join("; "));
+    }
+    if !others.is_empty() {
+        text += &format!(" The table has {}.", counted(others.len(), "more such check"));
+    }
+    text
+}
+
+/// Puts the verdict before a gate's other findings. It weighs as much as any of them, so that it stays there.
+pub fn with_verdict(outcome: &GateOutcome, metrics: &Metrics, others: Vec<Finding>) -> Vec<Finding> {
+    let own_weight = match outcome.verdict {
+        _ if outcome.error.is_some() => Weight::Wrong,
+        Verdict::Fail => Weight::Worse,
+        _ if outcome.min_effect.is_none() && outcome.detectable_change.is_some() => Weight::Measured,
+        Verdict::Undecided => Weight::Undecided,
+        Verdict::Pass => Weight::Good,
+    };
+    let weight = others.iter().map(|finding| finding.weight).fold(own_weight, Weight::min);
+    let text = verdict(outcome, metrics) + &sizes(Checks { outcome, metrics });
+    [weight.of(text)].into_iter().chain(others).collect()
+}
+
+/// How the verdict was reached.
+pub fn notes(outcome: &GateOutcome) -> Vec<String> {
+    method(outcome).into_iter().chain(rules(outcome)).collect()
 }
 
 /// The reasons, the method, and last the verdict.
 pub fn closing(outcome: &GateOutcome, metrics: &Metrics) -> Vec<String> {
-    let mut sentences = reasons(Checks { outcome, metrics });
+    let mut sentences = finding::texts(reasons(outcome, metrics));
     sentences.extend(method(outcome));
     sentences.push(verdict(outcome, metrics));
     sentences

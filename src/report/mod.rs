@@ -1,5 +1,6 @@
 //! Turns result records into findings, tables and charts, by looping over their metrics. It knows no job.
 
+mod change_row;
 mod changes;
 mod charts;
 mod checks;
@@ -10,6 +11,7 @@ mod explanations;
 pub mod export;
 mod figure;
 mod files;
+mod finding;
 mod findings;
 mod gate;
 pub mod history;
@@ -22,6 +24,8 @@ mod routes;
 mod sweep;
 mod table;
 pub mod terminal;
+mod title;
+mod version;
 
 pub use contents::Contents;
 pub use files::Report;

@@ -51,26 +51,46 @@ fn grouped(parts: &[&Part<'_>], notes_of: impl Fn(&Measurement, &Metrics) -> Vec
     all
 }
 
-/// Why a case has no figures, or why its figures may mislead.
+/// A note on a result, as it stands after the names of all the cases that have it.
+fn said(result: &Measurement, note: &str) -> String {
+    if result.status != Status::Ok {
+        let label = result.case.label();
+        // A command's failure starts with its name already.
+        let text = format!("{}: {note}", result.status).replacen(&format!("crashed: {label} "), "", 1);
+        return text.replace(&label, &brief(&label));
+    }
+    // Without the algorithm's name, the same note on other algorithms is the same text.
+    match note.strip_prefix(&result.case.algo).map(|rest| (rest.strip_prefix("'s "), rest.strip_prefix(' '))) {
+        Some((Some(rest), _)) => format!("its {rest}"),
+        Some((_, Some(rest))) => format!("it {rest}"),
+        _ => note.to_owned(),
+    }
+}
+
+fn has_failed(result: &Measurement) -> bool {
+    matches!(result.status, Status::Wrong | Status::Crashed)
+}
+
+/// The cases that crashed or gave a wrong answer.
+pub fn failures(parts: &[&Part<'_>]) -> Vec<String> {
+    grouped(parts, |result, _| match &result.notes[..] {
+        _ if !has_failed(result) => Vec::new(),
+        [] => vec![result.status.to_string()],
+        notes => notes.iter().map(|note| said(result, note)).collect(),
+    })
+}
+
+pub fn over_budget(parts: &[&Part<'_>]) -> Vec<String> {
+    grouped(parts, |result, _| result.over_budget.clone())
+}
+
+/// Why a case did not run, or why its figures may mislead.
 pub fn caveats(parts: &[&Part<'_>]) -> Vec<String> {
     grouped(parts, |result, _| {
-        let label = result.case.label();
-        let algo = &result.case.algo;
-        let said = |note: &String| match result.status {
-            // Without the algorithm's name, the same note on other algorithms is the same text.
-            Status::Ok => {
-                match note.strip_prefix(algo).map(|rest| (rest.strip_prefix("'s "), rest.strip_prefix(' '))) {
-                    Some((Some(rest), _)) => format!("its {rest}"),
-                    Some((_, Some(rest))) => format!("it {rest}"),
-                    _ => note.clone(),
-                }
-            }
-            // A command's failure starts with its name already.
-            status => format!("{status}: {note}")
-                .replacen(&format!("crashed: {label} "), "", 1)
-                .replace(&label, &brief(&label)),
-        };
-        let mut notes = result.notes.iter().map(said).chain(result.over_budget.iter().cloned()).collect_vec();
+        if has_failed(result) {
+            return Vec::new();
+        }
+        let mut notes = result.notes.iter().map(|note| said(result, note)).collect_vec();
         if result.load.as_ref().is_some_and(|load| load.generator_is_limit) {
             notes.push("the harness's own generator is the limit, so this rate is a lower bound".to_owned());
         }
@@ -89,8 +109,13 @@ pub fn details(parts: &[&Part<'_>]) -> Vec<String> {
     })
 }
 
-/// What the job said while it ran. Of the notices that differ only in their numbers, the first stands for all.
-pub fn notices(file: &Results) -> Vec<String> {
+/// What the job said while it ran: the plain facts, and the rest.
+pub fn notices(file: &Results) -> (Vec<String>, Vec<String>) {
+    folded_notices(file).into_iter().partition(|notice| file.metrics.wording.is_fact(notice))
+}
+
+/// Of the notices that differ only in their numbers, the first stands for all.
+fn folded_notices(file: &Results) -> Vec<String> {
     let mut alike = IndexMap::<String, (&str, usize)>::new();
     for notice in &file.notices {
         let without_numbers = notice.replace(|c: char| c.is_ascii_digit() || ".,".contains(c), "");

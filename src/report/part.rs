@@ -58,13 +58,26 @@ impl<'a> Part<'a> {
         self.file.experiment == Experiment::Compare
     }
 
-    /// Groups results by the values of the swept settings that are `wanted`. See [`Sweep::groups`].
+    /// Groups results by the question that they answer, and by the values of the swept settings that are `wanted`. See
+    /// [`Sweep::groups`].
     pub fn groups(
         &self,
         results: &[&'a Measurement],
         wanted: impl Fn(&str) -> bool,
     ) -> Vec<(String, Vec<&'a Measurement>)> {
-        self.sweep.groups(results, |result| &result.case, wanted)
+        let mut by_question = IndexMap::<_, Vec<_>>::new();
+        for &result in results {
+            by_question.entry((self.metrics.wording.other_question)(&result.case)).or_default().push(result);
+        }
+        by_question.sort_by_key(|question, _| question.is_some());
+        let mut groups = Vec::new();
+        for (question, results) in by_question {
+            for (name, members) in self.sweep.groups(&results, |result| &result.case, &wanted) {
+                let parts = [Some(name.as_str()).filter(|name| !name.is_empty()), question];
+                groups.push((parts.iter().flatten().join(", "), members));
+            }
+        }
+        groups
     }
 
     /// Whether cases that differ in this setting do different work.

@@ -22,10 +22,10 @@ pub fn in_memory(result: &Measurement) -> String {
 type Ranked<'a> = (&'a Measurement, f64);
 
 /// What was found on one input.
-struct Finding {
+struct Choice {
     sentence: String,
     /// The contender, if the figures single one out.
-    choice: Option<String>,
+    contender: Option<String>,
 }
 
 struct SameInput<'a> {
@@ -44,11 +44,16 @@ impl SameInput<'_> {
         self.part.rate(rate) + &in_memory(result)
     }
 
-    fn exact(&self) -> Option<Finding> {
+    fn exact(&self) -> Option<Choice> {
         let exact = self.ranked.iter().filter(|(result, _)| result.case.is_exact).collect_vec();
         let (&&first, others) = exact.split_first()?;
         let label = self.label(first.0);
         let cost = self.cost(first);
+        if let Some(question) = (self.part.metrics.wording.other_question)(&first.0.case) {
+            let sentence =
+                format!("{label} answers another question, and is not ranked: it gives {question}, at {cost}.");
+            return Some(Choice { sentence, contender: None });
+        }
         let intervals: Option<Vec<_>> = exact.iter().map(|(result, _)| result.interval(THROUGHPUT)).collect();
         let (sentence, is_clear) = match intervals {
             _ if others.is_empty() => (format!("{label} gives the exact answer at {cost}."), false),
@@ -64,10 +69,10 @@ impl SameInput<'_> {
                 }
             }
         };
-        Some(Finding { sentence, choice: is_clear.then(|| self.part.sweep.name(&first.0.case)) })
+        Some(Choice { sentence, contender: is_clear.then(|| self.part.sweep.name(&first.0.case)) })
     }
 
-    fn approximate(&self) -> Option<Finding> {
+    fn approximate(&self) -> Option<Choice> {
         let approximate = self.ranked.iter().filter(|(result, _)| !result.case.is_exact);
         let scored = approximate.filter_map(|&ranked| Some((ranked, ranked.0.figure(F1)?))).collect_vec();
         let highest = scored.iter().map(|(_, f1)| *f1).reduce(f64::max)?;
@@ -80,18 +85,28 @@ impl SameInput<'_> {
             1 => format!("{label} approximates the answer with {figures}."),
             _ => format!("The best approximation is from {label}: {figures}."),
         };
-        Some(Finding { sentence, choice: (scored.len() > 1).then(|| self.part.sweep.name(&chosen.0.case)) })
+        Some(Choice { sentence, contender: (scored.len() > 1).then(|| self.part.sweep.name(&chosen.0.case)) })
     }
 }
 
 /// How often each contender was the choice, if any was.
-fn wins(what: &str, findings: &[Finding]) -> Option<String> {
-    let counts = findings.iter().filter_map(|finding| finding.choice.as_ref()).counts();
+fn wins(what: &str, findings: &[Choice]) -> Option<String> {
+    let counts = findings.iter().filter_map(|finding| finding.contender.as_ref()).counts();
     let by_count = counts.iter().sorted_by_key(|(name, count)| (usize::MAX - **count, **name));
     let choices = listed(by_count.map(|(name, count)| format!("from {name} on {count}")), 6);
     let open = findings.len() - counts.values().sum::<usize>();
     let open = if open > 0 { format!(" On {open}, the figures single out none.") } else { String::new() };
     (!counts.is_empty()).then(|| format!("Of {} inputs, {what} is {choices}.{open}", findings.len()))
+}
+
+fn one_by_one(inputs: &[(String, SameInput<'_>)]) -> Vec<String> {
+    let mut sentences = Vec::new();
+    for (name, input) in inputs {
+        let place = if name.is_empty() { String::new() } else { format!("At {}: ", brief(name)) };
+        let choices = input.exact().into_iter().chain(input.approximate());
+        sentences.extend(choices.map(|choice| place.clone() + &choice.sentence));
+    }
+    sentences
 }
 
 pub fn sentences(part: &Part<'_>) -> Vec<String> {
@@ -101,8 +116,14 @@ pub fn sentences(part: &Part<'_>) -> Vec<String> {
         let rated = results.into_iter().filter_map(|result: &Measurement| Some((result, result.figure(THROUGHPUT)?)));
         (name, SameInput { part, ranked: rated.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect() })
     };
-    let results = part.results.iter().copied().filter(is_ranked).collect_vec();
-    let inputs = part.groups(&results, |key| part.is_input(key)).into_iter().map(input).collect_vec();
+    let question_of = |result: &Measurement| (part.metrics.wording.other_question)(&result.case);
+    let inputs_of = |results: Vec<_>| {
+        let groups = part.sweep.groups(&results, |result: &&Measurement| &result.case, |key| part.is_input(key));
+        groups.into_iter().map(input).collect_vec()
+    };
+    let (asked, others) =
+        part.results.iter().copied().filter(is_ranked).partition(|result| question_of(result).is_none());
+    let inputs = inputs_of(asked);
     let mut sentences = Vec::new();
     if inputs.len() > MAX_INPUTS {
         let exact = inputs.iter().filter_map(|(_, input)| input.exact()).collect_vec();
@@ -112,14 +133,10 @@ pub fn sentences(part: &Part<'_>) -> Vec<String> {
         );
     }
     if sentences.is_empty() {
-        for (name, input) in &inputs {
-            let place = if name.is_empty() { String::new() } else { format!("At {}: ", brief(name)) };
-            sentences.extend(
-                input.exact().into_iter().chain(input.approximate()).map(|finding| place.clone() + &finding.sentence),
-            );
-        }
+        sentences.extend(one_by_one(&inputs));
     }
-    if inputs.iter().any(|(_, input)| input.approximate().is_some_and(|finding| finding.choice.is_some())) {
+    sentences.extend(one_by_one(&inputs_of(others)).into_iter().take(MAX_INPUTS));
+    if inputs.iter().any(|(_, input)| input.approximate().is_some_and(|finding| finding.contender.is_some())) {
         sentences.push(format!("Best means the highest rate, of those within {SAME_F1} of the highest F1."));
     }
     sentences

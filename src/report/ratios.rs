@@ -1,5 +1,6 @@
 //! How cases compare with their baselines, as a table and in sentences.
 
+use super::finding::{Finding, Weight};
 use super::names::brief;
 use super::table::Table;
 use crate::harness::{Better, Measurement, Metric, Metrics, Ratio};
@@ -39,7 +40,7 @@ pub fn table(results: &[&Measurement], metrics: &Metrics) -> Table {
 }
 
 /// What the main metric shows.
-pub fn sentence(result: &Measurement, metrics: &Metrics) -> Option<String> {
+pub fn main_finding(result: &Measurement, metrics: &Metrics) -> Option<Finding> {
     let metric = metrics.main()?;
     let ratios = result.ratios.as_ref()?;
     let ratio = ratios.metrics.get(&metric.key)?;
@@ -47,10 +48,13 @@ pub fn sentence(result: &Measurement, metrics: &Metrics) -> Option<String> {
     let name = brief(&result.case.label());
     let baseline = brief(&ratios.baseline);
     Some(match interval(ratio) {
-        None => format!("'{name}' ran too few times to be compared with '{baseline}': it needs six runs."),
+        None => Weight::Undecided
+            .of(format!("'{name}' ran too few times to be compared with '{baseline}': it needs six runs.")),
         Some(ends) if ratio.shows_difference() => {
-            format!("'{name}' has {}× the {what} of '{baseline}' ({ends}).", times(ratio.ratio))
+            Weight::Measured.of(format!("'{name}' has {}× the {what} of '{baseline}' ({ends}).", times(ratio.ratio)))
         }
-        Some(ends) => format!("No difference shows in {what} between '{name}' and '{baseline}' ({ends})."),
+        Some(ends) => {
+            Weight::Unchanged.of(format!("No difference shows in {what} between '{name}' and '{baseline}' ({ends})."))
+        }
     })
 }

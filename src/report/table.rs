@@ -17,6 +17,8 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// The places, in rising order, of the rows that did not pass.
     pub failing: Vec<usize>,
+    /// The same for the rows that could go either way.
+    pub undecided: Vec<usize>,
 }
 
 impl Table {
@@ -29,11 +31,26 @@ impl Table {
             key_columns: text_columns,
             rows,
             failing: Vec::new(),
+            undecided: Vec::new(),
         }
     }
 
     pub fn is_failing(&self, row: usize) -> bool {
         self.failing.binary_search(&row).is_ok()
+    }
+
+    pub fn is_undecided(&self, row: usize) -> bool {
+        self.undecided.binary_search(&row).is_ok()
+    }
+
+    fn column_width(&self, column: usize, heading_width: fn(&str) -> usize) -> usize {
+        let cells = self.rows.iter().map(|row| row[column].chars().count());
+        cells.chain([heading_width(&self.headings[column])]).max().unwrap_or(0).min(NAME_WIDTH) + 2
+    }
+
+    /// In characters. `heading_width` gives the room that a heading needs.
+    pub fn width(&self, heading_width: fn(&str) -> usize) -> usize {
+        (0..self.headings.len()).map(|column| self.column_width(column, heading_width)).sum()
     }
 
     fn with_columns(&self, columns: &[usize]) -> Self {
@@ -47,6 +64,7 @@ impl Table {
             key_columns: among_first(self.key_columns),
             rows: self.rows.iter().map(picked).collect(),
             failing: self.failing.clone(),
+            undecided: self.undecided.clone(),
         }
     }
 
@@ -57,10 +75,7 @@ impl Table {
 
     /// The groups of columns, beside the key columns, that fit in `width`. An interval stays with its figure.
     fn groups(&self, width: usize, heading_width: fn(&str) -> usize) -> Vec<Vec<usize>> {
-        let width_of = |column: usize| {
-            let cells = self.rows.iter().map(|row| row[column].chars().count());
-            cells.chain([heading_width(&self.headings[column])]).max().unwrap_or(0).min(NAME_WIDTH) + 2
-        };
+        let width_of = |column| self.column_width(column, heading_width);
         let room = width.saturating_sub((0..self.key_columns).map(width_of).sum()).max(width / 3);
         let others = (self.key_columns..self.headings.len()).collect_vec();
         let mut groups = Vec::<Vec<usize>>::new();

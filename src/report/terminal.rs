@@ -64,7 +64,8 @@ pub fn render(results: &Results, with_phases: bool, width: Option<u16>) -> Strin
     let mut blocks = tables.iter().map(titled).collect_vec();
     if results.gate.is_none() {
         let parts = parts.iter().collect_vec();
-        blocks.push(lines([notes::caveats(&parts), notes::details(&parts)].concat()));
+        let all = [notes::failures, notes::over_budget, notes::caveats, notes::details];
+        blocks.push(lines(all.iter().flat_map(|notes_on| notes_on(&parts)).collect()));
     }
     blocks.push(lines(left_out.into_iter().chain(findings::conclusions(results)).collect()));
     blocks.retain(|block| !block.is_empty());

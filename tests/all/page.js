@@ -13,8 +13,7 @@ if ((ground < 0.5) !== (paper === "dark")) faults.push(`the page is not ${paper}
 
 if (document.documentElement.scrollWidth > width) faults.push("the page is wider than the screen");
 for (const table of all("table")) {
-  const scrolls = getComputedStyle(table.parentElement).overflowX === "auto";
-  if (box(table).right > width + 1 && !(scrolls && width < 600)) faults.push(`a table is cut: ${table.rows[0].innerText}`);
+  if (all("td", table).some(cell => box(cell).right > width + 1)) faults.push(`a table is cut: ${table.rows[0].innerText}`);
 }
 for (const text of all("h1, h2, p, td, li")) {
   if (contrast(getComputedStyle(text).color) < 4.5) faults.push(`faint text: ${text.textContent}`);

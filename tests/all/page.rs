@@ -91,7 +91,7 @@ fn a_spoilt_page_fails_these_checks() {
         ("svg text { font-size: 30px }", "is cut"),
         ("svg text { font-size: 30px }", "runs into"),
         (".c1 { color: #eee }", "has vanished"),
-        (".scroll { overflow: hidden }", "a table is cut"),
+        ("td { min-width: 900px !important }", "a table is cut"),
     ] {
         scratch.write("bad.html", scratch.read("good.html").replace("</style>", &format!("{style}</style>")));
         browser.visit(&format!("file://{}", scratch.path("bad.html").display()));

@@ -124,16 +124,17 @@ fn a_sweep_shows_every_case_in_every_chart_and_export() {
     let page = scratch.read("r.html");
     let chart =
         |title: &str| page.split("<figure").find(|figure| figure.contains(&format!(">{title}</h2>"))).expect(title);
-    for (title, panels) in [("F1 by zipf", 3), ("F1 against memory", 4), ("Speed against memory", 4)] {
+    for (title, panels) in [("F1 by Zipf exponent", 3), ("F1 against memory", 4), ("Speed against memory", 4)] {
         let figure = chart(title).split_once("</figure>").unwrap().0;
         let counts = ["<svg", r#"class="point""#, "<tr><td"].map(|part| figure.matches(part).count());
-        assert_eq!(counts, [panels, 36, 36], "{title}");
+        // Each panel is drawn for a narrow screen and for a wide one.
+        assert_eq!(counts, [2 * panels, 2 * 36, 36], "{title}");
     }
     let ticks = [">0.8<", ">1.0<", ">1.2<", ">1.4<", ">memory=128KiB<", ">memory=256KiB<"];
-    assert!(ticks.map(|tick| chart("F1 by zipf").find(tick).expect(tick)).is_sorted());
+    assert!(ticks.map(|tick| chart("F1 by Zipf exponent").find(tick).expect(tick)).is_sorted());
 
     let files = std::fs::read_dir(scratch.path("charts")).unwrap().map(|file| file.unwrap().path()).collect_vec();
-    assert_eq!(files.len(), page.matches("<svg").count());
+    assert_eq!(2 * files.len(), page.matches("<svg").count());
     assert!(files.iter().all(|file| std::fs::read_to_string(file).unwrap().starts_with("<svg xmlns=")));
 
     let columns =
@@ -161,5 +162,6 @@ fn a_terminal_gets_tables_that_fit_and_each_warning_once() {
         done.out.lines().chain(done.err.lines()).filter_map(|line| line.split_once(": ")).map(|(_, text)| text);
     let warnings = warnings.filter(|text| text.contains(": raise --")).collect_vec();
     assert!(!warnings.is_empty() && warnings.iter().all_unique(), "{warnings:#?}");
-    warnings.iter().for_each(|warning| assert!(scratch.read("r.html").contains(warning), "{warning}"));
+    let page = scratch.read("r.html").replace("<span>", "").replace("</span>", "");
+    warnings.iter().for_each(|warning| assert!(page.contains(warning), "{warning}"));
 }

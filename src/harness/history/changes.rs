@@ -10,6 +10,8 @@ use crate::harness::stats::change_points::segment;
 use crate::harness::stats::summary::median;
 use crate::support::units::signed_percent;
 
+/// Smaller changes are left out, unless the user asks for them.
+pub const MIN_STEP: f64 = 0.03;
 /// A change's size is taken from this many commits on each side at most, so that drift adds little to it.
 const NEIGHBOURS: usize = 15;
 /// Figures that repeat exactly would otherwise make the noise seem to be 0, and every wobble a step.

@@ -18,7 +18,7 @@ mod table;
 mod tracker;
 
 pub use ancestry::sort_by_ancestry;
-pub use changes::{Change, Findings, find};
+pub use changes::{Change, Findings, MIN_STEP, find};
 pub use files::{Files, find_files};
 pub use runs::of_runs;
 pub use series::{History, Series};

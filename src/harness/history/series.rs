@@ -29,6 +29,8 @@ impl Setup {
 
 #[derive(Default)]
 pub struct Series {
+    /// What a page calls it, if its name is a key of a result file.
+    pub title: Option<String>,
     pub unit: Unit,
     /// The base unit, such as `ops/s`, where `unit` does not show it.
     pub suffix: String,

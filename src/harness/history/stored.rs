@@ -104,7 +104,9 @@ impl<'a> Builder<'a> {
                 let key = stored_key(&metric.key, &result.case.items(&file.metrics));
                 let name = if has_one_contender { key } else { format!("{}: {key}", label(result)) };
                 let source = FigureSource { file, case: &result.case, base_unit: metric.base_unit.as_deref() };
-                self.add(commit, name, source, figure, || series_of(metric));
+                let heading = &metric.heading;
+                let title = if has_one_contender { heading.clone() } else { format!("{}: {heading}", label(result)) };
+                self.add(commit, name, source, figure, || series_of(metric, title));
             }
         }
         for found in &file.capacity {
@@ -119,8 +121,9 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn series_of(metric: &Metric) -> Series {
-    let series = Series::new(metric.unit, metric.better, metric.resolution.unwrap_or(0.0));
+fn series_of(metric: &Metric, title: String) -> Series {
+    let mut series = Series::new(metric.unit, metric.better, metric.resolution.unwrap_or(0.0));
+    series.title = Some(title);
     match &metric.base_unit {
         Some(base) => series.in_base_unit(base),
         None => series,

@@ -1,7 +1,9 @@
 //! What is measured of a command.
 
 use crate::harness::standard::{CPU_SECONDS, INSTRUCTIONS, RESIDENT, WALL_SECONDS};
-use crate::harness::{Aggregate, Better, Gated, Metric, Metrics, Unit};
+use crate::harness::{Aggregate, Better, Gated, Metric, Metrics, Unit, Wording};
+
+pub const WORDING: Wording = Wording { facts: &["instructions are counted by"], ..Wording::PLAIN };
 
 /// A figure that varies from run to run, and of which less is better.
 pub fn cost(key: &str, heading: &str, unit: Unit, tracked: &str) -> Metric {
@@ -22,5 +24,5 @@ pub fn metrics() -> Metrics {
     let cpu = Metric { resolution: Some(1e-3), ..cpu };
     let resident = Metric { resolution: Some(f64::from(1 << 20)), aggregate: Aggregate::Max, ..resident };
     let resident = Metric { budget: Some("memory".into()), ..resident };
-    Metrics::new("run", [wall, cpu, resident].map(Metric::top_level).into())
+    Metrics::new("run", [wall, cpu, resident].map(Metric::top_level).into()).wording(WORDING)
 }

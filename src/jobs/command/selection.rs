@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::program::Method;
-use super::settings::{DEFAULT_MIN_EFFECT, Settings, SuiteSettings};
+use super::settings::{Settings, SuiteSettings};
 use super::suites::{self, Found, Place, Suite};
+use crate::harness::standard::DEFAULT_MIN_EFFECT;
 use crate::harness::{Case, Metrics};
 use crate::settings::Keys;
 use crate::support::error::{Error, Result};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::framework::Framework;
+use crate::harness::standard::{DEFAULT_MIN_EFFECT, DEFAULT_MIN_EFFECT_OF_INSTRUCTIONS};
 use crate::harness::{MeasurementSettings, Recipe};
 use crate::settings::{Value, declare_settings, flag_of, keys_of};
 use crate::support::error::{Context, Error, Result};
@@ -13,8 +14,6 @@ use crate::support::units::{Count, Real, require, within};
 
 /// The value of the key `job`.
 pub const JOB_NAME: &str = "command";
-pub const DEFAULT_MIN_EFFECT: f64 = 0.05;
-const DEFAULT_MIN_EFFECT_OF_INSTRUCTIONS: f64 = 0.005;
 
 /// These mean nothing to a suite.
 const OF_COMMANDS: [&str; 8] =

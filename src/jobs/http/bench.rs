@@ -9,7 +9,7 @@ use super::service::Service;
 use super::settings::Settings;
 use crate::harness::standard::{self, ERRORS};
 use crate::harness::{Aggregate, Better, Case, Cell, Comparison, Contender, Experiment, Job, JobKind, Kind, Metric};
-use crate::harness::{Metrics, Runner, Sweep, Tape, Unit, Workload};
+use crate::harness::{Metrics, Runner, Sweep, Tape, Unit, Wording, Workload};
 use crate::input::Reading;
 use crate::settings::{Keys, empty_layer, fields_of, only_one};
 use crate::support::error::{Error, Result};
@@ -19,9 +19,11 @@ use crate::support::time::Micros;
 
 pub const JOB: JobKind = JobKind { name: "http", settings: empty_layer::<Settings>, metrics, build };
 
+const WORDING: Wording = Wording { title: Some("HTTP"), algo: None, engine: Some("service"), ..Wording::PLAIN };
+
 fn metrics() -> Metrics {
     let errors = Metric::new(ERRORS, ERRORS, Unit::Whole).aggregate(Aggregate::Sum).better(Better::Lower);
-    standard::metrics("request", vec![errors.top_level()], Vec::new())
+    standard::metrics("request", vec![errors.top_level()], Vec::new()).wording(WORDING)
 }
 
 struct Services {

@@ -9,9 +9,9 @@ use super::records::Records;
 use super::replay::Setup;
 use super::settings::Settings;
 use crate::harness::{Case, Cell, Command, Comparison, Contender, Driver, Drivers, Experiment, Job, JobKind, Metric};
-use crate::harness::{Metrics, Runner, Sweep, Unit, Workload, standard};
+use crate::harness::{Metrics, Runner, Sweep, Unit, Wording, Workload, standard};
 use crate::input::Reading;
-use crate::settings::{Keys, empty_layer, fields_of};
+use crate::settings::{Keys, empty_layer, fields_of, show_value};
 use crate::support::error::{Error, Result};
 use crate::support::notice::Notify;
 use crate::support::time::Micros;
@@ -21,8 +21,16 @@ pub const JOB: JobKind = JobKind { name: "stream", settings: empty_layer::<Setti
 
 const FIRST_LOAD_OF_SEARCH: Rate = Rate::per_second(10_000);
 
+const WORDING: Wording = Wording { title: Some("Replay"), algo: None, subject, ..Wording::PLAIN };
+
+fn subject(workload: &Keys) -> Vec<String> {
+    let file = workload.get("replay").map(|file| format!("The records of {}.", show_value(file)));
+    let reference = workload.get("reference").map(|line| format!("The rows are checked against {}.", show_value(line)));
+    file.into_iter().chain(reference).collect()
+}
+
 fn metrics() -> Metrics {
-    standard::metrics("event", vec![Metric::new(ROWS, ROWS, Unit::Count)], standard::of_faults())
+    standard::metrics("event", vec![Metric::new(ROWS, ROWS, Unit::Count)], standard::of_faults()).wording(WORDING)
 }
 
 struct Streams {

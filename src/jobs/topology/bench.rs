@@ -10,25 +10,45 @@ use rand::{RngExt, SeedableRng};
 use serde::{Deserialize, Serialize};
 
 use super::{Command, Config, Options, Semantics, Sink, supervise};
+use crate::harness::{Better, Cell, Unit, Wording, Workload, standard};
 use crate::harness::{Case, Contender, Experiment, Failure, Job, JobKind, Metric, Metrics, Sweep, Trial};
-use crate::harness::{Cell, Unit, Workload, standard};
 use crate::settings::{Keys, Value, declare_settings, empty_layer, value_from_str};
 use crate::support::error::{Error, Result};
 use crate::support::notice::{self, Notify};
 use crate::support::time::Micros;
-use crate::support::units::{Count, Real, require, within};
+use crate::support::units::{Count, Real, percent, require, within};
 use crate::support::{files, interrupt, machine};
 
 pub const JOB: JobKind = JobKind { name: "topology", settings: empty_layer::<Settings>, metrics, build };
 
+const WORDING: Wording = Wording {
+    title: Some("Faults in an operator graph"),
+    algo: Some("guarantee"),
+    engine: None,
+    settings: &[("checkpoint_every", "time between checkpoints")],
+    subject,
+    facts: &[" starts as process ", " moves to process ", " is lost", "resuming from checkpoint"],
+    ..Wording::PLAIN
+};
+
+fn subject(workload: &Keys) -> Vec<String> {
+    let faults = workload.get("fault").and_then(|faults| Vec::<Fault>::deserialize(faults).ok()).unwrap_or_default();
+    if faults.is_empty() {
+        return vec!["No fault is injected.".to_owned()];
+    }
+    faults.iter().map(|Fault { at, command }| format!("Fault: {command}, at {} of the input.", percent(at.0))).collect()
+}
+
 fn metrics() -> Metrics {
+    let cost = |key, heading, unit| Metric::new(key, heading, unit).better(Better::Lower);
+    let recovery = cost("recovery_seconds", "recovery s", Unit::Seconds).damage("recovered in {} s");
     let own = vec![
-        Metric::new("lost", "lost", Unit::Count).damage("lost {} tuples"),
-        Metric::new("duplicated", "duplicated", Unit::Count).damage("duplicated {} tuples"),
+        cost("lost", "lost", Unit::Count).damage("lost {} tuples"),
+        cost("duplicated", "duplicated", Unit::Count).damage("duplicated {} tuples"),
         Metric::detail("recoveries", Unit::Count),
-        Metric::new("recovery_seconds", "recovery s", Unit::Seconds).damage("recovered in {} s"),
+        Metric { name: "recovery time".into(), ..recovery },
     ];
-    standard::metrics("tuple", own, Vec::new()).choices(&["replicas", "checkpoint_every", "timeout"])
+    standard::metrics("tuple", own, Vec::new()).choices(&["replicas", "checkpoint_every", "timeout"]).wording(WORDING)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

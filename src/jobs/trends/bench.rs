@@ -14,7 +14,7 @@ use super::{AsOf, Hosting, Service};
 use crate::engine::text::{Splitter, Tokenizer};
 use crate::harness::Values;
 use crate::harness::{Budget, Case, Contender, Experiment, Failure, Job, JobKind, Load, Metric, Metrics};
-use crate::harness::{HttpDriver, KEY, Request, Response, Trial, Unit, Workload, escaped, standard};
+use crate::harness::{HttpDriver, KEY, Request, Response, Trial, Unit, Wording, Workload, escaped, standard};
 use crate::input::generator::START;
 use crate::input::{Input, InputOptions};
 use crate::settings::{Keys, declare_settings, empty_layer, keys_of};
@@ -66,7 +66,8 @@ fn metrics() -> Metrics {
         _ => "request",
     };
     let metrics = standard::metrics("item", Vec::new(), vec![Metric::detail(INGESTED, Unit::Count)]);
-    Metrics { item_of_engine: Some(item_of), ..metrics }
+    let wording = Wording { title: Some("Trends"), algo: None, engine: Some("task"), ..Wording::PLAIN };
+    Metrics { item_of_engine: Some(item_of), wording, ..metrics }
 }
 
 struct Trends(Settings);

@@ -6,14 +6,16 @@ use itertools::Itertools;
 use super::series::look;
 use crate::harness::git::short;
 use crate::harness::standard::MEMORY;
-use crate::harness::{Check, GateOutcome, Metric, Metrics, Target, Unit, Verdict};
-use crate::report::changes::{Changes, Version};
-use crate::report::checks::metric_name;
+use crate::harness::{Check, Metric, Unit, Verdict};
+use crate::report::change_row::ChangeRow;
+use crate::report::changes::Changes;
+use crate::report::checks::{Checks, metric_name};
 use crate::report::draw::{Axis, Chart, Look, Looks, Panel, Point, Scale, Series, Shape};
 use crate::report::figure::name_of;
 use crate::report::files::HISTORY;
 use crate::report::part::Part;
 use crate::report::sweep::SIDE;
+use crate::report::version::Version;
 
 fn row(name: String, look: Look, value: f64, interval: Option<[f64; 2]>, finding: &str) -> Series {
     let point = Point { value, interval, remarks: vec![finding.to_owned()], ..Point::default() };
@@ -28,7 +30,8 @@ fn panels(rows: impl Iterator<Item = (String, Series)>) -> Vec<Panel> {
     panels.into_iter().map(|(title, series)| Panel { title, series }).collect()
 }
 
-pub fn of_gate(outcome: &GateOutcome, metrics: &Metrics, parts: &[&Part<'_>], looks: &mut Looks) -> Vec<Chart> {
+pub fn of_gate(checks: Checks<'_>, parts: &[&Part<'_>], looks: &mut Looks) -> Vec<Chart> {
+    let Checks { outcome, metrics } = checks;
     let mut look_of = IndexMap::new();
     for (part, result) in parts.iter().flat_map(|part| part.results.iter().map(move |result| (part, result))) {
         look_of.insert(
@@ -44,16 +47,14 @@ pub fn of_gate(outcome: &GateOutcome, metrics: &Metrics, parts: &[&Part<'_>], lo
             }
             _ => metric_name(check, metrics).to_owned(),
         };
-        Some((
-            check.contender.clone(),
-            row(name, look, check.change?, check.change_interval, &check.verdict.to_string()),
-        ))
+        let mut series = row(name, look, check.change?, check.change_interval, &check.verdict.to_string());
+        series.points[0].limit = checks.limit(check);
+        Some((check.contender.clone(), series))
     };
-    let mut value = Axis::new("change from base to head", Unit::Count, Scale::Change);
-    if let Some(effect) = outcome.min_effect {
-        value.add_target(Target { value: effect, source: "--min-effect".into() });
-    }
-    let caption = "Whiskers are 95% intervals. A mark without one was measured once.".to_owned();
+    let value = Axis::new("change from base to head", Unit::Count, Scale::Change);
+    let caption = "A check fails if its whole whisker lies beyond the dotted line, which is --min-effect. \
+                   A mark with no whisker was measured once, and its line is --tolerance."
+        .to_owned();
     let panels = panels(outcome.checks.iter().filter_map(of_check));
     Chart { title: "Size of each change".into(), caption, across: None, value, panels }.tidied().into_iter().collect()
 }
@@ -127,9 +128,11 @@ fn histories(changes: &Changes<'_>, looks: &mut Looks) -> Vec<Chart> {
 }
 
 pub fn of_changes(changes: &Changes<'_>, looks: &mut Looks) -> Vec<Chart> {
-    let rows = changes.rows.iter().filter(|each| each.is_main).filter_map(|each| {
+    let is_drawn = |row: &&ChangeRow<'_>| row.is_main || row.direction().weight().is_bad();
+    let rows = changes.rows.iter().filter(is_drawn).filter_map(|each| {
         let look = look(each.after.part, each.after.case(), looks);
-        let series = row(each.after.label(), look, each.change.size()?, each.change.interval, each.finding());
+        let name = each.after.label() + &changes.since(each);
+        let series = row(name, look, each.change.size()?, each.change.interval, each.direction().name());
         Some((each.metric.heading.clone(), series))
     });
     let chart = Chart {
@@ -139,5 +142,5 @@ pub fn of_changes(changes: &Changes<'_>, looks: &mut Looks) -> Vec<Chart> {
         value: Axis::new("change from before to after", Unit::Count, Scale::Change),
         panels: panels(rows),
     };
-    [chart].into_iter().chain(histories(changes, looks)).filter_map(Chart::tidied).collect()
+    histories(changes, looks).into_iter().chain([chart]).filter_map(Chart::tidied).collect()
 }

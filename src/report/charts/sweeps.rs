@@ -40,7 +40,7 @@ fn widest_gap(places: &[f64]) -> f64 {
 
 /// The axis, and the place on it of each of the setting's values.
 fn axis_of(part: &Part<'_>, setting: &Setting) -> (Axis, Vec<f64>) {
-    let mut axis = Axis::new(&setting.key, Unit::Count, Scale::Linear);
+    let mut axis = Axis::new(&part.metrics.wording.setting(&setting.key), Unit::Count, Scale::Linear);
     let amounts = setting.amounts.clone().filter(|amounts| amounts.iter().all(|amount| axis.takes(*amount)));
     if setting.key == LOAD
         && let Some(rates) = amounts
@@ -77,16 +77,20 @@ fn across(part: &Part<'_>, setting: &Setting, metric: &Metric, looks: &mut Looks
         Panel { title, series: by_contender(part, points, looks) }
     };
     let panels = part.groups(&results, |key| key != setting.key).into_iter().map(panel).collect();
-    chart(part, metric, format!("{} by {}", capitalised(name_of(metric)), setting.key), Some(axis), panels)
+    let title = format!("{} by {}", capitalised(name_of(metric)), part.metrics.wording.setting(&setting.key));
+    chart(part, metric, title, Some(axis), panels)
 }
 
 fn rows(part: &Part<'_>, metric: &Metric, looks: &mut Looks) -> Chart {
-    let row = |result: &&Measurement| {
+    let mut row = |result: &&Measurement| {
         let points = vec![point(part, result, metric)?];
         Some(Series { name: result.case.label(), look: look(part, &result.case, looks), shape: Shape::Points, points })
     };
-    let panel = Panel { title: String::new(), series: part.results.iter().filter_map(row).collect() };
-    chart(part, metric, capitalised(name_of(metric)), None, vec![panel])
+    let mut panels = Vec::new();
+    for (title, results) in part.groups(&part.results, |_| true) {
+        panels.push(Panel { title, series: results.iter().filter_map(&mut row).collect() });
+    }
+    chart(part, metric, capitalised(name_of(metric)), None, panels)
 }
 
 fn capacity(part: &Part<'_>, looks: &mut Looks) -> Chart {

@@ -31,6 +31,10 @@ fn mark_front(points: Vec<&mut Point>, signs: [f64; 2]) {
     }
 }
 
+fn has_front(metric: &Metric) -> bool {
+    [F1, THROUGHPUT].contains(&metric.key.as_str())
+}
+
 fn memory_axis(part: &Part<'_>, results: &[&Measurement]) -> Axis {
     let measured = results.iter().filter(|result| result.memory().is_some());
     let are_of_state = measured.map(|result| result.figure(MEMORY).is_some()).all_equal_value();
@@ -63,7 +67,7 @@ impl TradeOffs<'_> {
         let mut point = Point { at, at_interval, ..point(self.part, result, metric)? };
         point.remarks.extend(result.case.params.iter().filter(|(key, _)| self.part.is_size(key)).map(show_setting));
         let is_inaccurate = !result.case.is_exact && result.figure(F1).is_none_or(|f1| f1 < self.min_f1);
-        if metric.key == THROUGHPUT && is_inaccurate {
+        if has_front(metric) && is_inaccurate {
             point.remarks.push(format!("F1 under {}", self.min_f1));
             point.is_hollow = true;
         }
@@ -72,7 +76,7 @@ impl TradeOffs<'_> {
 
     fn chart(&self, title: &str, caption: &str, cost: Cost, metric: &Metric, looks: &mut Looks) -> Option<Chart> {
         let part = self.part;
-        let has_front = [F1, THROUGHPUT].contains(&metric.key.as_str());
+        let has_front = has_front(metric);
         let signs =
             [cost == Cost::Speed, metric.better == Some(Better::Higher)].map(|is_up| if is_up { 1.0 } else { -1.0 });
         let shape = if cost == Cost::Memory { Shape::Points } else { Shape::Marks };
@@ -90,11 +94,13 @@ impl TradeOffs<'_> {
             Cost::Memory => memory_axis(part, &self.results),
             Cost::Speed => part.metrics.get(THROUGHPUT).map(|speed| Axis::of(speed, part.file.targets(speed)))?,
         };
-        let front = if has_front { "Nothing beats a point on the front in both." } else { "" };
-        let caption = [caption, front, &key(panels.iter().flat_map(|panel| &panel.series))]
-            .iter()
-            .filter(|text| !text.is_empty())
-            .join(" ");
+        let front =
+            format!("The front has the points with an F1 of {} or more that nothing beats in both.", self.min_f1);
+        let caption =
+            [caption, if has_front { &front } else { "" }, &key(panels.iter().flat_map(|panel| &panel.series))]
+                .iter()
+                .filter(|text| !text.is_empty())
+                .join(" ");
         Some(Chart {
             title: title.into(),
             caption,
@@ -120,14 +126,12 @@ pub fn all(part: &Part<'_>, looks: &mut Looks) -> Vec<Chart> {
         let [title, caption] = metric.chart.as_ref()?;
         all.chart(title, caption, Cost::Memory, metric, looks)
     };
-    let among =
-        format!("Up and to the left is better. Only what has an F1 of {} or more can be on the front.", all.min_f1);
     if part.is_large() {
         return Vec::from_iter(declared(f1, looks));
     }
     let mut charts = vec![
         declared(f1, looks),
-        all.chart("Speed against memory", &among, Cost::Memory, speed, looks),
+        all.chart("Speed against memory", "Up and to the left is better.", Cost::Memory, speed, looks),
         all.chart("Accuracy against speed", "Up and to the right is better.", Cost::Speed, f1, looks),
     ];
     if has_sizes {

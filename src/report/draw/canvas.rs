@@ -13,7 +13,6 @@ use super::text::{FONT_SIZE, LINE_HEIGHT, fitted, width, wrapped};
 use crate::report::names::brief;
 use crate::support::escape::for_xml;
 
-pub const WIDTH: f64 = 400.0;
 /// Bold letters are this much wider.
 const BOLD: f64 = 1.18;
 
@@ -45,6 +44,7 @@ impl Track<'_> {
 pub struct Canvas {
     name: String,
     elements: String,
+    pub width: f64,
     /// How far down it has been drawn on.
     pub height: f64,
 }
@@ -54,14 +54,14 @@ fn escaped(text: &str) -> String {
     text.to_string()
 }
 
-/// Where a label starts that is centred on `x` as far as the picture's edges allow.
-fn centred(x: f64, label: &str) -> f64 {
-    (x - width(label) / 2.0).min(WIDTH - width(label)).max(0.0)
-}
-
 impl Canvas {
-    pub fn new(name: &str) -> Self {
-        Self { name: brief(name), elements: String::new(), height: 2.0 }
+    pub fn new(name: &str, width: f64) -> Self {
+        Self { name: brief(name), elements: String::new(), width, height: 2.0 }
+    }
+
+    /// Where a label starts that is centred on `x` as far as the picture's edges allow.
+    fn centred(&self, x: f64, label: &str) -> f64 {
+        (x - width(label) / 2.0).min(self.width - width(label)).max(0.0)
     }
 
     /// `y` is the middle of the line, and `style` holds attributes.
@@ -81,7 +81,7 @@ impl Canvas {
     }
 
     fn text_around(&mut self, [x, y]: Place, text: &str) {
-        self.styled_text([centred(x, text) + width(text) / 2.0, y], r#" text-anchor="middle""#, text);
+        self.styled_text([self.centred(x, text) + width(text) / 2.0, y], r#" text-anchor="middle""#, text);
     }
 
     /// Takes a line below all that is drawn, and gives its middle.
@@ -91,7 +91,7 @@ impl Canvas {
     }
 
     pub fn paragraph(&mut self, text: &str, is_bold: bool) {
-        for line in wrapped(text, if is_bold { WIDTH / BOLD } else { WIDTH }, 3) {
+        for line in wrapped(text, if is_bold { self.width / BOLD } else { self.width }, 3) {
             let y = self.next_line();
             self.styled_text([0.0, y], if is_bold { r#" font-weight="bold""# } else { "" }, &line);
         }
@@ -166,8 +166,8 @@ impl Canvas {
         let mut lines = Vec::<(f64, f64)>::new();
         for (value, label) in track.ruler.axis.rules.iter().sorted_by(|a, b| a.0.total_cmp(&b.0)) {
             let x = track.at(*value);
-            let label = fitted(label, WIDTH / 2.0);
-            let start = centred(x, &label);
+            let label = fitted(label, self.width / 2.0);
+            let start = self.centred(x, &label);
             let free = lines.iter().position(|(_, end)| *end + 6.0 < start).unwrap_or(lines.len());
             if free == lines.len() {
                 lines.push((self.next_line(), 0.0));
@@ -182,18 +182,18 @@ impl Canvas {
         let y = self.next_line();
         let mut end = f64::MIN;
         let mut places = Vec::new();
-        let room = (WIDTH / track.ruler.ticks.len() as f64 - 10.0).max(100.0);
+        let room = (self.width / track.ruler.ticks.len() as f64 - 10.0).max(100.0);
         for (value, label) in &track.ruler.ticks {
             let x = track.at(*value);
             let label = fitted(label, room);
-            if centred(x, &label) > end + 2.0 {
-                end = centred(x, &label) + width(&label);
+            if self.centred(x, &label) > end + 2.0 {
+                end = self.centred(x, &label) + width(&label);
                 self.text_around([x, y], &label);
                 places.push(x);
             }
         }
         let y = self.next_line();
-        self.text_around([track.from.midpoint(track.to), y], &fitted(&track.ruler.label(), WIDTH));
+        self.text_around([track.from.midpoint(track.to), y], &fitted(&track.ruler.label(), self.width));
         places
     }
 
@@ -202,13 +202,13 @@ impl Canvas {
         let height = (self.height + 6.0).ceil();
         let name = escaped(&self.name);
         let own = if alone {
-            format!(r#" xmlns="http://www.w3.org/2000/svg" width="{}" height="{height}""#, WIDTH + 8.0)
+            format!(r#" xmlns="http://www.w3.org/2000/svg" width="{}" height="{height}""#, self.width + 8.0)
         } else {
             String::new()
         };
         format!(
             r##"<svg{own} viewBox="-4 0 {} {height}" role="img" aria-label="{name}" font-family="sans-serif" font-size="{FONT_SIZE}" color="#1c2430" stroke="currentColor" fill="none">{}</svg>"##,
-            WIDTH + 8.0,
+            self.width + 8.0,
             self.elements
         )
     }

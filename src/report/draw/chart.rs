@@ -1,16 +1,24 @@
 //! What a chart shows, apart from how it is laid out.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use super::look::Look;
 use crate::harness::{Metric, Target, Unit};
 use crate::report::figure::show;
+use crate::report::names::told_apart;
 use crate::report::table::Table;
 use crate::support::units::signed_percent;
 
 /// A panel with more lines or rows than these is hard to read, so it is continued in another.
 const MAX_LINES: usize = 12;
 const MAX_ROWS: usize = 24;
+/// A panel with more lines than these takes a whole row of a page.
+const FEW_LINES: usize = 6;
+/// How many characters a name has room for on two lines, and under a tick.
+const MAX_NAME: usize = 72;
+const MAX_STEP: usize = 12;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Scale {
@@ -101,6 +109,8 @@ pub struct Point {
     pub at_interval: Option<[f64; 2]>,
     pub value: f64,
     pub interval: Option<[f64; 2]>,
+    /// In a row, the value beyond which it fails.
+    pub limit: Option<f64>,
     pub remarks: Vec<String>,
     /// It fell short in some way, which its remarks give.
     pub is_hollow: bool,
@@ -133,11 +143,13 @@ pub struct Series {
     pub points: Vec<Point>,
 }
 
+#[derive(Clone)]
 pub struct Panel {
     pub title: String,
     pub series: Vec<Series>,
 }
 
+#[derive(Clone)]
 pub struct Chart {
     pub title: String,
     pub caption: String,
@@ -145,6 +157,14 @@ pub struct Chart {
     pub across: Option<Axis>,
     pub value: Axis,
     pub panels: Vec<Panel>,
+}
+
+fn abbreviate(names: Vec<&mut String>, most: usize) {
+    let whole = names.iter().map(|name| String::clone(name)).unique().collect_vec();
+    let short: HashMap<_, _> = whole.iter().zip(told_apart(&whole, most)).collect();
+    for name in names {
+        *name = short[&*name].clone();
+    }
 }
 
 impl Chart {
@@ -170,6 +190,21 @@ impl Chart {
         }
         let mut series = self.panels.iter().flat_map(|panel| &panel.series);
         series.any(|each| each.shape != Shape::Level).then_some(self)
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.across.is_some() && self.panels.iter().any(|panel| panel.series.len() > FEW_LINES)
+    }
+
+    /// The same chart with names that fit, and that differ wherever the whole ones do.
+    pub fn abbreviated(&self) -> Self {
+        let mut chart = self.clone();
+        let series = chart.panels.iter_mut().flat_map(|panel| &mut panel.series);
+        abbreviate(series.map(|each| &mut each.name).collect(), MAX_NAME);
+        abbreviate(chart.panels.iter_mut().map(|panel| &mut panel.title).collect(), MAX_NAME);
+        let steps = chart.across.iter_mut().flat_map(|axis| &mut axis.steps);
+        abbreviate(steps.map(|(_, name)| name).collect(), MAX_STEP);
+        chart
     }
 
     pub fn name_of(&self, panel: &Panel) -> String {

@@ -2,14 +2,13 @@
 
 use itertools::Itertools;
 
-use super::canvas::{BASELINE, Canvas, FRONT, GRID, Place, RULE, Track, WIDTH};
+use super::canvas::{BASELINE, Canvas, FRONT, GRID, Place, RULE, Track};
 use super::chart::{Panel, Point, Series, Shape};
 use super::ruler::Ruler;
 use super::text::{LINE_HEIGHT, fitted, width, wrapped};
 
-const PLOT_HEIGHT: f64 = 200.0;
-/// Names up to this wide stand at the ends of their lines. Longer ones go in a legend.
-const NAME_ROOM: f64 = 104.0;
+/// Names up to this share of the width stand at the ends of their lines. Longer ones go in a legend.
+const NAME_SHARE: f64 = 0.26;
 const KEY_WIDTH: f64 = 26.0;
 
 /// Something that a reader needs the name of.
@@ -30,7 +29,7 @@ impl LegendEntry<'_> {
     }
 
     /// The value at which it reaches the right edge, if it does and its name fits there.
-    fn last_value(&self, across: &Ruler<'_>) -> Option<f64> {
+    fn last_value(&self, across: &Ruler<'_>, room: f64) -> Option<f64> {
         let value = match self {
             Self::Series(Series { shape, points, .. }) => points
                 .last()
@@ -39,7 +38,7 @@ impl LegendEntry<'_> {
             Self::Rule(value, _) => Some(*value),
             Self::Front => None,
         };
-        value.filter(|_| width(self.name()) <= NAME_ROOM)
+        value.filter(|_| width(self.name()) <= room)
     }
 
     fn draw_sample(&self, canvas: &mut Canvas, [x, y]: Place, half_length: f64) {
@@ -73,17 +72,17 @@ fn draw_names(canvas: &mut Canvas, ends: Vec<(LegendEntry<'_>, f64)>, x: f64, y:
     for (key, height) in names.iter().rev() {
         below = height.min(below - LINE_HEIGHT);
         key.draw_sample(canvas, [x + 10.0, below], 5.0);
-        canvas.text([x + 18.0, below], &fitted(key.name(), NAME_ROOM));
+        canvas.text([x + 18.0, below], &fitted(key.name(), NAME_SHARE * canvas.width));
     }
 }
 
 fn draw_legend(canvas: &mut Canvas, keys: &[LegendEntry<'_>]) {
-    let mut x = WIDTH;
+    let mut x = canvas.width;
     let mut y = 0.0;
     for key in keys {
-        let lines = wrapped(key.name(), WIDTH - KEY_WIDTH, 2);
+        let lines = wrapped(key.name(), canvas.width - KEY_WIDTH, 2);
         let room = KEY_WIDTH + lines.iter().map(|line| width(line)).fold(0.0, f64::max);
-        if x + room > WIDTH || lines.len() > 1 {
+        if x + room > canvas.width || lines.len() > 1 {
             canvas.height += 2.0;
             x = 0.0;
             y = canvas.next_line();
@@ -93,7 +92,7 @@ fn draw_legend(canvas: &mut Canvas, keys: &[LegendEntry<'_>]) {
             let y = if number == 0 { y } else { canvas.next_line() };
             canvas.text([x + KEY_WIDTH, y], line);
         }
-        x = if lines.len() > 1 { WIDTH } else { x + room + 8.0 };
+        x = if lines.len() > 1 { canvas.width } else { x + room + 8.0 };
     }
 }
 
@@ -134,16 +133,18 @@ pub fn draw(canvas: &mut Canvas, panel: &Panel, across: &Ruler<'_>, values: &Rul
     if !front.is_empty() {
         keys.push(LegendEntry::Front);
     }
-    let ends: Option<Vec<_>> = keys.iter().map(|key| Some((*key, key.last_value(across)?))).collect();
-    let ends = ends.filter(|ends| ends.len() as f64 * LINE_HEIGHT < PLOT_HEIGHT);
+    let plot_height = 120.0 + canvas.width / 5.0;
+    let name_room = NAME_SHARE * canvas.width;
+    let ends: Option<Vec<_>> = keys.iter().map(|key| Some((*key, key.last_value(across, name_room)?))).collect();
+    let ends = ends.filter(|ends| ends.len() as f64 * LINE_HEIGHT < plot_height);
 
     let left = values.ticks.iter().map(|(_, label)| width(label)).fold(0.0, f64::max) + 6.0;
-    let right = WIDTH - ends.iter().flatten().map(|(key, _)| width(key.name()) + 18.0).fold(4.0, f64::max);
+    let right = canvas.width - ends.iter().flatten().map(|(key, _)| width(key.name()) + 18.0).fold(4.0, f64::max);
     let inset = if across.axis.steps.is_empty() { 0.0 } else { 16.0 };
     let x = Track { ruler: across, from: left + inset, to: right - inset };
     canvas.paragraph(&values.label(), false);
     canvas.rule_labels(x);
-    let y = Track { ruler: values, from: canvas.height + 10.0 + PLOT_HEIGHT, to: canvas.height + 10.0 };
+    let y = Track { ruler: values, from: canvas.height + 10.0 + plot_height, to: canvas.height + 10.0 };
     canvas.height = y.from + 7.0;
 
     let mut below = f64::MAX;

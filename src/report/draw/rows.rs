@@ -1,6 +1,6 @@
 //! Lays out a panel that has a row for each figure. A name stands above its mark, so that a long one takes no room from it.
 
-use super::canvas::{BASELINE, Canvas, GRID, RULE, Track, WIDTH};
+use super::canvas::{BASELINE, Canvas, GRID, RULE, Track};
 use super::chart::Panel;
 use super::ruler::Ruler;
 use super::text::{width, wrapped};
@@ -8,25 +8,26 @@ use super::text::{width, wrapped};
 const MARK_HEIGHT: f64 = 14.0;
 
 pub fn draw(canvas: &mut Canvas, panel: &Panel, values: &Ruler<'_>) {
-    let x = Track { ruler: values, from: 5.0, to: WIDTH - 12.0 };
+    let x = Track { ruler: values, from: 5.0, to: canvas.width - 12.0 };
     let axis = values.axis;
     canvas.rule_labels(x);
     for (series, point) in panel.series.iter().flat_map(|series| series.points.iter().map(move |point| (series, point)))
     {
         let figure = axis.show(point.value);
         canvas.height += 3.0;
-        for (number, line) in wrapped(&series.name, WIDTH - width(&figure) - 10.0, 2).iter().enumerate() {
+        for (number, line) in wrapped(&series.name, canvas.width - width(&figure) - 10.0, 2).iter().enumerate() {
             let y = canvas.next_line();
             canvas.text([0.0, y], line);
             if number == 0 {
-                canvas.text_ending_at([WIDTH, y], &figure);
+                canvas.text_ending_at([canvas.width, y], &figure);
             }
         }
         let top = canvas.height;
         let y = canvas.height + MARK_HEIGHT / 2.0;
         canvas.height += MARK_HEIGHT;
         let ticks = values.ticks.iter().map(|(tick, _)| (*tick, if *tick == 0.0 { BASELINE } else { GRID }));
-        for (value, style) in ticks.chain(axis.rules.iter().map(|(value, _)| (*value, RULE))) {
+        let rules = axis.rules.iter().map(|(value, _)| *value).chain(point.limit);
+        for (value, style) in ticks.chain(rules.map(|value| (value, RULE))) {
             canvas.line(&[[x.at(value), top], [x.at(value), top + MARK_HEIGHT]], style);
         }
         if !values.suits_bars() {

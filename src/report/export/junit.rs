@@ -59,7 +59,7 @@ fn of_result(result: &Measurement, file: &Results) -> TestCase {
 fn of_search(found: &Capacity, item: &str) -> TestCase {
     let name = found.case.label();
     let outcome = found.holds_per_second.is_none().then_some("failure");
-    case(&found.case.algo, &format!("{name}: capacity"), outcome, &findings::capacity(found, item))
+    case(&found.case.algo, &format!("{name}: capacity"), outcome, &findings::capacity(found, item).text)
 }
 
 fn of_file(file: &Results) -> Vec<TestCase> {

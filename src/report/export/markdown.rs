@@ -130,7 +130,7 @@ fn folded(contents: &Contents, summary: &Summary, caveats: &[String]) -> String 
     }
     tables.extend(contents.sections.iter().flat_map(|section| &section.tables).map(under_title));
     let facts = contents.sources.iter().flat_map(|source| &source.facts).map(|(name, fact)| format!("{name}: {fact}"));
-    let items = facts.chain(caveats.iter().chain(&contents.notes).cloned());
+    let items = caveats.iter().chain(&contents.notes).cloned().chain(facts);
     let items = list(items.map(|item| shortened(&item, MAX_SENTENCE)));
     // The title holds only our own words and counts. Markdown's escapes would not work inside this element.
     format!(
@@ -143,7 +143,7 @@ fn folded(contents: &Contents, summary: &Summary, caveats: &[String]) -> String 
 
 /// A gate's report for a pull request: the verdict, what changed and why, and the rest folded.
 fn render_summary(contents: &Contents, summary: &Summary) -> String {
-    let mut findings = contents.findings.iter();
+    let mut findings = contents.findings.iter().map(|finding| &finding.text);
     let verdict = findings.next().map(|verdict| paragraph(verdict)).unwrap_or_default();
     let (open_caveats, other_caveats) = contents.caveats.split_at(contents.caveats.len().min(MAX_OPEN_CAVEATS));
     let sentences = list(findings.chain(open_caveats).map(|sentence| shortened(sentence, MAX_SENTENCE)));
@@ -167,7 +167,8 @@ pub fn render(contents: &Contents) -> String {
     let titled =
         |title: &str, items: &[String]| (!items.is_empty()).then(|| format!("## {title}\n\n{}", list(items.to_vec())));
     let mut parts = vec![format!("# {}\n", escape(&contents.title))];
-    parts.extend(contents.findings.iter().map(|finding| escape(finding) + "\n"));
+    parts.extend(contents.subject.iter().map(|line| format!("> {}", paragraph(line))));
+    parts.extend(contents.findings.iter().map(|finding| escape(&finding.text) + "\n"));
     parts.extend(titled("Caveats", &contents.caveats));
     for section in &contents.sections {
         let level = if section.title.is_empty() { "##" } else { "###" };

@@ -1,6 +1,7 @@
 //! What is measured of one iteration of a benchmark.
 
 use crate::harness::{Finished, Metric, Metrics, START_SECONDS, Trial, Unit, Usage};
+use crate::jobs::command::metrics::WORDING;
 use crate::jobs::command::metrics::cost;
 
 const SECONDS: &str = "iteration_seconds";
@@ -17,7 +18,7 @@ pub fn metrics() -> Metrics {
     let time = cost(SECONDS, "time", Unit::Time, "iteration-time").cpu_key(CPU_SECONDS);
     let allocations = cost(ALLOCATIONS, "allocations", Unit::Count, "iteration-allocations");
     let bytes = cost(ALLOCATED_BYTES, "allocated", Unit::Bytes, "iteration-allocated-bytes");
-    Metrics::new("run", vec![time, allocations, Metric { resolution: Some(STRAY_BYTES), ..bytes }])
+    Metrics::new("run", vec![time, allocations, Metric { resolution: Some(STRAY_BYTES), ..bytes }]).wording(WORDING)
 }
 
 /// Means, which include the costs that only some iterations pay, such as collecting garbage.

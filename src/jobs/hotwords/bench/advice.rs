@@ -16,6 +16,8 @@ const WORTHWHILE: f64 = 0.9;
 /// Measures the most memory that a case takes as a process of its own, if that can be done.
 pub type Weigh<'a> = &'a dyn Fn(&Case) -> Option<f64>;
 
+pub const NONE_REACHES: &str = "no sketch reaches";
+
 /// A sentence for each stream and query.
 pub fn advise(results: &[Measurement], min_f1: f64, weigh: Weigh<'_>) -> Vec<String> {
     let mut groups = IndexMap::<String, Vec<&Measurement>>::new();
@@ -135,7 +137,7 @@ fn explain(results: &[&Measurement], min_f1: f64, weigh: Weigh<'_>) -> String {
             let best = of_kind(results, false).max_by(|a, b| f1(a).total_cmp(&f1(b)));
             let details = exact.into_iter().chain(best).map(describe).join("; the best sketch, ");
             let surely = if best.is_some_and(|best| f1(best) >= min_f1) { " with 95% confidence" } else { "" };
-            format!("no sketch reaches F1 {min_f1}{surely}, {remedy}. {details}.")
+            format!("{NONE_REACHES} F1 {min_f1}{surely}, {remedy}. {details}.")
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What is measured of the hot-word job, beside the standard metrics.
 
+use super::advice::NONE_REACHES;
 use super::cases::choices;
 use crate::harness::TableKind::{Costs, Errors, Overview, Phases};
-use crate::harness::{Aggregate, Better, Metric, Metrics, Unit, standard};
+use crate::harness::{Aggregate, Better, Metric, Metrics, Unit, Wording, standard};
+use crate::settings::{Keys, show_value};
 
 /// In a sample, how many words the tweets held.
 pub const WORDS: &str = "words";
@@ -14,6 +16,35 @@ pub const HOST_RESIDENT: &str = "host_resident_bytes";
 pub const ITEMS: &str = "items_per_second";
 pub const EPISODES: &str = "episodes";
 
+const WORDING: Wording = Wording {
+    title: Some("Hot words"),
+    algo: Some("algo"),
+    settings: &[
+        ("zipf", "Zipf exponent"),
+        ("fresh", "share of new words"),
+        ("sample", "sampled share"),
+        ("isa", "instruction set"),
+        ("memory", "memory budget"),
+    ],
+    subject,
+    facts: &[" hot (tick, word) pairs", " is accurate enough in ", " is not accurate enough even in "],
+    shortfalls: &[NONE_REACHES],
+    ..Wording::PLAIN
+};
+
+fn subject(workload: &Keys) -> Vec<String> {
+    let setting = |key: &str| workload.get(key).filter(|value| !value.is_array()).map(show_value);
+    let top = setting("top").map(|count| format!("The {count} most frequent words"));
+    let over_threshold = setting("threshold").map(|count| format!("The words whose count reaches {count}"));
+    let span = match (setting("window_records"), setting("window")) {
+        (Some(records), _) => format!(" in the last {records} records"),
+        (None, Some(window)) if window == "all" => " in the whole input".to_owned(),
+        (None, Some(window)) => format!(" in a window of {window}"),
+        (None, None) => String::new(),
+    };
+    Vec::from_iter(top.or(over_threshold).map(|words| format!("{words}{span}.")))
+}
+
 pub fn metrics() -> Metrics {
     let words = Metric::new("words_per_second", "words/s", Unit::Count).aggregate(Aggregate::PerSecond(WORDS.into()));
     let items = Metric::new(ITEMS, "items/s", Unit::Count).better(Better::Higher);
@@ -23,7 +54,8 @@ pub fn metrics() -> Metrics {
     for latency in metrics.declared.iter_mut().filter(|metric| matches!(metric.aggregate, Aggregate::Latency(_))) {
         latency.heading.insert_str(0, "tokenise ");
     }
-    Metrics { choices: choices(), sizes: ["memory", "epsilon", "width"].map(str::to_owned).into(), ..metrics }
+    let sizes = ["memory", "epsilon", "width"].map(str::to_owned).into();
+    Metrics { choices: choices(), sizes, wording: WORDING, ..metrics }
 }
 
 /// These are the fields of [`Accuracy`](super::score::Accuracy).

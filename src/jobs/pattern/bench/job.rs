@@ -9,8 +9,9 @@ use super::engine::HELD;
 use super::expected::{Expected, MATCHES};
 use super::settings::Settings;
 use crate::harness::{Case, Cell, Comparison, Contender, Driver, Drivers, Experiment, Job, JobKind, Metric};
-use crate::harness::{Metrics, Runner, Sweep, Unit, Workload, standard};
-use crate::settings::{Keys, empty_layer};
+use crate::harness::{Metrics, Runner, Sweep, Unit, Wording, Workload, standard};
+use crate::jobs::pattern::evaluate::Engine;
+use crate::settings::{Keys, empty_layer, show_value};
 use crate::support::error::Result;
 use crate::support::notice::Notify;
 use crate::support::time::Micros;
@@ -20,11 +21,26 @@ pub const JOB: JobKind = JobKind { name: "pattern", settings: empty_layer::<Sett
 
 const NO_MATCH: &str = "the pattern has no match in these events, so there is no answer to check";
 
+const WORDING: Wording = Wording {
+    title: Some("Event pattern"),
+    algo: None,
+    settings: &[("max_partial", "limit on partial matches")],
+    subject: |workload| {
+        Vec::from_iter(workload.get("pattern").map(|text| show_value(text).split_whitespace().join(" ")))
+    },
+    other_question: |case| {
+        let only_detects = !case.is_command() && case.engine == Engine::Count.name();
+        only_detects.then_some("one match for each event that ends any")
+    },
+    facts: &[" events, "],
+    ..Wording::PLAIN
+};
+
 fn metrics() -> Metrics {
     let output = [MATCHES, HELD].map(|key| Metric::new(key, key, Unit::Count)).into();
     let mut quality = standard::of_faults();
     quality.push(standard::claimed_memory());
-    standard::metrics("event", output, quality).choices(&["max_partial"])
+    standard::metrics("event", output, quality).choices(&["max_partial"]).wording(WORDING)
 }
 
 struct Patterns {
