@@ -193,8 +193,20 @@ fn an_upgrade_that_is_killed_is_done_again() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert_eq!(sql("SELECT count(*) FROM pragma_integrity_check WHERE integrity_check = 'ok'"), 1);
     let server = Server::start(&scratch, "serve --db db --as-of latest");
-    assert_eq!((sql("PRAGMA user_version"), sql("SELECT count(*) FROM comments")), (2, 100_001));
+    assert_eq!((sql("PRAGMA user_version"), sql("SELECT count(*) FROM comments")), (3, 100_001));
     assert_eq!(server.column("/search?req=word99999", "message"), json!(["word99999"]));
     assert_eq!(server.column("/search?req=what&org=tweets", "id"), json!(["7"]));
     assert_eq!(server.json("/topics?req=topics1h"), json!(["storm", "hits", "rain"]));
+}
+
+#[test]
+fn search_finds_a_thai_word_inside_a_sentence() {
+    let scratch = imported();
+    let rows =
+        ["วันนี้อากาศดีมาก", "กาแฟอร่อยที่ศาลา"].map(|text| format!("https://a.example/1,ann,{text},1,2024-03-01 12:00\n"));
+    scratch.write("thai.csv", "url,from,message,likes,time\n".to_owned() + &rows.concat());
+    scratch.run("trends import --db db --comments thai.csv").ok();
+    let server = Server::start(&scratch, "serve --db db --as-of latest");
+    let weather = "%E0%B8%AD%E0%B8%B2%E0%B8%81%E0%B8%B2%E0%B8%A8";
+    assert_eq!(server.column(&format!("/search?req={weather}"), "message"), json!(["วันนี้อากาศดีมาก"]));
 }

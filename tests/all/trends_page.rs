@@ -47,11 +47,13 @@ impl Page {
 fn on_a_phone_the_keyboard_reaches_a_topic_and_hostile_text_stays_text() {
     let mut page = Page::open(380, "");
     page.sees("topics", "storm");
-    // The title, the search field, its button and the period come before the first topic.
-    page.browser.press(&String::from_iter([TAB, TAB, TAB, TAB, RIGHT]));
+    // After the title, the search field and its button comes the button that leads to the topics.
+    page.browser.press(&String::from_iter([TAB, TAB, TAB, TAB, ENTER, TAB, RIGHT]));
     page.sees("topics", "election");
     page.browser.press(&String::from_iter([TAB, ENTER]));
     page.sees("posts", "What a STORM!");
+    assert!(number(&page.value("document.getElementById('subject').getBoundingClientRect().top")) < 200.0);
+    page.value("scrollTo(0, 0)");
     page.server.post(r#"{"id":9,"user":"<u>eve</u>","text":"<b>storm</b> is over","time":"2024-03-01 12:05"}"#);
     ["<b>storm</b> is over", "<u>eve</u>"].into_iter().for_each(|text| page.sees("posts", text));
     ["<img src=x> Storm", "<script>x</script>", "<i>ann</i>"].into_iter().for_each(|text| page.sees("articles", text));
@@ -161,4 +163,67 @@ fn arabic_and_hebrew_run_from_the_right_and_the_dark_page_is_legible() {
             "{scheme}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_view_that_was_asked_for_replaces_the_old_one_whole() {
+    let page = Page::open(1280, "period=topics1&sort=best&n.users=-4&search=storm");
+    page.sees("articles", "Storm hits");
+    assert_eq!(
+        page.value("[location.hash, document.getElementById('failure').hidden]"),
+        json!(["#search=storm", true])
+    );
+    let rows = ["old storm,90,2024-03-01 10:00", "new storm,80,2024-03-01 12:00"];
+    let rows = rows.map(|row| format!("https://a.example/1,eve,{row}\n")).concat();
+    page.import("comments", format!("url,from,message,likes,time\n{rows}"));
+    let first_comment = || page.value("document.querySelector('#comments .text')?.innerText");
+    wait_until("the newest is first", || first_comment() == "new storm");
+    page.value("document.querySelector('[value=likes]').click()");
+    wait_until("the most liked is first", || first_comment() == "old storm");
+    page.value("location.hash = 'period=topicsalltime&sort=likes&topic=storm'");
+    page.sees("comments", "Most liked comments");
+    assert_eq!(first_comment(), "old storm");
+
+    page.sees("topics", "election");
+    page.value("getSelection().selectAllChildren(document.getElementById('topics')), document.querySelector('[value=topics1h]').click()");
+    page.sees("topics", "last hour");
+    assert!(!page.value("document.getElementById('topics').innerText").as_str().unwrap().contains("election"));
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn long_texts_open_and_new_posts_wait_for_the_reader() {
+    let mut page = Page::open(1280, "topic=storm");
+    let description = "calm ".repeat(80) + "finally";
+    page.import(
+        "articles",
+        format!("url,title,description,time\nhttps://a.example/9,Storm,{description},2024-03-01 12:00\n"),
+    );
+    page.sees("articles", "Read all");
+    page.value("document.querySelector('#articles .link').click()");
+    page.sees("articles", "finally");
+
+    page.value("getSelection().selectAllChildren(document.querySelector('#posts .text'))");
+    page.server.post("a later storm");
+    page.sees("posts", "Show 1 new post");
+    assert!(!page.value("document.getElementById('posts').innerText").as_str().unwrap().contains("a later storm"));
+    page.value("document.querySelector('[data-new]').click()");
+    page.sees("posts", "a later storm");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn the_header_says_live_only_while_posts_can_come_and_show() {
+    let scratch = imported();
+    let server = Server::start(&scratch, "serve --db db");
+    let browser = Browser::start(1280);
+    browser.visit(&format!("http://{}/#topic=storm", server.address));
+    let mut page = Page { browser, server, scratch };
+    for state in ["Live", "Paused"] {
+        page.sees("state", state);
+        page.value("document.getElementById('paused').click()");
+    }
+    drop(page.server.child.stdin.take());
+    page.sees("state", "Nothing is coming in");
 }

@@ -13,7 +13,7 @@ use super::feeds::Polling;
 use super::items::{self, Item, Kind};
 use super::store::{self, BATCH, Policy, Rankings, Writer};
 use super::topics::{AsOf, SharedTopics, Topics};
-use super::web::{self, Hosting, Site};
+use super::web::{self, Hosting, PostStream, Site};
 use crate::input::{Input, RecordCounts};
 use crate::support::error::{Context, Error, Result};
 use crate::support::interrupt;
@@ -206,7 +206,8 @@ impl Service {
     pub fn follow(&mut self, posts: Input, longest_wait: Duration) -> Receiver<RecordCounts> {
         let (report, ended) = bounded(1);
         let await_topics = self.awaiting_topics(posts.is_live(), longest_wait);
-        let topics = self.site.topics.clone();
+        let site = self.site.clone();
+        *lock(&site.post_stream) = PostStream::Open;
         let items = self.items.clone();
         let notify = self.notify.clone();
         let flag = self.is_stopping.clone();
@@ -216,7 +217,8 @@ impl Service {
             let send = |found: Vec<Item>| {
                 if found.is_empty() { Ok(()) } else { items.send(found).map_err(|_| Error::Stopped) }
             };
-            let record_counts = items::read(Kind::Posts, &posts, &topics, &notify, is_stopping.clone(), send)?;
+            let record_counts = items::read(Kind::Posts, &posts, &site.topics, &notify, is_stopping.clone(), send)?;
+            *lock(&site.post_stream) = PostStream::Ended;
             if !is_stopping() {
                 // The caller need not listen.
                 let _ = report.send(record_counts);

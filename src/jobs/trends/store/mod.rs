@@ -23,7 +23,7 @@ pub use writer::{BATCH, Writer};
 
 /// The SQLite application id, "WSTR" in ASCII, which distinguishes our files from other programs'.
 const APPLICATION: i64 = 0x5753_5452;
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 /// After this long a wait for another writer, the user is told.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -93,6 +93,10 @@ fn migrate(database: &mut Connection) -> rusqlite::Result<()> {
     }
     if let (APPLICATION, 1, _) = identity(&migration)? {
         migration.execute_batch(include_str!("version2.sql"))?;
+        migration.pragma_update(None, "user_version", 2)?;
+    }
+    if let (APPLICATION, 2, _) = identity(&migration)? {
+        migration.execute_batch(include_str!("version3.sql"))?;
         search::index_all(&migration)?;
         migration.pragma_update(None, "user_version", VERSION)?;
     }
@@ -116,7 +120,7 @@ pub fn open(path: &Path, notify: &Notify) -> Result<Connection> {
                 database.pragma_update(None, "journal_mode", "wal")?;
                 migrate(&mut database)?;
             }
-            (APPLICATION, 1, _) => {
+            (APPLICATION, 1..VERSION, _) => {
                 notify(format!(
                     "upgrading {} to version {VERSION}, which earlier releases cannot open",
                     path.display()

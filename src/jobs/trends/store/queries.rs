@@ -161,10 +161,14 @@ pub fn comments(database: &Connection, topic: &str, page: Page) -> Result<Encode
         CROSS JOIN comments c INDEXED BY comments_by_article ON c.article = w.article
         WHERE word = ?1 AND w.time <= ?2 AND c.time <= ?2 ORDER BY w.time DESC, w.article DESC, c.time DESC LIMIT ?3 OFFSET ?4";
     // The first n comments lie in the n articles with the best ones, and are no worse than the last of those.
-    let until = if page.now < Time::MAX { "AND time <= ?2" } else { "" };
+    let (until, best_of_article) = if page.now < Time::MAX {
+        ("AND time <= ?2", "SELECT max(likes) FROM comments")
+    } else {
+        ("", "SELECT likes FROM most_likes")
+    };
     let most_liked = format!(
         "(WITH best AS MATERIALIZED (
-            SELECT article, (SELECT max(likes) FROM comments WHERE article = w.article {until}) AS most
+            SELECT article, ({best_of_article} WHERE article = w.article {until}) AS most
             FROM (SELECT article FROM article_words WHERE word = ?1 AND time <= ?2 ORDER BY time DESC LIMIT {ARTICLES_RANKED}) w
             ORDER BY most DESC, article DESC LIMIT ?3 + ?4)
         SELECT id FROM best CROSS JOIN comments INDEXED BY comments_by_likes USING (article)
@@ -172,7 +176,8 @@ pub fn comments(database: &Connection, topic: &str, page: Page) -> Result<Encode
         ORDER BY likes DESC, article DESC, id DESC LIMIT ?3 OFFSET ?4) chosen
         CROSS JOIN comments c USING (id) CROSS JOIN articles a ON a.id = c.article ORDER BY likes DESC, article DESC, c.id DESC"
     );
-    let sql = format!("SELECT {} FROM {}", page.comment(", url"), if page.is_by_likes { &most_liked } else { newest });
+    let chosen = if page.is_by_likes { &most_liked } else { newest };
+    let sql = format!("SELECT {} FROM {chosen}", page.comment(", url, title"));
     objects(database, &sql, (topic, page.now, page.limit, page.offset))
 }
 
@@ -215,7 +220,7 @@ pub fn user(database: &Connection, name: &str, page: Page) -> Result<Encoded> {
     encode(&User { pseudo: name, likes: likes.unwrap_or(0), comments, tweets: objects(database, &posts, values)? })
 }
 
-/// The items that have all the words, newest first to the minute.
+/// The items that have all the words, newest first to the minute. To rank comments by their likes, all are read.
 pub fn search(database: &Connection, kind: Kind, words: &str, page: Page) -> Result<Encoded> {
     let (table, alias) = match kind {
         Kind::Articles => ("articles", "a"),
@@ -223,9 +228,10 @@ pub fn search(database: &Connection, kind: Kind, words: &str, page: Page) -> Res
         Kind::Posts => ("posts", "p"),
     };
     let article = if kind == Kind::Comments { "CROSS JOIN articles a ON a.id = c.article" } else { "" };
+    let order = if kind == Kind::Comments && page.is_by_likes { page.order() } else { "s.rowid DESC" };
     let found = format!(
         "{table}_search(?1) s CROSS JOIN {table} {alias} ON {alias}.id = s.rowid & {ID_MASK} {article}
-        WHERE s.rowid <= ?2 AND {alias}.time <= ?3 ORDER BY s.rowid DESC LIMIT ?4 OFFSET ?5"
+        WHERE s.rowid <= ?2 AND {alias}.time <= ?3 ORDER BY {order} LIMIT ?4 OFFSET ?5"
     );
     let values = (search::query(words), search::row_id(page.now, ID_MASK), page.now, page.limit, page.offset);
     match kind {

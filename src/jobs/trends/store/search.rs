@@ -21,19 +21,40 @@ pub fn row_id(time: Time, id: i64) -> i64 {
     (time.clamp(0, END_OF_TIME) / (60 * SECOND)) << ID_BITS | id & ID_MASK
 }
 
+/// Thai, Lao, Burmese and Khmer have no spaces between words, and too few letters for each to be a word.
+fn is_indexed_in_pairs(character: char) -> bool {
+    matches!(character, '\u{e01}'..='\u{eff}' | '\u{1000}'..='\u{1049}' | '\u{1780}'..='\u{17d3}')
+}
+
 /// FTS5's `ascii` tokeniser leaves all other characters as they are, so they are folded and split here. Chinese and
 /// Japanese have no spaces, so each of their characters is a word.
-fn folded(text: String) -> String {
-    if text.is_ascii() {
-        return text;
-    }
-    let mut folded = String::new();
-    for character in text.nfkd().filter(|&character| !is_combining_mark(character)).flat_map(char::to_lowercase) {
+fn push_folded(folded: &mut String, text: &[char]) {
+    for character in text.iter().filter(|&&character| !is_combining_mark(character)).flat_map(|c| c.to_lowercase()) {
         match character {
             '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' => folded.extend([' ', character, ' ']),
             'ς' => folded.push('σ'),
             _ => folded.push(if character.is_alphanumeric() { character } else { ' ' }),
         }
+    }
+}
+
+/// Each two neighbours are a word. The marks stay, because they are vowels and tones. A dictionary would split better,
+/// but an entry can be removed only with the very words that it was added with, in any later release.
+fn push_pairs(folded: &mut String, run: &[char]) {
+    for pair in run.windows(run.len().min(2)) {
+        folded.push(' ');
+        folded.extend(pair);
+    }
+    folded.push(' ');
+}
+
+fn folded(text: String) -> String {
+    if text.is_ascii() {
+        return text;
+    }
+    let mut folded = String::new();
+    for run in text.nfkd().collect_vec().chunk_by(|a, b| is_indexed_in_pairs(*a) == is_indexed_in_pairs(*b)) {
+        if is_indexed_in_pairs(run[0]) { push_pairs(&mut folded, run) } else { push_folded(&mut folded, run) }
     }
     folded
 }
@@ -84,7 +105,7 @@ impl SearchIndex {
 /// An article's text, in SQL.
 pub const ARTICLE_TEXT: &str = "title || ' ' || description";
 
-/// Indexes what a database of version 1 holds.
+/// Indexes what a database of an earlier version holds.
 pub fn index_all(database: &Connection) -> Result<()> {
     for (table, text) in [("articles", ARTICLE_TEXT), ("comments", "message"), ("posts", "text")] {
         let mut all = database.prepare(&format!("SELECT id, time, {text} FROM {table} WHERE {text} NOT NULL"))?;

@@ -1,6 +1,6 @@
 //! The statements that store and delete one item, with its statistics and its entries in the indexes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -23,6 +23,8 @@ pub struct Transaction<'a> {
     wordings: HashMap<i64, (i64, String)>,
     /// A cache of article ids by URL, for the articles that comments have referred to.
     articles: HashMap<String, i64>,
+    /// The articles whose comments have changed.
+    commented: BTreeSet<i64>,
     article_index: SearchIndex,
     comment_index: SearchIndex,
     post_index: SearchIndex,
@@ -44,6 +46,7 @@ impl<'a> Transaction<'a> {
             users: HashMap::default(),
             wordings: HashMap::default(),
             articles: HashMap::default(),
+            commented: BTreeSet::new(),
             article_index: SearchIndex::of("articles"),
             comment_index: SearchIndex::of("comments"),
             post_index: SearchIndex::of("posts"),
@@ -143,13 +146,15 @@ impl<'a> Transaction<'a> {
             self.delete_comment(id)?;
         }
         self.comment_index.add(self.database.last_insert_rowid(), at, message.clone());
+        self.commented.insert(article);
         self.count_comment(user, message, liked, 1);
         Ok(())
     }
 
     pub fn delete_comment(&mut self, id: i64) -> rusqlite::Result<()> {
-        let deleted = self.find("DELETE FROM comments WHERE id = ?1 RETURNING user, message, likes, time", [id])?;
-        if let Some((user, message, likes, time)) = deleted {
+        let delete = "DELETE FROM comments WHERE id = ?1 RETURNING article, user, message, likes, time";
+        if let Some((article, user, message, likes, time)) = self.find(delete, [id])? {
+            self.commented.insert(article);
             self.comment_index.remove(id, time, String::clone(&message));
             self.count_comment(user, message, likes, -1);
         }
@@ -213,6 +218,11 @@ impl<'a> Transaction<'a> {
             if *times < 0 {
                 self.execute("DELETE FROM wordings WHERE wording = ?1 AND times = 0", [wording])?;
             }
+        }
+        for article in &self.commented {
+            self.execute("DELETE FROM most_likes WHERE article = ?1", [article])?;
+            let best = "INSERT INTO most_likes SELECT article, likes FROM comments WHERE article = ?1 ORDER BY likes DESC LIMIT 1";
+            self.execute(best, [article])?;
         }
         self.article_index.write(self.database)?;
         self.comment_index.write(self.database)?;

@@ -15,7 +15,7 @@ use axum::routing::get;
 use crate::support::error::Result;
 use crate::support::http::serve_http;
 
-pub use site::{Hosting, Site};
+pub use site::{Hosting, PostStream, Site};
 
 const READERS: usize = 8;
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";

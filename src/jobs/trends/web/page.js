@@ -9,6 +9,8 @@ const byId = (id) => document.getElementById(id);
 let latest = 0;
 let timer = null;
 let isPressed = false;
+// The reader has asked for something that has not been drawn yet.
+let isOwed = false;
 // The scroll position to return to, once there is something to scroll.
 let returnsTo = history.state?.scrolled;
 
@@ -17,9 +19,20 @@ function say(id, text) {
   byId(id).hidden = !text;
 }
 
-function showStatus({ live, empty, now, synthetic, feeds }) {
+// "Live" means that the page follows the clock, and that something is coming in.
+function stateOf({ live, empty, now, synthetic, posts, feeds }) {
+  if (byId("paused").checked) return "Paused";
+  const ended = posts === "ended" ? ". No more posts are coming" : "";
+  if (!live) return (empty ? "Empty" : `As of ${when(now)}`) + ended;
+  if (synthetic || posts === "open") return "Live";
+  const isPolling = feeds.some((feed) => feed.state !== "broken");
+  return isPolling ? `Feeds are polled${ended}` : "Nothing is coming in";
+}
+
+function showStatus(status) {
+  const { synthetic, feeds } = status;
   const broken = feeds.filter((feed) => feed.state === "broken").length;
-  const state = live ? "Live" : empty ? "Empty" : `As of ${when(now)}`;
+  const state = stateOf(status);
   say("failure", "");
   say("state", broken ? `${state}. ${counted(broken, "feed")} failed: see Feeds.` : state);
   byId("state").className = broken ? "broken" : "";
@@ -32,7 +45,38 @@ function showFailure(error) {
   say("state", "Not connected");
 }
 
+// New posts would push down the one that is being read. While the reader is among the posts, they wait behind a button.
+function holdNewPosts(wantedPanes) {
+  const shown = document.querySelector("#posts ul");
+  const wanted = wantedPanes.find((pane) => pane.id === "posts");
+  if (!shown?.firstChild || !wanted) return;
+  const { top, bottom } = shown.getBoundingClientRect();
+  const isScrolledTo = scrollY > 0 && top < innerHeight && bottom > 0;
+  const items = [...wanted.querySelector("ul").children];
+  const place = items.findIndex((item) => item.dataset.key === shown.firstChild.dataset.key);
+  const isNew = (item) => ![...shown.children].some((old) => old.dataset.key === item.dataset.key);
+  const waiting = items.slice(0, place < 0 ? items.length : place).filter(isNew).length;
+  if (waiting === 0 || !(isScrolledTo || shown.matches(":hover") || isInUse(shown))) return;
+  wanted.querySelector("ul").replaceWith(shown.cloneNode(true));
+  const label = waiting === items.length ? "Show new posts" : `Show ${counted(waiting, "new post")}`;
+  wanted.querySelector("h3").append(element("button", { class: "link", "data-new": "posts" }, label));
+}
+
+// If a button has made its list or its text longer, the focus goes to where the reader had got to.
+function draw(parts, isAskedFor) {
+  const button = isAskedFor ? document.activeElement.closest("[data-more]") : null;
+  const grown = button?.previousElementSibling;
+  const lastRead = grown?.lastElementChild;
+  if (!isAskedFor) holdNewPosts(parts[1]);
+  ["topics", "panes", "side"].forEach((id, place) => patch(byId(id), parts[place]));
+  patch(byId("sections"), sectionButtons());
+  if (grown) Object.assign(lastRead?.nextElementSibling ?? grown, { tabIndex: -1 }).focus({ preventScroll: true });
+  if (returnsTo != null) scrollTo(0, returnsTo);
+  returnsTo = null;
+}
+
 async function refresh(isAskedFor) {
+  isOwed ||= isAskedFor;
   const own = ++latest;
   clearTimeout(timer);
   try {
@@ -41,14 +85,8 @@ async function refresh(isAskedFor) {
     if (own !== latest) return;
     showStatus(status);
     // Between a press and its release, a move would send the click elsewhere.
-    if (isAskedFor || !(isPressed || byId("paused").checked)) {
-      const button = document.activeElement.closest("[data-more]");
-      const grown = button?.previousElementSibling;
-      ["topics", "panes", "side"].forEach((id, place) => patch(byId(id), parts[place]));
-      if (button && !button.isConnected) Object.assign(grown.lastElementChild ?? grown, { tabIndex: -1 }).focus({ preventScroll: true });
-      if (returnsTo != null) scrollTo(0, returnsTo);
-      returnsTo = null;
-    }
+    if (isOwed || !(isPressed || byId("paused").checked)) draw(parts, isOwed);
+    isOwed = false;
   } catch (error) {
     if (own !== latest) return;
     showFailure(error);
@@ -57,22 +95,35 @@ async function refresh(isAskedFor) {
 }
 
 let shownSubject = null;
+const shownChoices = {};
 
 function showAddress() {
+  const valid = [...address()].filter(isValid);
+  if (valid.length < [...address()].length) history.replaceState(history.state, "", `#${new URLSearchParams(valid)}`);
   const [topic, user, search] = ["topic", "user", "search"].map(chosen);
   const [kind, name] = topic ? ["", topic] : user ? ["User: ", user] : search ? ["Search: ", search] : ["", ""];
   document.querySelectorAll("[type=radio]").forEach((radio) => { radio.checked = chosen(radio.name) === radio.value; });
+  // What another choice showed goes at once, even a row that is selected.
+  if (shownChoices.period !== chosen("period")) byId("topics").replaceChildren(aside("Loading…"));
+  if (shownChoices.sort !== chosen("sort") || shownSubject !== kind + name) byId("panes").replaceChildren(...(name ? [aside("Loading…")] : []));
+  Object.assign(shownChoices, { period: chosen("period"), sort: chosen("sort") });
   if (shownSubject !== kind + name) {
     document.title = name ? `${kind}${name} · Trends` : "Trends";
     byId("subject").replaceChildren(kind, name ? isolated(name) : "Pick a topic to see its articles, comments and posts");
-    byId("panes").replaceChildren(name ? aside("Loading…") : "");
     byId("controls").hidden = !name;
     byId("paused").checked = false;
     byId("search").elements.search.value = search ?? "";
-    if (shownSubject !== null) byId("subject").focus({ preventScroll: returnsTo != null });
+    if (shownSubject !== null) byId("subject").focus({ preventScroll: true });
+    if (shownSubject !== null && name && returnsTo == null) reveal(byId("subject"));
     shownSubject = kind + name;
   }
   refresh(true);
+}
+
+// Brings an element to the top of the screen, unless it is near there already.
+function reveal(target) {
+  const { top } = target.getBoundingClientRect();
+  if (top < 0 || top > innerHeight / 3) target.scrollIntoView();
 }
 
 function addressWith(name, value) {
@@ -83,11 +134,15 @@ function addressWith(name, value) {
 
 addEventListener("change", ({ target }) => {
   if (target.type === "radio") location.hash = addressWith(target.name, target.value);
+  if (target.id === "paused") refresh(false);
 });
 addEventListener("click", ({ target: { dataset } }) => {
-  if (!dataset?.more) return;
-  history.replaceState(history.state, "", addressWith(dataset.more, dataset.shown));
-  refresh(true);
+  if (dataset?.section) {
+    Object.assign(byId(dataset.section), { tabIndex: -1 }).focus({ preventScroll: true });
+    reveal(byId(dataset.section));
+  }
+  if (dataset?.more) history.replaceState(history.state, "", addressWith(dataset.more, dataset.shown));
+  if (dataset?.more || dataset?.new) refresh(true);
 });
 byId("search").addEventListener("submit", (event) => {
   event.preventDefault();

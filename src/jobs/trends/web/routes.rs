@@ -210,7 +210,7 @@ async fn status(State(site): Shared) -> Json<Value> {
     let is_live = site.as_of == AsOf::Clock;
     Json(json!({
         "now": seconds(topics.now), "live": is_live, "empty": topics.is_empty, "synthetic": site.hosting.is_synthetic,
-        "feeds": site.feeds.list(),
+        "posts": *lock(&site.post_stream), "feeds": site.feeds.list(),
     }))
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rusqlite::Connection;
+use serde::Serialize;
 use tokio::sync::broadcast;
 
 use crate::jobs::trends::feeds::Feeds;
@@ -22,7 +23,18 @@ pub struct Hosting {
     pub origins: Vec<String>,
 }
 
+/// What has become of the stream of posts.
+#[derive(Clone, Copy, Default, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PostStream {
+    #[default]
+    None,
+    Open,
+    Ended,
+}
+
 pub struct Site {
+    pub post_stream: Mutex<PostStream>,
     pub topics: SharedTopics,
     pub feeds: Feeds,
     pub past: Mutex<Option<Rankings>>,
@@ -37,6 +49,7 @@ pub struct Site {
 impl Site {
     pub fn new(path: &Path, as_of: AsOf, hosting: Hosting) -> Self {
         Self {
+            post_stream: Mutex::default(),
             topics: SharedTopics::default(),
             feeds: Feeds::default(),
             past: Mutex::default(),
