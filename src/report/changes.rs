@@ -248,6 +248,7 @@ impl<'a> Changes<'a> {
             caption: "The intervals hold the noise within each run, and not the machine's drift between them. \
                       A gate cancels that too."
                 .to_owned(),
+            key_columns: 3,
             failing: places(Direction::Worse),
             undecided: places(Direction::MaybeWorse),
             ..Table::new("Before and after", &headings, 4, self.rows.iter().map(cells).collect())

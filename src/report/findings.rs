@@ -1,5 +1,7 @@
 //! What one file's results say, in sentences.
 
+use std::cmp::Ordering;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 
@@ -107,11 +109,13 @@ fn damage(part: &Part<'_>) -> Vec<Finding> {
 
 /// Why a result under a load fell short, if it did: it was not sustained, or requests failed.
 fn shortfall(file: &Results, result: &Measurement) -> Option<String> {
-    let mut broken_limits = file.broken_limits(result).into_iter().filter(|limit| !result.over_budget.contains(limit));
-    result.fault().map(str::to_owned).or_else(|| broken_limits.next())
+    let broken_limits = file.broken_limits(result).into_iter().filter(|limit| !result.over_budget.contains(limit));
+    let causes = result.fault().map(str::to_owned).into_iter().chain(broken_limits).unique().join("; ");
+    (!causes.is_empty()).then_some(causes)
 }
 
-/// For each contender the lowest rate that did not hold and the highest that did. The one that held the most comes first.
+/// For each contender the lowest rate that did not hold and the highest that did. The one that held the most comes first,
+/// and of those that held the same, the slowest.
 fn under_load(part: &Part<'_>) -> Vec<Finding> {
     let mut by_contender = IndexMap::<String, Vec<(f64, &Measurement)>>::new();
     for &result in part.results.iter().filter(|result| !result.case.is_limit()) {
@@ -136,9 +140,11 @@ fn under_load(part: &Part<'_>) -> Vec<Finding> {
             sentences.push(format!("{subject} holds {rate}{}{}.", in_memory(result), p99.unwrap_or_default()));
         }
         let weight = if failed.is_some() { Weight::Worse } else { Weight::Good };
-        (held.map_or(0.0, |(rate, _)| *rate), weight.of(sentences.join(" ")))
+        let standing = held.map_or((0.0, None), |(rate, result)| (*rate, result.figure(LATENCY_P99)));
+        (standing, weight.of(sentences.join(" ")))
     };
-    by_contender.into_iter().map(finding).sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, finding)| finding).collect()
+    let findings = by_contender.into_iter().map(finding);
+    findings.sorted_by(|a, b| b.0.partial_cmp(&a.0).unwrap_or(Ordering::Equal)).map(|(_, finding)| finding).collect()
 }
 
 fn main_figures(part: &Part<'_>) -> Vec<String> {

@@ -70,23 +70,23 @@ fn failure(GateOutcome { base, head, checks, .. }: &GateOutcome) -> String {
     }
 }
 
-fn reason(check: &Check) -> String {
+fn reason(check: &Check, metrics: &Metrics) -> String {
     let note = check.note.as_deref().unwrap_or_default();
     let own_effect = check.min_effect.filter(|_| check.pairs.is_some());
     let own_effect = own_effect.map(|effect| format!(" Its own --min-effect is {}.", percent(effect)));
     format!(
         "{}, {}: {}: {note}.{}",
         brief(&check.contender),
-        check.metric,
+        metric_name(check, metrics),
         check.verdict,
         own_effect.unwrap_or_default()
     )
 }
 
 /// What is said of checks that have the same standing for the same reason. The worst comes first.
-fn reasons_of_alike(standing: Standing, alike: &[&Check]) -> Vec<String> {
+fn reasons_of_alike(standing: Standing, alike: &[&Check], metrics: &Metrics) -> Vec<String> {
     if alike.len() <= MAX_APART {
-        return alike.iter().map(|check| reason(check)).collect();
+        return alike.iter().map(|check| reason(check, metrics)).collect();
     }
     let count = alike.len();
     let names = |most| listed(alike.iter().map(|check| &check.contender).unique(), most);
@@ -96,7 +96,7 @@ fn reasons_of_alike(standing: Standing, alike: &[&Check]) -> Vec<String> {
         Standing::ProbablyWorse => "are probably worse",
         _ => "are undecided",
     };
-    vec![format!("{count} checks {state}, of {}. For example, {}", names(MAX_APART + 1), reason(alike[0]))]
+    vec![format!("{count} checks {state}, of {}. For example, {}", names(MAX_APART + 1), reason(alike[0], metrics))]
 }
 
 /// Why checks did not pass, with the bad first, and which are new. It stays short for any number of checks.
@@ -112,8 +112,9 @@ pub fn reasons(outcome: &GateOutcome, metrics: &Metrics) -> Vec<Finding> {
             by_reason.entry(reason).or_default().push(check);
         }
         for alike in by_reason.values().take(MAX_REASONS) {
-            let weight = if alike[0].wrong_sides.is_empty() { standing.weight() } else { Weight::Wrong };
-            findings.extend(reasons_of_alike(standing, alike).into_iter().map(|text| weight.of(text)));
+            let is_wrong = standing == Standing::Failed && alike[0].metric == "answer";
+            let weight = if is_wrong { Weight::Wrong } else { standing.weight() };
+            findings.extend(reasons_of_alike(standing, alike, metrics).into_iter().map(|text| weight.of(text)));
         }
         let unexplained: usize = by_reason.values().skip(MAX_REASONS).map(Vec::len).sum();
         if unexplained > 0 {
@@ -150,14 +151,16 @@ fn deciding(checks: Checks<'_>) -> Vec<&Check> {
 /// The sizes of the changes that decided the verdict.
 fn sizes(checks: Checks<'_>) -> String {
     let deciding = if checks.outcome.min_effect.is_some() { deciding(checks) } else { Vec::new() };
-    let clause = |check: &&Check| {
+    let clause = |(place, check): (usize, &&Check)| {
         let name = metric_name(check, checks.metrics);
-        format!("in {name} of {} is {}", brief(&check.contender), check.change_with_interval().unwrap_or_default())
+        let is_named_already = place > 0 && deciding[place - 1].contender == check.contender;
+        let owner = if is_named_already { String::new() } else { format!(" of {}", brief(&check.contender)) };
+        format!("in {name}{owner} is {}", check.change_with_interval().unwrap_or_default())
     };
     let (named, others) = deciding.split_at(deciding.len().min(MAX_APART));
     let mut text = String::new();
     if !named.is_empty() {
-        text += &format!(" The change {}.", named.iter().map(clause).join("; "));
+        text += &format!(" The change {}.", named.iter().enumerate().map(clause).join("; "));
     }
     if !others.is_empty() {
         text += &format!(" The table has {}.", counted(others.len(), "more such check"));

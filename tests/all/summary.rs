@@ -45,6 +45,7 @@ fn what_changed_is_in_view_and_the_rest_is_folded() {
     checks.push(json!({"contender": "broken", "metric": "answer", "verdict": "fail", "note": "the head's is wrong"}));
     let (open, folded) = summary("fail", checks);
 
+    assert_contains(&folded, &["at once on one core, besides ordinary pairs: 1 check. By ordinary pairs alone: 1516."]);
     let rows = open.lines().filter_map(|line| line.strip_prefix("| ")?.split(' ').next());
     let expected = ["contender", "**broken**", "**slower**", "**suspect**", "faster14"];
     assert_eq!(rows.take(5).collect::<Vec<_>>(), expected, "{open}");
@@ -56,7 +57,6 @@ fn what_changed_is_in_view_and_the_rest_is_folded() {
             "More checks that are better: 5.",
             "100 checks are undecided",
             "5 benchmarks are new, and pass: added0, added1, added2, added3 and added4.",
-            "at once on one core, besides ordinary pairs: 1 check. By ordinary pairs alone: 1516.",
             "both write out.txt",
         ],
     );
@@ -76,10 +76,9 @@ fn failures_that_github_has_no_room_for_are_counted_in_view() {
 #[test]
 fn a_pass_names_the_minimum_effects_that_held() {
     let lenient = || with(check("lenient", "pass", 0.1), "min_effect", 0.2);
-    assert_contains(
-        &summary("pass", vec![lenient()]).0,
-        &["Pass: v2 is not 20.0% ", "except where a check has its own"],
-    );
+    let (open, folded) = summary("pass", vec![lenient()]);
+    assert_contains(&open, &["Pass: v2 is not 20.0% "]);
+    assert_contains(&folded, &["except where a check has its own"]);
     let (open, folded) = summary("pass", vec![lenient(), check("usual", "pass", 0.0)]);
     assert_contains(&open, &["by any check's minimum effect (5.00% to 20.0%)", "Judged by ordinary pairs"]);
     assert_contains(&folded, &["| min effect |", "| 12 | 20.0% |", "| 12 | 5.00% |"]);

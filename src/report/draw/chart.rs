@@ -12,7 +12,7 @@ use crate::report::table::Table;
 use crate::support::units::signed_percent;
 
 /// A panel with more lines or rows than these is hard to read, so it is continued in another.
-const MAX_LINES: usize = 12;
+const MAX_LINES: usize = 14;
 const MAX_ROWS: usize = 24;
 /// A panel with more lines than these takes a whole row of a page.
 const FEW_LINES: usize = 6;

@@ -15,7 +15,7 @@ use crate::support::escape::for_xml;
 /// How many characters of a table fit across a printed page.
 const PAGE_WIDTH: usize = 112;
 /// Of the findings that need no attention, those after these are folded away, so that the charts stay in sight.
-const MAX_OPEN: usize = 8;
+const MAX_OPEN: usize = 12;
 /// A table with more characters across than these does not fit a phone, or a small tablet.
 const PHONE_WIDTH: usize = 38;
 const TABLET_WIDTH: usize = 68;
