@@ -80,8 +80,8 @@ fn a_pass_names_the_minimum_effects_that_held() {
     assert_contains(&open, &["Pass: v2 is not 20.0% "]);
     assert_contains(&folded, &["except where a check has its own"]);
     let (open, folded) = summary("pass", vec![lenient(), check("usual", "pass", 0.0)]);
-    assert_contains(&open, &["by any check's minimum effect (5.00% to 20.0%)", "Judged by ordinary pairs"]);
-    assert_contains(&folded, &["| min effect |", "| 12 | 20.0% |", "| 12 | 5.00% |"]);
+    assert_contains(&open, &["by any check's minimum effect (5.00% to 20.0%)"]);
+    assert_contains(&folded, &["Judged by ordinary pairs", "| min effect |", "| 12 | 20.0% |", "| 12 | 5.00% |"]);
 }
 
 #[test]

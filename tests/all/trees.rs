@@ -128,7 +128,7 @@ fn memory_is_judged_and_folders_need_no_repository() {
     let scratch = Scratch::new();
     scratch.shell("mkdir old new; echo 'x = 1' >old/p.py; echo 'x = b\"x\" * (99 << 20)' >new/p.py").ok();
     let failed = scratch.shell("wordstorm gate --base old --head new --only memory --json g.json -- python3 p.py");
-    assert!(failed.code == Some(1) && failed.out.contains("resident memory"), "{failed:?}");
+    assert!(failed.code == Some(1) && failed.out.contains("peak memory: fail"), "{failed:?}");
 
     scratch.shell("wordstorm gate --base old --head old --max-time 0 --min-effect 99% --allow-undecided --json g.json -- true").ok();
     let checks = scratch.json("g.json")["gate"]["checks"].as_array().unwrap().clone();
