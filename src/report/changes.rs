@@ -124,7 +124,8 @@ impl<'a> Changes<'a> {
     fn span(&self) -> String {
         match &self.files[..] {
             [before, after] => format!("From {} to {}", brief(before), brief(after)),
-            files => format!("Over these {} files", files.len()),
+            [first, .., last] => format!("Over {} files, from {} to {}", self.files.len(), brief(first), brief(last)),
+            _ => String::new(),
         }
     }
 
@@ -138,15 +139,15 @@ impl<'a> Changes<'a> {
         let (worst, ..) = counts.first()?;
         let clause = |(direction, cases, figures): &&(Direction, usize, usize)| {
             let verb = if *direction == Direction::MaybeWorse { "" } else { "got " };
+            let cases = format!("{cases} of {}", counted(self.pairs().count(), "case"));
             format!("{} {verb}{} in {cases}", counted(*figures, "figure"), direction.name())
         };
-        let clauses = listed(counts.iter().map(clause), usize::MAX);
-        let mut text = format!("{}, {clauses} of {}.", self.span(), counted(self.pairs().count(), "case"));
+        let mut text = format!("{}, {}.", self.span(), counts.iter().map(clause).join("; "));
         if counts.iter().any(|(direction, ..)| *direction == Direction::MaybeWorse) {
             text += " 'May be' means that too few trials ran to tell it from noise.";
         }
         if !self.warnings().is_empty() {
-            text += " The machine or the work differs too: see the caveats.";
+            text += " The runs differ in other ways too: see the caveats.";
         }
         Some(worst.weight().of(text))
     }
@@ -191,15 +192,24 @@ impl<'a> Changes<'a> {
         }
         // A step that a later one has undone is still a change.
         let unchanged = self.unchanged().filter(|_| steps.is_empty());
-        steps.into_iter().chain(self.tally()).chain(self.states()).chain(self.of_cases()).chain(unchanged).collect()
+        steps
+            .into_iter()
+            .chain(self.tally())
+            .chain(self.states())
+            .chain(self.of_cases())
+            .chain(self.dropped())
+            .chain(unchanged)
+            .collect()
     }
 
     /// The cases that the newest file lacks, though it has others to compare.
-    pub fn dropped(&self) -> Option<String> {
-        let newest = self.files.last().filter(|_| self.has_common_cases())?;
+    fn dropped(&self) -> Option<Finding> {
+        let newest = self.files.last()?;
         let last_versions = self.cases.iter().filter_map(|versions| versions.last());
         let labels = listed(last_versions.filter(|version| version.file_name != *newest).map(Version::label), 4);
-        (!labels.is_empty()).then(|| format!("{} does not have {labels}.", brief(newest)))
+        (!labels.is_empty()).then(|| {
+            Weight::Undecided.of(format!("{} does not have {labels}, so that is not compared.", brief(newest)))
+        })
     }
 
     /// Why a change may not be the contender's own doing.
@@ -215,6 +225,11 @@ impl<'a> Changes<'a> {
                 warnings.push(format!(
                     "{files} are from different machines, so a change may be the machine's: {old}, and then {new}."
                 ));
+            }
+            let [old, new] = [before, after].map(|version| version.part.file.experiment);
+            if old != new {
+                warnings
+                    .push(format!("{files} are from `{old}` and `{new}`, which do not run a case in the same way."));
             }
             let settings = after.part.file.changed_settings(before.part.file).join(", ");
             if !settings.is_empty() {

@@ -76,7 +76,7 @@ impl Contents {
             title: report.title(),
             subject: report.files.iter().flat_map(|(_, file)| title::subject(file)).unique().collect(),
             findings: changes.findings(steps),
-            caveats: changes.warnings().into_iter().chain(changes.dropped()).collect(),
+            caveats: changes.warnings(),
             sources: report.sources(),
             ..Self::default()
         };
@@ -107,7 +107,10 @@ impl Contents {
         let Source { file, parts, .. } = source;
         let named = |text| source.named(text);
         let mut notes = Vec::new();
-        for Finding { weight, text } in findings::of_file(file, parts).into_iter().filter(|_| source.is_current) {
+        // A gate judges one step. A later gate that passes does not undo what this one has found.
+        let still_holds =
+            |finding: &Finding| source.is_current || (file.gate.is_some() && finding.weight.needs_attention());
+        for Finding { weight, text } in findings::of_file(file, parts).into_iter().filter(still_holds) {
             if source.is_compared && weight > Weight::Undecided {
                 notes.push(text);
             } else {

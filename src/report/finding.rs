@@ -25,6 +25,16 @@ impl Weight {
         self <= Self::Undecided
     }
 
+    /// What stands before a finding, for a reader who sees no colours.
+    pub fn sign(self) -> Option<char> {
+        match self {
+            Self::Wrong | Self::Worse => Some('✗'),
+            Self::Undecided => Some('?'),
+            Self::Good => Some('✓'),
+            Self::Measured | Self::Unchanged => None,
+        }
+    }
+
     pub fn of(self, text: impl Into<String>) -> Finding {
         Finding { weight: self, text: text.into() }
     }

@@ -159,6 +159,9 @@ fn sizes(checks: Checks<'_>) -> String {
     };
     let (named, others) = deciding.split_at(deciding.len().min(MAX_APART));
     let mut text = String::new();
+    if deciding.first().is_some_and(|check| checks.standing(check) == Standing::Better) {
+        text += " It is better.";
+    }
     if !named.is_empty() {
         text += &format!(" The change {}.", named.iter().enumerate().map(clause).join("; "));
     }

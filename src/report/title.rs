@@ -8,7 +8,7 @@ use super::part::Part;
 use crate::harness::{Case, Experiment, Results};
 use crate::settings::show_value;
 
-const MAX_NAME: usize = 40;
+const MAX_NAME: usize = 64;
 
 /// A workload's description tells of its defaults, which flags may have changed, so the title comes from the cases.
 pub fn of(file: &Results) -> String {

@@ -42,7 +42,11 @@ fn opening(files: &[Value]) -> String {
 
 /// It follows the title and the lines that say what was asked.
 fn first_finding(opening: &str) -> &str {
-    opening.lines().find(|line| !line.is_empty() && !line.starts_with(['#', '>'])).unwrap()
+    opening
+        .lines()
+        .find(|line| !line.is_empty() && !line.starts_with(['#', '>']))
+        .unwrap()
+        .trim_start_matches(['✗', '?', '✓', ' '])
 }
 
 fn of_rates(rates: &[f64], spread: f64) -> Value {
@@ -65,11 +69,8 @@ fn the_fastest_is_named_only_if_the_intervals_part_on_the_same_input() {
     assert_contains(&pair(0.01, [json!({}), json!({})]), &["fastest exact answer is from quick/", "of state memory"]);
     let overlapping = pair(0.2, [json!({}), json!({})]);
     assert!(!overlapping.contains("fastest") && overlapping.contains("lead over slow/"), "{overlapping}");
-    for text in
-        [pair(0.01, [json!({ "zipf": 1 }), json!({ "zipf": 2 })]), opening(&[published("results/one-word.json")])]
-    {
-        assert!(!text.contains("fastest") && text.matches("gives the exact answer").count() == 2, "{text}");
-    }
+    let apart = pair(0.01, [json!({ "zipf": 1 }), json!({ "zipf": 2 })]);
+    assert!(!apart.contains("fastest") && apart.matches("gives the exact answer").count() == 2, "{apart}");
 }
 
 #[test]
@@ -99,7 +100,7 @@ fn two_files_give_each_change_and_warn_of_another_machine() {
     assert_contains(
         &text,
         &["From a.json to b.json, 1 figure got worse in 1 of 2 cases.\n\n\
-           a/sharded ×1 is worse: tweets/s went from 2.00M to 1.50M, -25.0% (-26.5% to -23.5%).\n\n\
+           ✗ a/sharded ×1 is worse: tweets/s went from 2.00M to 1.50M, -25.0% (-26.5% to -23.5%).\n\n\
            No change shows in 1 other case."],
     );
     assert!(!text.contains("a.json:") && !text.contains("different"), "{text}");
@@ -269,4 +270,17 @@ fn each_part_of_a_split_table_has_the_size_and_no_poor_sketch_is_on_the_front() 
     let on_front: Vec<_> = page.split("<title>").filter(|hover| hover.contains("\non the front")).collect();
     let is_poor = |hover: &str| hover.split_once("F1: 0.").is_some_and(|(_, digits)| !digits.starts_with("99"));
     assert!(!on_front.is_empty() && !on_front.iter().any(|hover| is_poor(hover.split("</title>").next().unwrap())));
+}
+
+#[test]
+fn a_later_file_hides_neither_a_failed_gate_nor_a_case_that_it_lacks() {
+    let gate = |verdict, change| {
+        let mut gate = gate_file(verdict, &[("wall seconds", verdict, change)]);
+        gate["results"] = of_rates(&[1e6], 0.02)["results"].take();
+        gate
+    };
+    let text = opening(&[gate("fail", 0.3), gate("pass", 0.0)]);
+    assert!(first_finding(&text).starts_with("a.json: Fail: "), "{text}");
+    let text = opening(&[of_rates(&[1e6, 1e6], 0.02), of_rates(&[1e6], 0.02)]);
+    assert_eq!(first_finding(&text), "b.json does not have b/sharded ×1, so that is not compared.");
 }

@@ -161,8 +161,8 @@ impl Results {
     /// The settings that may give the same cases other figures than they have in `earlier`.
     pub fn changed_settings<'a>(&'a self, earlier: &'a Self) -> Vec<&'a str> {
         // These give other cases, or more trials of them.
-        const HARMLESS: [&str; 8] =
-            ["description", "algo", "engine", "threads", "load", "repetitions", "max_time", "command"];
+        const HARMLESS: [&str; 9] =
+            ["description", "algo", "engine", "threads", "load", "repetitions", "max_time", "min_effect", "command"];
         // A setting that one release stores and another does not has not changed.
         let is_same_build = self.version == earlier.version && self.commit == earlier.commit;
         let differs = |key: &&str| match [self, earlier].map(|file| file.workload.get(*key)) {

@@ -36,7 +36,9 @@ fn subject(workload: &Keys) -> Vec<String> {
     if faults.is_empty() {
         return vec!["No fault is injected.".to_owned()];
     }
-    faults.iter().map(|Fault { at, command }| format!("Fault: {command}, at {} of the input.", percent(at.0))).collect()
+    let promises = "At-most-once is allowed to lose tuples, and at-least-once to duplicate them.".to_owned();
+    let line = |Fault { at, command }: &Fault| format!("Fault: {command}, at {} of the input.", percent(at.0));
+    faults.iter().map(line).chain([promises]).collect()
 }
 
 fn metrics() -> Metrics {

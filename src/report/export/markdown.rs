@@ -168,7 +168,10 @@ pub fn render(contents: &Contents) -> String {
         |title: &str, items: &[String]| (!items.is_empty()).then(|| format!("## {title}\n\n{}", list(items.to_vec())));
     let mut parts = vec![format!("# {}\n", escape(&contents.title))];
     parts.extend(contents.subject.iter().map(|line| format!("> {}", paragraph(line))));
-    parts.extend(contents.findings.iter().map(|finding| escape(&finding.text) + "\n"));
+    for finding in &contents.findings {
+        let sign = finding.weight.sign().map(|sign| format!("{sign} ")).unwrap_or_default();
+        parts.push(format!("{sign}{}\n", escape(&finding.text)));
+    }
     parts.extend(titled("Caveats", &contents.caveats));
     for section in &contents.sections {
         let level = if section.title.is_empty() { "##" } else { "###" };

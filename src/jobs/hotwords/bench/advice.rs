@@ -103,7 +103,11 @@ fn whole_processes(sketch: &Measurement, exact: Option<&Measurement>, weigh: Wei
     let resident = |result: &Measurement| result.figure(RESIDENT).or_else(|| weigh(&result.case));
     let own = resident(sketch)?;
     let of_exact = exact.and_then(resident).map(|exact| {
-        let verdict = if own > WORTHWHILE * exact { ", so the sketch saves next to nothing here" } else { "" };
+        let verdict = if own > WORTHWHILE * exact {
+            ", so the sketch saves next to nothing here, and you may as well count exactly"
+        } else {
+            ""
+        };
         format!(", and exact counting {}{verdict}", rounded_size(exact as u64))
     });
     Some(format!(" As a whole process, the sketch takes {}{}.", rounded_size(own as u64), of_exact.unwrap_or_default()))

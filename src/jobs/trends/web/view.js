@@ -128,7 +128,10 @@ function sectionButtons() {
   const names = { choice: "Topics", articles: "Articles", comments: "Comments", posts: "Posts", users: "Users", spam: "Spam", feeds: "Feeds" };
   const button = ({ id }) => {
     const accesskey = Object.keys(names).indexOf(id) + 1;
-    return element("button", { "data-key": id, "data-section": id, accesskey }, names[id]);
+    // The bar stays in sight, and the button above the posts does not.
+    const hasNew = document.querySelector(`[data-new=${id}]:not([data-section])`);
+    const attributes = { "data-key": id, "data-section": id, "data-new": hasNew ? id : null, accesskey };
+    return element("button", attributes, names[id], hasNew ? " (new)" : "");
   };
   return [...document.querySelectorAll("#choice, section")].map(button);
 }
