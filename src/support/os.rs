@@ -2,7 +2,15 @@
 
 use std::net::TcpStream;
 use std::os::fd::AsFd;
+use std::sync::LazyLock;
 use std::time::Duration;
+
+/// Whether processes are started and followed in Linux's own way. The tests set the variable to run the other way here.
+pub fn is_linux() -> bool {
+    static IS_LINUX: LazyLock<bool> =
+        LazyLock::new(|| cfg!(target_os = "linux") && std::env::var_os("WORDSTORM_TEST_WITHOUT_LINUX").is_none());
+    *IS_LINUX
+}
 
 /// With a pipe's usual 64 KiB, its writer and its reader must take turns for every chunk.
 #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]

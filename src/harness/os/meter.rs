@@ -108,7 +108,8 @@ impl TreeMeter {
 
     fn read_cpu_time(&mut self, tree: &ProcessTree) -> Duration {
         let mut earlier = std::mem::take(&mut self.accounts);
-        let ignoring: Vec<_> = tree.processes.iter().filter(|each| each.ignores_children).map(|each| each.id).collect();
+        let ignoring = tree.processes.iter().filter(|each| !each.keeps_time_of_children());
+        let ignoring: Vec<_> = ignoring.map(|each| each.id).collect();
         for process in &tree.processes {
             let known = earlier.remove(&identity(process)).unwrap_or_default();
             // Only the threads that still run have exact times. What the rounded total has beyond those is the others'.

@@ -1,9 +1,8 @@
 //! What only Linux offers for measuring. On other systems each of these does nothing, or the nearest thing.
 //!
-//! `/proc` is read here because `sysinfo` has no peak memory, no shares of pages, no exact CPU times and no sockets.
+//! On Linux, `/proc` is read here because `sysinfo` has no peak memory, no shares of pages, no exact CPU times and no sockets.
 
 mod file_use;
-#[cfg_attr(not(target_os = "linux"), path = "launch_elsewhere.rs")]
 pub mod launch;
 mod memory;
 mod meter;
@@ -15,6 +14,8 @@ mod process;
 mod processes;
 mod resources;
 mod started;
+#[cfg_attr(not(target_os = "linux"), path = "subshell_elsewhere.rs")]
+mod subshell;
 #[cfg(target_os = "linux")]
 mod system_call;
 #[cfg_attr(not(target_os = "linux"), path = "trace_elsewhere.rs")]

@@ -1,13 +1,18 @@
-//! One process, as Linux shows it in `/proc`. A process may end at any moment, so each reading may find nothing.
+//! One process, as Linux shows it in `/proc`, or as `sysinfo` does elsewhere. A process may end at any moment, so each
+//! reading may find nothing.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use rustix::param::clock_ticks_per_second;
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+
+use crate::support::os::is_linux;
 
 /// The kernel's `PF_FORKNOEXEC`.
 const FORKED_WITHOUT_EXEC: u64 = 0x40;
 
+#[derive(Default)]
 pub struct Process {
     pub id: u32,
     pub parent: u32,
@@ -18,13 +23,15 @@ pub struct Process {
     /// It still runs its parent's program, and so may share its parent's pages.
     pub is_fork: bool,
     /// Its children vanish when they end, and their CPU time is not added to `children_time`.
-    pub ignores_children: bool,
+    ignores_children: bool,
     pub page_faults: u64,
     /// Rounded down to clock ticks. It covers the threads that have ended too.
     pub own_time: Duration,
     /// The same, of the children that it has waited for.
     pub children_time: Duration,
     thread_count: u64,
+    /// Without `/proc`, all that is known of its memory is its resident size when it was listed.
+    listed_bytes: Option<u64>,
 }
 
 /// Resident bytes, by what backs them.
@@ -75,7 +82,35 @@ impl Process {
             own_time: time(number(14)? + number(15)?),
             children_time: time(number(16)? + number(17)?),
             thread_count,
+            listed_bytes: None,
         })
+    }
+
+    /// Every process of the machine.
+    pub fn all() -> Vec<Self> {
+        if is_linux() {
+            let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+            return entries.filter_map(|entry| Self::read(entry.file_name().to_str()?.parse().ok()?)).collect();
+        }
+        let Ok(mut system) = System::new() else { return Vec::new() };
+        let wanted = ProcessRefreshKind::nothing().without_tasks().with_cpu().with_memory();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+        let listed = |process: &sysinfo::Process| Self {
+            id: process.pid().as_u32(),
+            parent: process.parent().map_or(0, sysinfo::Pid::as_u32),
+            name: process.name().to_string_lossy().into_owned(),
+            started: process.start_time(),
+            is_alive: !matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead),
+            own_time: Duration::from_millis(process.accumulated_cpu_time()),
+            listed_bytes: Some(process.memory()),
+            ..Self::default()
+        };
+        system.processes().values().map(listed).collect()
+    }
+
+    /// The time of a child that it has waited for is in `children_time` only on Linux.
+    pub fn keeps_time_of_children(&self) -> bool {
+        self.listed_bytes.is_none() && !self.ignores_children
     }
 
     fn path(&self, file: &str) -> PathBuf {
@@ -104,6 +139,9 @@ impl Process {
 
     /// What it has now, and its peak. These are counters, and so are cheap to read.
     pub fn resident(&self) -> Option<(Pages, u64)> {
+        if let Some(bytes) = self.listed_bytes {
+            return Some((Pages { anonymous: bytes, ..Pages::default() }, bytes));
+        }
         let status = read_lossy(self.path("status"))?;
         let resident = bytes_in(&status, "VmRSS")?;
         let pages = Pages {
@@ -142,6 +180,9 @@ impl Process {
 }
 
 fn read_lossy(path: PathBuf) -> Option<String> {
+    if !is_linux() {
+        return None;
+    }
     Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
 }
 

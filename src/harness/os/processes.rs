@@ -1,20 +1,23 @@
-//! A process with all its descendants, as Linux shows them in `/proc`. Other systems show none.
+//! A process with all its descendants. Only Linux shows their sockets.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::process::Process;
+use crate::support::os::is_linux;
 
 /// The state of a listening socket in `/proc/net/tcp`.
 const LISTENING: &str = "0A";
 const MAX_READINGS: usize = 4;
 
 /// Without these lists, children are found by reading every process of the machine.
-static HAS_LISTS_OF_CHILDREN: LazyLock<bool> = LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+static HAS_LISTS_OF_CHILDREN: LazyLock<bool> =
+    LazyLock::new(|| is_linux() && Path::new("/proc/thread-self/children").exists());
 
 /// It is empty if there is no such process.
 #[derive(Default)]
@@ -27,12 +30,16 @@ pub struct ProcessTree {
 }
 
 impl ProcessTree {
-    /// Where this is false, every tree is empty.
-    pub const IS_AVAILABLE: bool = cfg!(target_os = "linux");
-
     pub fn of(root: u32) -> Self {
-        let mut by_parent = (!*HAS_LISTS_OF_CHILDREN).then(all_by_parent);
-        let mut processes = Vec::from_iter(Process::read(root));
+        let mut processes = Vec::new();
+        let mut by_parent = None;
+        if *HAS_LISTS_OF_CHILDREN {
+            processes.extend(Process::read(root));
+        } else {
+            let mut all = Process::all();
+            processes.extend(all.extract_if(.., |process| process.id == root));
+            by_parent = Some(all.into_iter().into_group_map_by(|process| process.parent));
+        }
         // A process that is adopted during the search is listed by both its parents.
         let mut found = HashSet::from([root]);
         let mut searched = 0;
@@ -101,7 +108,7 @@ impl ProcessTree {
     pub fn listeners(&self) -> Vec<(u32, u16)> {
         let sockets_of =
             |process: &Process| Vec::from_iter(process.sockets().into_iter().map(|inode| (process.id, inode)));
-        let sockets: Vec<_> = self.alive().flat_map(sockets_of).collect();
+        let sockets: Vec<_> = self.alive().filter(|_| is_linux()).flat_map(sockets_of).collect();
         // The kernel takes milliseconds to list the machine's sockets.
         if sockets.is_empty() {
             return Vec::new();
@@ -122,15 +129,6 @@ impl ProcessTree {
             let _ = kill_process(id, signal);
         }
     }
-}
-
-fn all_by_parent() -> HashMap<u32, Vec<Process>> {
-    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let mut by_parent = HashMap::<_, Vec<_>>::new();
-    for process in entries.filter_map(|entry| Process::read(entry.file_name().to_str()?.parse().ok()?)) {
-        by_parent.entry(process.parent).or_default().push(process);
-    }
-    by_parent
 }
 
 /// The inode and the port in a line of `/proc/net/tcp`, if that socket listens.

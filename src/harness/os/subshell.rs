@@ -1,4 +1,4 @@
-//! What the launcher does in Linux's own way.
+//! How the launcher starts a command on Linux: from a stopped subshell, to which counters and a core can first be given.
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -20,7 +20,7 @@ const STOPPED_SUBSHELL: &str = r#"(kill -s KILL $$; kill -s STOP 0; exec "$@"); 
 static SHELL_FOR_ODD_NAMES: LazyLock<Option<&str>> =
     LazyLock::new(|| ["/bin/sh", "/bin/bash"].into_iter().find(|shell| passes_on_odd_names(shell)));
 
-/// The command that [`Ready::new`] takes.
+/// The command that [`Subshell::new`] takes.
 ///
 /// Linux counts the memory that a process had before its `exec` toward its peak. For a child of the launcher that is
 /// many megabytes, and for a subshell it is less than any program needs.
@@ -50,12 +50,12 @@ fn passes_on_odd_names(shell: &str) -> bool {
 }
 
 /// A process that is about to become the program.
-pub struct Ready {
+pub struct Subshell {
     pid: Pid,
     group: Pid,
 }
 
-impl Ready {
+impl Subshell {
     /// The command must be set to have a process group of its own.
     pub fn new(mut command: Command) -> io::Result<Self> {
         let mut shell = command.spawn()?;
@@ -99,11 +99,6 @@ pub fn nth_core(place: usize) -> Option<usize> {
     let allowed = sched_getaffinity(None).ok()?;
     let mut cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
     cores.nth(place.checked_rem(allowed.count() as usize)?)
-}
-
-/// A process whose parent has ended becomes our child, so that even a daemon can be found and killed.
-pub fn adopt_orphans() -> io::Result<()> {
-    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
 }
 
 /// Counts in user space, from the next `exec` on.

@@ -21,7 +21,7 @@ pub struct Tracer(Pid);
 
 impl Tracer {
     pub fn attach(ready: &Ready) -> Result<Self, String> {
-        let pid = Pid::from_raw(ready.id() as i32);
+        let pid = Pid::from_raw(ready.subshell().ok_or("that needs Linux")?.id() as i32);
         let children = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK | Options::PTRACE_O_TRACECLONE;
         match ptrace::seize(pid, children | Options::PTRACE_O_TRACEEXEC | Options::PTRACE_O_TRACESYSGOOD) {
             Ok(()) => Ok(Self(pid)),

@@ -13,6 +13,7 @@ use wait4::ResUse;
 
 use super::invocation::Ended;
 use crate::harness::os::{ProcessTree, Reading, TreeMeter};
+use crate::support::os::is_linux;
 
 /// A run that is shorter than this is not sampled at all.
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(10);
@@ -84,8 +85,10 @@ impl Accounting {
         let last = self.meter.read(&tree);
         // A server was there when the command had its peak, even if no sample was taken then.
         let held_throughout = self.first.memory.unbacked.min(last.memory.unbacked);
+        // Elsewhere, the children that were sampled are in the command's own figure again.
+        let of_tree = if is_linux() { last.cpu_time.saturating_sub(self.first.cpu_time) } else { Duration::ZERO };
         Totals {
-            cpu_time: last.cpu_time.saturating_sub(self.first.cpu_time).max(cpu_time_of(command)),
+            cpu_time: of_tree.max(cpu_time_of(command)),
             peak_bytes: self.meter.peak_bytes().max(held_throughout + command.rusage.maxrss),
             has_busy_background: self.meter.have_first_processes_run(),
             left_running: tree.children().into_iter().filter(|id| !self.older.contains(id)).collect(),

@@ -7,7 +7,9 @@ use super::valgrind;
 use crate::harness::Failure;
 use crate::support::error::{Error, Result};
 use crate::support::files;
+use crate::support::os::is_linux;
 use crate::support::time::Micros;
+use crate::support::units::require;
 
 const PROBE_TIMEOUT: Micros = Micros::seconds(60);
 /// Runs a program at the same addresses each time. Under valgrind they are the same anyway.
@@ -25,6 +27,7 @@ pub enum Instructions {
 impl Instructions {
     /// The best way that this machine has.
     pub fn detect() -> Result<Self> {
+        require(is_linux(), "--instructions needs Linux")?;
         let folder = files::temporary_folder()?;
         let launcher = Launcher::start()?;
         let try_out = |arguments: &[&str]| {

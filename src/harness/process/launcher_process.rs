@@ -11,9 +11,10 @@ use std::process::{Command, ExitStatus};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use rustix::fs::{Mode, OFlags};
-use rustix::process::{Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, waitid};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
+use rustix::process::{kill_process, kill_process_group, test_kill_process_group, waitid};
 
 use super::accounting::{Accounting, MAX_CLEAN_UP};
 use super::invocation::{Invocation, STDERR, STDOUT, Usage};
@@ -21,12 +22,13 @@ use crate::harness::os::launch::{self, InstructionCounter, Ready};
 use crate::harness::os::{ProcessTree, Resources, Scheduled, Started, Tracer};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
+use crate::support::os::is_linux;
 use crate::support::sync::lock;
 use crate::support::units::Size;
 
 /// A command that writes more than this is killed. The most rows that can be checked take about half of it.
 const MAX_OUTPUT: Size = Size(2 << 30);
-const POLL_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 50_000_000 };
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const NEARLY_ALL: f64 = 0.95;
 
 static RUNNING: Mutex<Option<Running>> = Mutex::new(None);
@@ -47,17 +49,32 @@ impl Running {
 
 pub fn serve() -> Result<()> {
     launch::adopt_orphans().context("adopting orphans")?;
-    std::thread::spawn(watch);
-    let served = answer_requests();
+    let (request_sender, requests) = crossbeam_channel::unbounded();
+    let (is_open, closed) = crossbeam_channel::bounded(0);
+    std::thread::spawn(move || read_requests(&request_sender, is_open));
+    std::thread::spawn(move || watch(&closed));
+    let mut left_groups = Vec::new();
+    let served = answer_requests(&requests, &mut left_groups);
+    for group in left_groups {
+        // It may have ended already.
+        let _ = kill_process_group(group, Signal::KILL);
+    }
     kill_descendants();
     served
 }
 
-fn answer_requests() -> Result<()> {
+/// Drops `_is_open` when the input ends. Only a read tells that on every system.
+fn read_requests(requests: &Sender<io::Result<String>>, _is_open: Sender<()>) {
+    // Sending fails only once the launcher is ending.
+    let _ = io::stdin().lines().try_for_each(|line| requests.send(line));
+}
+
+/// `left_groups` gets the groups of the processes that commands leave running, where those are not adopted.
+fn answer_requests(requests: &Receiver<io::Result<String>>, left_groups: &mut Vec<Pid>) -> Result<()> {
     let mut accounting = Accounting::default();
-    for request in io::stdin().lines() {
+    for request in requests {
         let invocation = serde_json::from_str(&request.context("standard input")?).map_err(Error::invalid)?;
-        let usage = match run(&invocation, &mut accounting) {
+        let usage = match run(&invocation, &mut accounting, left_groups) {
             Ok(usage) => usage,
             Err(error) => Usage { fault: Some(format!("could not be started ({error})")), ..Usage::default() },
         };
@@ -68,11 +85,9 @@ fn answer_requests() -> Result<()> {
 }
 
 /// Kills the command if it runs too long or writes too much, or if the harness has gone.
-fn watch() {
-    let input = io::stdin();
+fn watch(closed: &Receiver<()>) {
     loop {
-        // With no event asked for, only a closed input ends the wait early.
-        let is_closed = poll(&mut [PollFd::new(&input, PollFlags::empty())], Some(&POLL_INTERVAL)) == Ok(1);
+        let is_closed = closed.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Disconnected);
         if let Some(running) = &*lock(&RUNNING)
             && (is_closed || running.is_over_limit())
         {
@@ -149,8 +164,12 @@ fn start(ready: Ready, invocation: &Invocation) -> io::Result<(Started, Instant)
 
 fn wait_for(process: Started, since: Instant) -> io::Result<Exited> {
     let wait = || waitid(WaitId::Pid(process.pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
-    // For a moment after its tracer has given up, a command's stops are reported too.
-    while wait()?.is_some_and(|status| status.trapped()) {}
+    // A command's stops are reported too: on macOS, and for a moment after its tracer has given up.
+    while let Some(status) = wait()?.filter(|status| status.trapped() || status.stopped()) {
+        if status.stopped() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
     let elapsed = since.elapsed();
     *lock(&RUNNING) = None;
     Ok(Exited { process, elapsed, resources: None })
@@ -192,7 +211,7 @@ fn fault_of(invocation: &Invocation, status: ExitStatus, elapsed: Duration) -> O
     }
 }
 
-fn run(invocation: &Invocation, accounting: &mut Accounting) -> io::Result<Usage> {
+fn run(invocation: &Invocation, accounting: &mut Accounting, left_groups: &mut Vec<Pid>) -> io::Result<Usage> {
     accounting.begin();
     let ready = Ready::new(command_of(invocation)?)?;
     let counter = if invocation.uses_counters { ready.count_instructions() } else { None };
@@ -213,7 +232,11 @@ fn run(invocation: &Invocation, accounting: &mut Accounting) -> io::Result<Usage
         accounting.collect_killed(process.pid);
         accounting.collect_killed(process.group);
     }
-    let totals = accounting.finish(id, &ended);
+    let mut totals = accounting.finish(id, &ended);
+    if invocation.may_leave_processes && !is_linux() && test_kill_process_group(process.group).is_ok() {
+        left_groups.push(process.group);
+        totals.left_running.push(id);
+    }
     Ok(Usage {
         seconds: elapsed.as_secs_f64(),
         cpu_seconds: totals.cpu_time.as_secs_f64(),

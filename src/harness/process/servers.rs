@@ -19,6 +19,7 @@ use super::shell::leaves_a_job;
 use crate::harness::SIDES;
 use crate::harness::os::ProcessTree;
 use crate::support::interrupt;
+use crate::support::os::is_linux;
 
 const REMEDY: &str = "listen on the port in $WORDSTORM_PORT, which is free and differs between the sides";
 /// How C, Node and Rust, and what is built on them, say that a port is taken.
@@ -43,6 +44,12 @@ pub struct Servers {
 impl Servers {
     /// Call it as soon as `line` has run. It fails if a server that the line started has died already.
     pub fn left_by(launcher: &Launcher, line: &str, finished: &Finished) -> Result<Self, String> {
+        if !is_linux() && !finished.usage.left_running.is_empty() {
+            return Err(format!(
+                "--setup {line} leaves a server running, and only Linux shows what that then uses: \
+                 start and stop it inside the command"
+            ));
+        }
         let tree = ProcessTree::settled(launcher.id()).descendants();
         let mut names = tree.names();
         for &id in &finished.usage.left_running {
@@ -65,7 +72,7 @@ impl Servers {
             return Err(servers.death(&format!("has died ({})", failed.status())));
         }
         // The shell waits for a child that ends before it does, so that child's status is lost.
-        let is_nothing_left = ProcessTree::IS_AVAILABLE && finished.usage.left_running.is_empty();
+        let is_nothing_left = is_linux() && finished.usage.left_running.is_empty();
         if is_nothing_left && leaves_a_job(line) {
             return Err(servers.death("has ended already (if it is meant to end, add `wait` to the line)"));
         }

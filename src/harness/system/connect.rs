@@ -75,6 +75,8 @@ fn socket_for(
         _ => return Ok(None),
     };
     socket.set_nodelay(true).context("a socket")?;
+    // On macOS a single call cannot be kept from blocking, and an accepted socket has its listener's mode anyway.
+    socket.set_nonblocking(true).context("a socket")?;
     Ok(Some(socket))
 }
 

@@ -18,7 +18,7 @@ const WAIT: Timespec = Timespec { tv_sec: 0, tv_nsec: 1_000_000 };
 const POST_TIMEOUT: Micros = Micros::seconds(3600);
 
 pub enum Outlet {
-    /// It does not block.
+    /// Neither this nor the socket blocks.
     Pipe(File),
     Socket(TcpStream),
     Post(Box<Post>),
@@ -76,10 +76,7 @@ impl Outlet {
     pub fn write(&mut self, lines: &[u8]) -> io::Result<usize> {
         match self {
             Self::Pipe(pipe) => pipe.write(lines),
-            Self::Socket(socket) => {
-                // The flag is for this call alone, because rows may be read from the same socket.
-                Ok(rustix::net::send(socket, lines, rustix::net::SendFlags::DONTWAIT)?)
-            }
+            Self::Socket(socket) => socket.write(lines),
             Self::Post(post) => post.write(lines),
             Self::Topic(topic) => topic.write_all(lines).and_then(|()| topic.flush()).map(|()| lines.len()),
         }
