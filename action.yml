@@ -17,33 +17,38 @@ inputs:
   flags:
     description: Further flags for the gate, on one line or several. They are split at spaces and quotes, and not expanded.
     default: --allow-undecided
+  comment:
+    description: >-
+      With true, one comment on the pull request holds the latest summary. None is posted while nothing has changed.
+      The workflow needs the permission `pull-requests: write`.
+    default: "false"
 
 runs:
   using: composite
   steps:
-    - id: version
+    - id: release
       shell: bash
+      env:
+        RELEASES: ${{ github.server_url }}/${{ github.action_repository || github.repository }}/releases
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        echo "hash=$(find Cargo.lock src workloads -type f | sort | xargs cat | cksum | tr ' ' -)" >>"$GITHUB_OUTPUT"
+        "$GITHUB_ACTION_PATH/scripts/action/download"
+        [ -x "$RUNNER_TEMP/wordstorm/bin/wordstorm" ] || echo "source=$("$GITHUB_ACTION_PATH/scripts/action/source-sum")" >>"$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache@v4
+      if: steps.release.outputs.source
+      uses: actions/cache@v5
       with:
         path: ${{ runner.temp }}/wordstorm
-        key: wordstorm-${{ runner.os }}-${{ runner.arch }}-${{ steps.version.outputs.hash }}
-    - if: steps.cache.outputs.cache-hit != 'true'
+        key: wordstorm-${{ runner.os }}-${{ runner.arch }}-${{ steps.release.outputs.source }}
+    - if: steps.release.outputs.source && steps.cache.outputs.cache-hit != 'true'
       shell: bash
-      run: cargo install --locked --no-default-features --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/wordstorm"
+      run: '"$GITHUB_ACTION_PATH/scripts/action/build"'
     - shell: bash
       env:
         BASE: ${{ inputs.base }}
         BUILD: ${{ inputs.build }}
         FLAGS: ${{ inputs.flags }}
         PROGRAM: ${{ inputs.program }}
-      run: |
-        printf '%s\n' "$FLAGS" | xargs -r printf '%s\0' >"$RUNNER_TEMP/wordstorm-flags"
-        arguments=(gate --base "$BASE" --head HEAD)
-        if [ -n "$BUILD" ]; then arguments+=(--build "$BUILD"); fi
-        while IFS= read -r -d '' flag; do arguments+=("$flag"); done <"$RUNNER_TEMP/wordstorm-flags"
-        if [ -n "$PROGRAM" ]; then arguments+=(-- "$PROGRAM"); fi
-        "$RUNNER_TEMP/wordstorm/bin/wordstorm" "${arguments[@]}"
+        COMMENT: ${{ inputs.comment }}
+        PULL_REQUEST: ${{ github.event.pull_request.number }}
+        GH_TOKEN: ${{ inputs.comment == 'true' && github.token || '' }}
+      run: '"$GITHUB_ACTION_PATH/scripts/action/gate"'

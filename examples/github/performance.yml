@@ -9,17 +9,12 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     env:
-      WORDSTORM_URL: ${{ vars.WORDSTORM_URL }}
-      WORDSTORM_REV: ${{ vars.WORDSTORM_REV }}
+      WHEEL: ${{ vars.WORDSTORM_WHEEL }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           fetch-depth: 2
-      - uses: actions/cache@v4
-        with:
-          path: ~/.cargo/bin/wordstorm
-          key: wordstorm-${{ runner.os }}-${{ runner.arch }}-${{ vars.WORDSTORM_REV }}
       - name: Install
-        run: command -v wordstorm || cargo install --locked --no-default-features --git "$WORDSTORM_URL" --rev "$WORDSTORM_REV" wordstorm
+        run: pipx install "$WHEEL"
       - name: Gate
         run: wordstorm gate --base HEAD^ --head HEAD --build make --allow-undecided -- ./parse tests.txt

@@ -21,6 +21,7 @@ mod follow;
 mod formats;
 mod gate;
 mod generate;
+mod github_action;
 mod growth;
 mod guide;
 mod history;
@@ -99,6 +100,7 @@ mod usage;
 mod verdicts;
 mod web_server;
 mod whole_answers;
+mod without_linux;
 
 use std::path::{Path, PathBuf};
 

@@ -1,6 +1,6 @@
 //! The manual's recipes for the gate, each run as it is written, on a project in that language.
 
-use crate::command::{Finished, Scratch, assert_contains};
+use crate::command::{Scratch, assert_contains};
 
 const MANUAL: &str = include_str!("../../docs/gate.md");
 const WORKFLOW: &str = include_str!("../../examples/github/performance.yml");
@@ -11,7 +11,7 @@ fn recipe(name: &str) -> &'static str {
 }
 
 /// Commits the project with a little work, and leaves it with far more. `source` is the file in which WORK stands.
-fn slowed(files: &[(&str, &str)], source: (&str, &str), work: [&str; 2]) -> Scratch {
+pub fn slowed(files: &[(&str, &str)], source: (&str, &str), work: [&str; 2]) -> Scratch {
     let scratch = Scratch::repository();
     for (name, text) in files.iter().chain([&source]) {
         std::fs::create_dir_all(scratch.path(name).parent().unwrap()).unwrap();
@@ -101,39 +101,4 @@ fn github() {
     assert_fails(&scratch, &format!("{clone}; wordstorm gate{step}"));
     assert_contains(&scratch.read("summary.md"), &["| wall time | fail |"]);
     assert!(MANUAL.contains(WORKFLOW));
-}
-
-/// Runs the action's last step in a repository whose last commit has made `p.sh` cost more.
-fn action(program: &str, flags: &str) -> (Scratch, Finished) {
-    let scratch = slowed(&[], ("p.sh", "echo cost WORK $1; cat"), ["100", "130"]);
-    let command = "[[command]]\nname = 'p'\nargs = ['sh', 'p.sh']";
-    scratch.write("wordstorm.toml", format!("metric = 'cost=cost (.+)'\nonly = 'cost'\n{command}")).commit();
-    let (_, step) = include_str!("../../action.yml").rsplit_once("run: |").unwrap();
-    let install =
-        "export RUNNER_TEMP=$PWD/tmp; mkdir -p tmp/wordstorm/bin; ln -s $(command -v wordstorm) tmp/wordstorm/bin";
-    scratch.write("program", program).write("flags", flags).write("step", step);
-    let done = scratch.shell(&format!(
-        "{install}; BASE=HEAD^ BUILD= PROGRAM=$(cat program) FLAGS=$(cat flags) bash -eo pipefail step"
-    ));
-    (scratch, done)
-}
-
-#[test]
-fn the_action_needs_no_program_beside_a_project_file() {
-    let (_, done) = action("", "--allow-undecided");
-    assert!(done.code == Some(1) && done.out.contains("+30.0%"), "{done:?}");
-}
-
-#[test]
-fn the_inputs_of_the_action_stay_text() {
-    let block = "--metric 'cost=cost ([0-9]+)'\n--only cost\n";
-    for (program, flags) in [("sh p.sh '$(touch run)'", block), ("sh p.sh < tests.txt", &format!("{block}--shell\n"))] {
-        let (scratch, done) = action(program, flags);
-        assert!(done.code == Some(1) && done.out.contains("+30.0%"), "{done:?}");
-        assert!(!scratch.path("run").exists());
-    }
-    action("sh p.sh < tests.txt", "").1.refused("add --shell");
-    let (scratch, done) = action("sh p.sh", "--only $(touch>run)");
-    done.refused("--only $(touch>run)");
-    assert!(!scratch.path("run").exists());
 }
