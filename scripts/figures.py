@@ -8,15 +8,14 @@ import sys
 from pathlib import Path
 
 import plot
-import tables_commands
+import tables_gate
 import tables_jobs
+import tables_load
 import tables_sketches
 import tables_speed
-import tables_systems
-import tables_tools
 from stored import ROOT
 
-MODULES = [tables_speed, tables_sketches, tables_tools, tables_commands, tables_systems, tables_jobs]
+MODULES = [tables_speed, tables_sketches, tables_load, tables_gate, tables_jobs]
 TABLES = {make.__name__: make for module in MODULES for make in module.TABLES}
 BLOCK = re.compile(r"(<!-- figures: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
@@ -28,7 +27,6 @@ def filled(page: Path) -> str:
 def main() -> None:
     wanted = {page: filled(page) for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
     wanted[ROOT / "docs/peers.svg"] = plot.peers()
-    wanted[ROOT / "docs/systems.svg"] = tables_systems.plot()
     wanted[ROOT / "docs/sketches.svg"] = tables_sketches.plot()
     stale = [path for path, text in wanted.items() if not path.exists() or path.read_text("utf-8") != text]
     if stale and "--check" in sys.argv:

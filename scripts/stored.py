@@ -43,8 +43,8 @@ def timed(name: str, part: str) -> Result:
 
 
 def rate_key(result: Result) -> str:
-    """Format 2 names the rate for what the job counts. Format 1 named it for tweets in every job."""
-    return "tweets_per_second" if "tweets_per_second" in result else f"{result['unit']}_per_second"
+    """The rate is named for what the job counts."""
+    return f"{result['unit']}_per_second"
 
 
 def speed(result: Result) -> float:

@@ -10,6 +10,8 @@ LINES = {
     "filter-track": ("#0072b2", "0"),
     "cuckoo-heavy-keeper": ("#d55e00", "0"),
     "heavykeeper": ("#d55e00", "6 4"),
+    "cuckoo-top-k": ("#d55e00", "2 3"),
+    "microscope": ("#000000", "0"),
     "misra-gries": ("#009e73", "0"),
     "space-saving": ("#009e73", "6 4"),
     "wcss": ("#009e73", "2 3"),
@@ -116,11 +118,6 @@ def plot() -> str:
     return svg(LEFT + WIDTH + 230, bottom + 34, parts)
 
 
-def distinct() -> str:
-    few, many = (mib(find(f"distinct-{name}", algo="cms")["resident_bytes"]) for name in ["few", "many"])
-    return f"With 1M different words `cms` has {few} resident, and with 100M it has {many}.\n"
-
-
 def published() -> str:
     def scores(result: Result) -> str:
         return f"{result['precision']:.2f}, {result['recall']:.2f}" if result["status"] == "ok" else "too small"
@@ -137,19 +134,7 @@ def published() -> str:
         "cms": "near 0, 1",
     }
     sizes = load("published")["workload"]["memory"]
-    same = scores(find("published-172", algo="space-saving"))
-    rows = table(["Precision, recall", "The paper at 4 KB", *sizes], (row(*paper) for paper in papers.items()))
-    return f"{rows}\nWith the paper's 172 counters, `space-saving` gives {same}.\n"
+    return table(["Precision, recall", "The paper at 4 KB", *sizes], (row(*paper) for paper in papers.items()))
 
 
-def sampling() -> str:
-    def row(algo: str) -> list[str]:
-        return [
-            f"`{algo}`",
-            *(with_interval(result) for result in load("sampling")["results"] if result["algo"] == algo),
-        ]
-
-    return table(["Tweets/s (95%)", "All words", "10%", "1%"], map(row, ["segtree", "cms"]))
-
-
-TABLES = [traces, sketches, rivals, filter_track, distinct, published, sampling]
+TABLES = [traces, sketches, rivals, filter_track, published]

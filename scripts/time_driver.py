@@ -78,12 +78,7 @@ def against_wrk(folder: Path, url: str) -> Result:
     wrk = ["wrk", "-t1", "-c64", f"-d{sized(3, 1)}s", url]
     printed = subprocess.run(wrk, check=True, capture_output=True, text=True).stdout
     theirs = float(re.findall(r"Requests/sec:\s*([0-9.]+)", printed)[0])
-    flags = ["--url", url, DURATION]
-    return {
-        "wrk_per_second": theirs,
-        "overloaded": run(folder, *flags, f"--load={2 * theirs:.0f}"),
-        "at_target": run(folder, *flags, f"--load={0.7 * theirs:.0f}"),
-    }
+    return {"wrk_per_second": theirs, "overloaded": run(folder, "--url", url, DURATION, f"--load={2 * theirs:.0f}")}
 
 
 def main() -> None:
@@ -101,10 +96,7 @@ def main() -> None:
         for scheme in ["http", "https"]:
             with nginx(folder, scheme) as url:
                 turns[scheme] = [against_wrk(folder, url) for _ in range(sized(3, 1))]
-        server = f"{sys.executable} {ROOT}/tests/systems/web.py {{port}} --pause 1 --period 10"
-        load = ["--load=500", f"--duration={sized('20s', '100ms')}"]
-        paused = run(folder, "--url=http://127.0.0.1:{port}/", "--command", server, *load)
-    show({"to_cat": to_cat, "replayed": replayed, "nginx": turns["http"], "tls": turns["https"], "paused": paused})
+    show({"to_cat": to_cat, "replayed": replayed, "nginx": turns["http"], "tls": turns["https"]})
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ check='if [ -e rows ]; then sort rows | cmp - right && rm rows; fi'
 watch="wordstorm watch ${query[*]} --alerts rows"
 commands=(
   "$watch {tweets}."{tsv,csv,jsonl,tsv.gz}
-  "$watch {tweets}.tsv --isa "{avx2,portable}
+  "$watch {tweets}.tsv --isa portable"
   "cat {tweets}.tsv | $watch"
   "peers/bin/python duckdb_job.py {tweets}."{csv,jsonl}" $threshold 60 rows"
   'gzip -t {tweets}.tsv.gz'

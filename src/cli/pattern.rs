@@ -236,7 +236,8 @@ impl Run {
         let summary = search.resume(&input, checkpoints.as_mut(), &mut printer, &console::notify())?;
         destination.close(printer.outlet, spool, summary.is_cut_short)?;
         let seconds = three_digits(summary.seconds);
-        console::say(&format!("{}; {} matches in {seconds} s", summary.record_counts, summary.matches));
+        let matches = if summary.matches == 1 { "1 match".to_owned() } else { format!("{} matches", summary.matches) };
+        console::say(&format!("{}; {matches} in {seconds} s", summary.record_counts));
         if let Some(path) = &self.summary {
             files::write_json_as(files::Content::Private, path, &summary)?;
         }

@@ -125,3 +125,21 @@ fn a_regex_is_sought_in_each_item_of_a_list() {
     let events = r#"{"time":1,"text":"a","tags":["foo","bar"]}"#;
     assert_eq!(counts("in.jsonl", events, "--regex-field tags --regex ^(?<z>bar) --text-field text"), "a:1");
 }
+
+#[test]
+fn a_date_is_ordered_only_against_dates_that_are_written_like_it() {
+    let scratch = Scratch::new();
+    let watch = |days: [&str; 2], filter: &str| {
+        scratch.write("in.csv", format!("time,day,text\n1700000001,{},old\n1700000002,{},new\n", days[0], days[1]));
+        scratch.shell(&format!("wordstorm watch in.csv --threshold 1 --output tsv --where '{filter}'"))
+    };
+    let iso = ["2015-05-18T10:00:00Z", "2015-05-20T10:00:00Z"];
+    for filter in [r#"day > "2015-05-19""#, r#"day >= "2015-05-20T09:00:00Z""#] {
+        let out = watch(iso, filter).ok().out;
+        assert!(out.contains("new") && !out.contains("old"), "{out}");
+    }
+    watch(["18/May/2015", "20/May/2015"], r#"day > "2015-05-19""#).refused("could not be compared");
+    watch(iso, r#"day > "2015-05-18 11:00""#).refused("could not be compared");
+    watch(iso, r#"day > "2015-05-18T11:00:00+02:00""#).refused("could not be compared");
+    watch(iso, r#"day > "19/May/2015""#).refused("dates that start with the year");
+}

@@ -40,7 +40,7 @@ fn report(scratch: &Scratch, page: &str, files: &[Value]) {
 #[ignore = "needs Chromium"]
 fn every_kind_of_experiment_can_be_read_in_every_view() {
     let scratch = Scratch::new();
-    for (page, name) in [("run", "default"), ("compare", "accuracy"), ("load", "sustained"), ("capacity", "systems")] {
+    for (page, name) in [("run", "default"), ("compare", "accuracy"), ("load", "sustained"), ("capacity", "capacity")] {
         report(&scratch, page, &[published(&format!("results/{name}.json"))]);
     }
     let versions = [3e6, 2e6, 2.5e6]

@@ -137,7 +137,7 @@ impl Fields {
         for Wanted { name, unread_amounts, unread_weights, .. } in &self.wanted {
             let unread = unread_amounts.load(Ordering::Relaxed);
             if RecordCounts::is_much(unread, records) {
-                causes.push(format!("{unread} values of {name} could not be compared: correct them, or the unit"));
+                causes.push(format!("{unread} values of {name} could not be compared: correct them, or the filter"));
             }
             if let unread @ 1.. = unread_weights.load(Ordering::Relaxed) {
                 let records = counted(unread as usize, "record");
@@ -150,8 +150,7 @@ impl Fields {
     #[cold]
     pub fn note_misfit(&self, field: usize, origin: &Origin, line: u64, value: &Value, misfit: Misfit) {
         self.wanted[field].unread_amounts.fetch_add(misfit.is_unread_amount.into(), Ordering::Relaxed);
-        let consequence = "such values are neither less nor more than what they are compared with";
-        self.note_value(field, origin, line, value, &format!("{}: {consequence}", misfit.cause));
+        self.note_value(field, origin, line, value, &format!("{}: {}", misfit.cause, misfit.consequence));
     }
 
     #[cold]

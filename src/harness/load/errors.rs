@@ -29,7 +29,7 @@ impl ErrorCounts {
     /// Names every cause, the most frequent first.
     pub fn summary(&self) -> Option<String> {
         let by_count = self.0.iter().sorted_by_key(|(_, count)| std::cmp::Reverse(**count));
-        let causes = by_count.map(|(cause, count)| format!("{count} because {cause}")).join(", ");
-        (!self.is_empty()).then(|| format!("requests failed, {causes}"))
+        let causes = by_count.map(|(cause, count)| format!("{count} failed because {cause}")).join(", ");
+        (!self.is_empty()).then(|| format!("of the requests, {causes}"))
     }
 }

@@ -4,6 +4,7 @@
 //! a [`Condition`] or a [`Term`].
 
 mod aggregates;
+mod dates;
 mod list;
 mod scope;
 mod syntax;

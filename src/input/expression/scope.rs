@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::dates;
 use super::syntax::Expression;
 use super::tokens::{QueryError, Token, TokenKind};
 use super::tree::{Comparison, Condition, RegexLiteral, Term};
@@ -113,6 +114,22 @@ fn compared_with_unit(
     Ok(Some(Condition::Quantities(comparison, terms)))
 }
 
+/// The side that is a date in quotes, which the other is ordered against.
+fn date_among(sides: &[Expression<'_>; 2]) -> Result<Option<String>, QueryError> {
+    for side in sides {
+        let Expression::Literal(Token { kind: TokenKind::String, text, at, .. }, value) = side else { continue };
+        if dates::starts_with_day_or_month(text) {
+            let fault =
+                "texts are ordered by their bytes, so only dates that start with the year can be: select these with ~";
+            return Err((*at, fault.to_owned()));
+        }
+        if dates::starts_with_year(text) && value.number().is_none() {
+            return Ok(Some((*text).to_owned()));
+        }
+    }
+    Ok(None)
+}
+
 fn compared(
     scope: &mut (impl Scope + ?Sized),
     comparison: Comparison,
@@ -132,7 +149,9 @@ fn compared(
         other => matches!(other, Expression::Binary(..) | Expression::Distance(_) | Expression::Aggregate(..)),
     });
     let is_order = !matches!(comparison, Comparison::Equal | Comparison::Unequal);
+    let date = if is_order { date_among(sides)? } else { None };
     let usage = match (is_order, has_number) {
+        _ if let Some(date) = date => Usage::Date(date),
         (true, true) => Usage::Bound,
         (true, false) if !sides.iter().any(is_text) => Usage::Order,
         (false, true) => Usage::SameNumber,

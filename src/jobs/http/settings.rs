@@ -20,7 +20,7 @@ declare_settings! {
         pub job: Option<String>,
         pub description: Option<String>,
         /// Send requests here, in place of tweets. In it, a header or the body, {key} is a Zipf-distributed number,
-        /// {n} one that does not repeat, and ${NAME} a variable
+        /// an n in braces is one that does not repeat, and ${NAME} a variable
         #[setting(flag("URL"))]
         pub url: Option<String>,
         /// The method [default: GET, or POST with a body]

@@ -289,14 +289,15 @@ impl<'a> EventDecoder<'a> {
             *value = Value::of(number);
         }
         let mut uses = role.kind.iter().flat_map(|&kind| &self.query.kinds[kind].uses);
-        if let Some(Misfit { cause, is_unread_amount }) =
+        if let Some(Misfit { cause, consequence, is_unread_amount }) =
             uses.find(|used| used.column == column).and_then(|used| used.expected.misfit(value))
         {
             let name = &self.origin.name;
             let field = &self.query.columns[column];
             self.schema_stats.unread_amounts += u64::from(is_unread_amount);
             self.schema_stats.note_non_numeric(|| {
-                format!("{name}:{}: {field} is {}, {cause}", row.line(), excerpt(value.to_string().as_bytes()))
+                let shown = excerpt(value.to_string().as_bytes());
+                format!("{name}:{}: {field} is {shown}, {cause}: {consequence}", row.line())
             });
         }
     }

@@ -67,7 +67,7 @@ impl SchemaStats {
         if self.non_numeric == 0
             && let Some(first) = later.first_non_numeric
         {
-            notify(format!("{first}: such values are neither less nor more than what they are compared with"));
+            notify(first);
         }
         self.non_numeric += later.non_numeric;
         self.unread_amounts += later.unread_amounts;

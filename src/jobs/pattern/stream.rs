@@ -157,7 +157,7 @@ impl Matched {
         let answered = if counted_before.read > 0 { self.unread_before } else { 0 };
         let unread = self.schema.unread_amounts - answered;
         if RecordCounts::is_much(unread, own.read) {
-            shortfalls.push(format!("{unread} values could not be compared: correct them, or the unit"));
+            shortfalls.push(format!("{unread} values could not be compared: correct them, or the condition"));
         }
         shortfalls
     }

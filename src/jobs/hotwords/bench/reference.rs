@@ -94,11 +94,13 @@ fn normalised(spelling: &str) -> String {
 /// A hot word at a tick, with its count.
 pub type Pair<'a> = (Tick, &'a str, u64);
 
+const REMEDY: &str = "raise --threshold or --tick, lower --top, or judge the input once with --window all";
+
 /// Refuses to add so many pairs at each of these ticks, if the answer would be too large to keep.
 pub fn require_room(pairs: usize, in_each: usize, ticks: &std::ops::Range<Tick>) -> Result<()> {
     require(
         pairs + in_each.saturating_mul((ticks.end - ticks.start) as usize) <= MAX_HOT_PAIRS,
-        format_args!("over {MAX_HOT_PAIRS} (tick, word) pairs are hot, too many to check: raise --threshold or --tick"),
+        format_args!("over {MAX_HOT_PAIRS} (tick, word) pairs are hot, too many to check: {REMEDY}"),
     )
 }
 

@@ -159,7 +159,9 @@ let noting = null;
 history.scrollRestoration = "manual";
 addEventListener("scroll", () => {
   clearTimeout(noting);
-  noting = setTimeout(() => returnsTo == null && history.replaceState({ scrolled: scrollY }, ""), 100);
+  // By then the reader may have gone to another view, whose position this is not.
+  const view = location.hash;
+  noting = setTimeout(() => returnsTo == null && location.hash === view && history.replaceState({ scrolled: scrollY }, ""), 100);
 });
 for (const type of ["pointerdown", "pointerup", "pointercancel", "contextmenu", "blur"]) {
   addEventListener(type, () => { isPressed = type === "pointerdown"; });
