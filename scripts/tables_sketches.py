@@ -11,7 +11,7 @@ LINES = {
     "cuckoo-heavy-keeper": ("#d55e00", "0"),
     "heavykeeper": ("#d55e00", "6 4"),
     "cuckoo-top-k": ("#d55e00", "2 3"),
-    "microscope": ("#000000", "0"),
+    "microscope": ("#000000", "6 4"),
     "misra-gries": ("#009e73", "0"),
     "space-saving": ("#009e73", "6 4"),
     "wcss": ("#009e73", "2 3"),
