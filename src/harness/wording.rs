@@ -1,6 +1,5 @@
 //! The words in which reports speak of a job. They are not stored, so an old result file gets today's.
 
-use super::Case;
 use crate::settings::Keys;
 
 #[derive(Clone, Copy, Debug)]
@@ -15,8 +14,8 @@ pub struct Wording {
     pub settings: &'static [(&'static str, &'static str)],
     /// Says what a stored workload asks, in lines that stand under the title.
     pub subject: fn(&Keys) -> Vec<String>,
-    /// What a case answers, if that is not the workload's own question. Such a case is ranked only among its like.
-    pub other_question: fn(&Case) -> Option<&'static str>,
+    /// What an engine answers, if that is not the workload's own question. It is then ranked only among its like.
+    pub other_question: fn(&str) -> Option<&'static str>,
     /// A notice with one of these phrases is a plain fact. Any other is taken to limit the findings.
     pub facts: &'static [&'static str],
     /// Advice with one of these phrases says that a target was missed.

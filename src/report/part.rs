@@ -67,7 +67,7 @@ impl<'a> Part<'a> {
     ) -> Vec<(String, Vec<&'a Measurement>)> {
         let mut by_question = IndexMap::<_, Vec<_>>::new();
         for &result in results {
-            by_question.entry((self.metrics.wording.other_question)(&result.case)).or_default().push(result);
+            by_question.entry((self.metrics.wording.other_question)(&result.case.engine)).or_default().push(result);
         }
         by_question.sort_by_key(|question, _| question.is_some());
         let mut groups = Vec::new();

@@ -49,7 +49,7 @@ impl SameInput<'_> {
         let (&&first, others) = exact.split_first()?;
         let label = self.label(first.0);
         let cost = self.cost(first);
-        if let Some(question) = (self.part.metrics.wording.other_question)(&first.0.case) {
+        if let Some(question) = (self.part.metrics.wording.other_question)(&first.0.case.engine) {
             let sentence =
                 format!("{label} answers another question, and is not ranked: it gives {question}, at {cost}.");
             return Some(Choice { sentence, contender: None });
@@ -116,7 +116,7 @@ pub fn sentences(part: &Part<'_>) -> Vec<String> {
         let rated = results.into_iter().filter_map(|result: &Measurement| Some((result, result.figure(THROUGHPUT)?)));
         (name, SameInput { part, ranked: rated.sorted_by(|a, b| b.1.total_cmp(&a.1)).collect() })
     };
-    let question_of = |result: &Measurement| (part.metrics.wording.other_question)(&result.case);
+    let question_of = |result: &Measurement| (part.metrics.wording.other_question)(&result.case.engine);
     let inputs_of = |results: Vec<_>| {
         let groups = part.sweep.groups(&results, |result: &&Measurement| &result.case, |key| part.is_input(key));
         groups.into_iter().map(input).collect_vec()

@@ -28,10 +28,7 @@ const WORDING: Wording = Wording {
     subject: |workload| {
         Vec::from_iter(workload.get("pattern").map(|text| show_value(text).split_whitespace().join(" ")))
     },
-    other_question: |case| {
-        let only_detects = !case.is_command() && case.engine == Engine::Count.name();
-        only_detects.then_some("one match for each event that ends any")
-    },
+    other_question: |engine| (engine == Engine::Count.name()).then_some("one match for each event that ends any"),
     facts: &[" events, "],
     ..Wording::PLAIN
 };
