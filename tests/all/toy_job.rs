@@ -15,7 +15,7 @@ fn its_own_metric_is_in_the_table_the_page_and_the_exports() {
     let scratch = Scratch::new();
     let table = toy(scratch.write("w.toml", "job = 'sorting'\ncards = [10, 20]"), "run w.toml --json r.json").ok().out;
     let rows: Vec<_> = table.lines().map(words).collect();
-    assert_eq!(rows[0], words("algo engine settings cards/s 95% swaps made runs"));
+    assert_eq!(rows[0], words("contender engine settings cards/s 95% swaps made runs"));
     assert_eq!(
         rows[1..3],
         [words("bubble plain cards=10 2.50k ±0.0% 45 10"), words("bubble plain cards=20 5.00k ±0.0% 190 10")]
