@@ -17,6 +17,7 @@ mod gate;
 pub mod history;
 mod names;
 mod notes;
+mod outline;
 mod part;
 mod ranking;
 mod ratios;

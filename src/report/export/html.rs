@@ -1,4 +1,4 @@
-//! The report as one page that needs nothing else. All text is escaped, by the template or by [`Page::prose`].
+//! The report as one page that needs nothing else. All text is escaped, by the template or by `Page::prose`.
 
 use askama::Template;
 use askama::filters::{Html, escape};

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::cases::is_choice;
-use super::metrics::EPISODES;
+use super::metrics::{EPISODES, NONE_REACHES};
 use crate::harness::standard::{CLAIMED_MEMORY, F1, MEMORY, RESIDENT};
 use crate::harness::{Case, Measurement};
 use crate::settings::{flag_of, show_setting, show_value};
@@ -15,8 +15,6 @@ const WORTHWHILE: f64 = 0.9;
 
 /// Measures the most memory that a case takes as a process of its own, if that can be done.
 pub type Weigh<'a> = &'a dyn Fn(&Case) -> Option<f64>;
-
-pub const NONE_REACHES: &str = "no sketch reaches";
 
 /// A sentence for each stream and query.
 pub fn advise(results: &[Measurement], min_f1: f64, weigh: Weigh<'_>) -> Vec<String> {

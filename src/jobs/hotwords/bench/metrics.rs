@@ -1,6 +1,5 @@
 //! What is measured of the hot-word job, beside the standard metrics.
 
-use super::advice::NONE_REACHES;
 use super::cases::choices;
 use crate::harness::TableKind::{Costs, Errors, Overview, Phases};
 use crate::harness::{Aggregate, Better, Metric, Metrics, Unit, Wording, standard};
@@ -15,6 +14,9 @@ pub const HOST_RESIDENT: &str = "host_resident_bytes";
 /// With the words given one by one, how many the counters took in a second of their own time.
 pub const ITEMS: &str = "items_per_second";
 pub const EPISODES: &str = "episodes";
+
+/// How the advice starts when it is bad news, by which a report knows to lead with it.
+pub const NONE_REACHES: &str = "no sketch reaches";
 
 const WORDING: Wording = Wording {
     title: Some("Hot words"),
