@@ -8,7 +8,7 @@ use super::alert::{Alert, AlertWriter, Output, RowFormat, keep_top};
 use super::examples::{self, Examples};
 use super::select::{Extractor, Fields, Selected, Selector};
 use super::{Meter, Pipeline, Shard, WatchSettings};
-use crate::input::{Admitted, Input, InputOptions, ShownSteps};
+use crate::input::{Admitted, Input, InputOptions, Markup, ShownSteps};
 use crate::support::error::{Error, Result};
 use crate::support::time::{END_OF_TIME, Micros, Tick, Window};
 use crate::support::units::{Count, Size, require, rounded_size};
@@ -38,6 +38,11 @@ fn gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
+/// If so, markup is removed once, as the input is read. Otherwise each rule gets the text as it is written.
+fn shares_markup(settings: &WatchSettings, pipelines: &[Pipeline]) -> bool {
+    pipelines.iter().all(|pipeline| pipeline.settings.reading.markup == settings.reading.markup)
+}
+
 impl RuleSet {
     /// One rule with no name.
     pub fn new(settings: WatchSettings) -> Result<Self> {
@@ -64,6 +69,7 @@ impl RuleSet {
             settings.reading.text_field = texts().flatten().next().cloned();
         }
         let is_shared = texts().all_equal() || texts().contains(&None);
+        let shares_markup = shares_markup(&settings, &pipelines);
         let mut fields = Fields::default();
         let mut selectors = Vec::new();
         let count = pipelines.len() as u64;
@@ -73,8 +79,8 @@ impl RuleSet {
             let WatchSettings { reading, selection, counting, .. } = &mut pipeline.settings;
             let has_own_text = !is_shared || reading.text_field != settings.reading.text_field;
             let own_text = if has_own_text { reading.text_field.as_ref() } else { None };
-            let has_own_markup = own_text.is_some() || reading.markup != settings.reading.markup;
-            let markup = if has_own_markup { reading.markup } else { None };
+            let has_own_markup = own_text.is_some() || !shares_markup;
+            let markup = if has_own_markup { reading.markup } else { Some(Markup::None) };
             selectors.push(Selector::new(selection, own_text, markup, pipeline.name.as_deref(), &mut fields)?);
             if count > 1 && counting.shards.is_none() {
                 if counting.algo.is_exact() {
@@ -112,7 +118,11 @@ impl RuleSet {
     }
 
     pub fn input_options(&self) -> Result<InputOptions> {
+        let options = self.settings.input_options()?;
+        let other_texts = self.fields.wanted.iter().filter(|field| field.is_text);
         Ok(InputOptions {
+            markup: if shares_markup(&self.settings, &self.pipelines) { options.markup } else { Some(Markup::None) },
+            other_texts: other_texts.map(|field| field.name.clone()).collect(),
             fields: self.fields.wanted.iter().map(|field| field.name.clone()).collect(),
             numeric_fields: self
                 .fields
@@ -123,7 +133,7 @@ impl RuleSet {
             keeps_records_as_written: true,
             numbers_records: self.pipelines[0].settings.query.is_by_records(),
             is_text_unused: self.selectors.iter().all(Selector::has_own_text),
-            ..self.settings.input_options()?
+            ..options
         })
     }
 

@@ -111,3 +111,20 @@ fn a_containers_streams_stay_apart() {
         assert_eq!(counts(&log, "--where message~'[cgt]$'"), "cut 1, long 3, panic 66");
     }
 }
+
+#[test]
+fn an_agent_keeps_the_quotes_that_its_logger_did_not_escape() {
+    let line = |end: &str| format!("192.0.2.1 - - [01/Mar/2024:10:00:01 +0000] \"GET / HTTP/1.1\" 200 1 \"-\" {end}\n");
+    let usual = line(r#""a""#).repeat(300);
+    assert_eq!(keys(&(usual.clone() + &line(r#""a "b" (c="d") e" "x""#)), "agent"), r#"a 300, a "b" (c="d") e 1"#);
+    assert_eq!(keys(&(usual + &line(r#""a"rt=1 up="2""#) + &line(r#""a","x""#)), "agent"), "a 302");
+}
+
+#[test]
+fn a_logfmt_key_is_the_same_in_any_case_unless_a_line_has_both() {
+    for lines in [1, 2000] {
+        let log = "ts=1 msg=a level=x\n".repeat(lines) + &"ts=1 msg=a Level=y\n".repeat(lines);
+        assert_eq!(keys(&log, "level --format logfmt"), format!("x {lines}, y {lines}"));
+    }
+    assert_eq!(keys("ts=1 E=x e=y\nts=1 E=z\n", "e --format logfmt"), "y 1");
+}

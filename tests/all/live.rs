@@ -63,7 +63,10 @@ fn logs_are_read_by_a_pattern_in_their_zone() {
     };
     let access = "10.0.0.1 - - [24/Feb/2015:11:35:52 -0800] \"GET / HTTP/1.1\" 200\r\nnonsense\n";
     let (rows, messages) = times(r"--regex ^(?<text>\S+).*\[(?<time>[^]]+) --timezone Asia/Tokyo", access);
-    assert!(rows == "1424806552\thot\t10.0.0.1\t1\n" && messages.contains("matched 1 of 2 lines"), "{rows}{messages}");
+    assert!(
+        rows == "1424806552\thot\t10.0.0.1\t1\n" && messages.contains("matched 1 of 2 records"),
+        "{rows}{messages}"
+    );
     for (zone, date, time) in [
         ("America/Los_Angeles", "2015-02-24 11:35:52", 1_424_806_552),
         ("America/Los_Angeles", "2015-07-24 11:35:52", 1_437_762_952),

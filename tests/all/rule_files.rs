@@ -168,3 +168,63 @@ fn a_state_is_refused_once_a_rule_counts_in_another_way() {
         .ok();
     scratch.write("r.toml", "[[rule]]\nname = 'a'\nthreshold = 2").run(line).refused("rule \"a\" with threshold 1");
 }
+
+/// The words and counts of a rule with these keys. They must be the same alone, and beside a rule with those `others`.
+#[track_caller]
+fn counted_alone_and_in_company(log: &str, keys: &str, others: &str) -> String {
+    let scratch = Scratch::new();
+    let own = format!("[[rule]]\nname = 'own'\n{keys}\n");
+    let both = format!("[[rule]]\nname = 'other'\n{others}\n{own}");
+    scratch.write("log", log).write("alone.toml", own).write("both.toml", both);
+    let [alone, in_company] = ["alone", "both"].map(|rules| {
+        let rows =
+            scratch.run(&format!("watch log --rules {rules}.toml --window all --threshold 1 --output tsv")).ok().out;
+        let mut cells = rows.lines().filter_map(|row| row.strip_prefix("0\thot\t")?.strip_suffix("\town"));
+        cells.join(", ").replace('\t', " ")
+    });
+    assert_eq!(alone, in_company, "{keys}");
+    alone
+}
+
+#[test]
+fn a_rule_finds_its_text_as_it_would_alone() {
+    let events = [r#""msg":"a""#, r#""error":"b""#, r#""msg":"","error":"c""#, r#""error":"x","msg":"a""#];
+    let lines = events.iter().cycle().take(400).map(|event| format!("{{\"ts\":1,\"level\":\"info\",{event}}}\n"));
+    let log: String = lines.collect();
+    let level = "text_field = 'level'";
+    assert_eq!(counted_alone_and_in_company(&log, "text_field = 'msg,error'", level), "a 200, b 100, c 100");
+
+    let one_object = format!("{log}{{\"ts\":1,\"error\":{{\"code\":5}}}}\n{{\"ts\":1,\"error\":\"{{y}}\"}}\n");
+    let counted = counted_alone_and_in_company(&one_object, "text_field = 'error'", level);
+    assert_eq!(counted, "b 100, c 100, x 100, y 1");
+
+    let page = r#"{"data":[{"ts":1,"a":"x","b":"y"}]}"#;
+    assert_eq!(counted_alone_and_in_company(page, "text_field = 'data.a'", "text_field = 'data.b'"), "x 1");
+    let flags = r#"{"ts":1,"level":"info","ok":true}"#;
+    assert_eq!(counted_alone_and_in_company(flags, "text_field = 'ok'", level), "true 1");
+}
+
+#[test]
+fn a_rule_reads_html_as_it_would_alone() {
+    let post = r#"{"created_at":"2024-03-01T10:00:00Z","content":"<p>hi &lt;b&gt;</p>","account":{"acct":"bob"}}"#;
+    let shown = "b 1, hi 1";
+    for others in ["text_field = 'account.acct'", "markup = 'none'", "markup = 'html'", ""] {
+        for (keys, expected) in [
+            ("", shown),
+            ("text_field = 'content'", shown),
+            ("markup = 'html'", shown),
+            ("markup = 'none'", "b 1, hi 1, p 2"),
+        ] {
+            assert_eq!(counted_alone_and_in_company(post, keys, others), expected, "beside {others}");
+        }
+    }
+}
+
+#[test]
+fn objects_in_place_of_a_rules_texts_make_the_status_2() {
+    let scratch = Scratch::new();
+    scratch.write("log", "{\"ts\":1,\"level\":\"info\",\"error\":{\"code\":5}}\n".repeat(2));
+    scratch.write("r.toml", "[[rule]]\nname = 'a'\ntext_field = 'level'\n[[rule]]\nname = 'b'\ntext_field = 'error'");
+    let done = scratch.run("watch log --rules r.toml --threshold 1 --output tsv");
+    assert_eq!(done.refused("error held an object, not a text, 2 times").out, "1\thot\tinfo\t2\ta\n");
+}

@@ -165,6 +165,8 @@ fn a_filter_compares_numbers_texts_and_missing_values_as_the_manual_says() {
     for (filter, words) in [
         ("n>2", "b"),
         ("NOT·n>2", "a"),
+        ("n<2k·AND·n>2", "b"),
+        ("n>1M·or·ok=true", "a"),
         ("n·=·''", "c"),
         ("n·!=·null", "a|b"),
         (r"n~'^1\.50$'", "a"),

@@ -202,6 +202,22 @@ fn a_live_record_waits_for_no_next_line_and_what_continues_it_later_has_its_time
     assert!(child.wait().unwrap().success());
 }
 
+#[test]
+fn what_continues_a_live_record_reaches_a_rule_that_names_the_message_as_its_text() {
+    let scratch = Scratch::new();
+    scratch.write("r.toml", "[[rule]]\nname = 'a'\ntext_field = 'host'\n[[rule]]\nname = 'b'\ntext_field = 'message'");
+    let mut child = scratch.spawn("watch --rules r.toml --format syslog --threshold 1 --output tsv --lateness 0");
+    let mut input = child.stdin.take().unwrap();
+    let mut rows = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let log = ["00", "05", "05"].map(|second| format!("2024-03-21T10:00:{second}Z box app: a\n")).concat();
+    input.write_all(log.as_bytes()).unwrap();
+    assert_eq!(rows.next().unwrap(), format!("{START}\thot\tbox\t1\ta"));
+    input.write_all(b"  storm\n").unwrap();
+    drop(input);
+    assert_eq!(rows.last().unwrap(), format!("{}\thot\tstorm\t1\tb", START + 5));
+    assert!(child.wait().unwrap().success());
+}
+
 fn syslog_at(times: impl IntoIterator<Item = u64>) -> String {
     let date = |time: u64| jiff::Timestamp::from_second(time as i64).unwrap().strftime("%b %e %T").to_string();
     times.into_iter().map(|time| format!("{} box app: storm\n", date(time))).collect()

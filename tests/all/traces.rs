@@ -69,3 +69,24 @@ fn a_window_of_records_goes_on_from_its_state_when_the_file_has_grown() {
         assert_eq!(scratch.write("in.txt", "a\na\nb\nb\nb\n").run(&line).ok().out, "0\thot\tb\t3\n");
     }
 }
+
+#[test]
+fn an_archive_or_a_text_is_not_counted_as_numbers() {
+    let scratch = Scratch::new();
+    scratch.write("trace", KEYS.map(u32::to_be_bytes).concat()).write("keys", "123\n".repeat(100));
+    scratch.write(
+        "pack.py",
+        "import bz2, lzma, shutil\n\
+         trace = open('trace', 'rb').read()\n\
+         open('t.bz2', 'wb').write(bz2.compress(trace))\n\
+         open('t.lzma', 'wb').write(lzma.compress(trace, lzma.FORMAT_ALONE))\n\
+         for kind in 'zip', 'gztar': shutil.make_archive('t', kind, base_dir='trace')\n",
+    );
+    scratch.shell("python3 pack.py").ok();
+    for (file, cause) in [("t.bz2", "bzip2"), ("t.lzma", "LZMA"), ("t.zip", "zip archive"), ("t.tar.gz", "tar archive")]
+    {
+        scratch.run(&format!("watch {file} --record-size 1 {ALL}")).refused(cause);
+    }
+    scratch.run(&format!("watch keys --format u32be {ALL}")).refused("this is text");
+    assert_eq!(scratch.run(&format!("watch keys --record-size 4 {ALL}")).ok().out, "0\thot\t3132330a\t100\n");
+}

@@ -30,7 +30,8 @@ struct RuleExtractor {
     /// The texts that wait to be tokenised together, and the range of each.
     texts: Vec<u8>,
     spans: Vec<[u32; 2]>,
-    /// The text that a record's HTML shows.
+    /// Whether this chunk's texts are HTML, and the text that one of them shows.
+    is_html: bool,
     shown: Vec<u8>,
     keys: Words,
     key: Vec<u8>,
@@ -75,6 +76,9 @@ impl<'a> Extractor<'a> {
         let Self { fields, lanes, filters } = self;
         fields.check(origin, records)?;
         filters.start_chunk(&records.notations);
+        for lane in lanes.iter_mut() {
+            lane.is_html = lane.selector.gets_html(fields, origin);
+        }
         for groups in records.groups.chunk_by(|a, b| a.0 == b.0) {
             let at = &groups[0].0;
             for members in groups.iter().flat_map(|(_, members)| blocks_of(members.clone())) {
@@ -111,6 +115,7 @@ impl RuleExtractor {
             sample: Sample::default(),
             texts: Vec::new(),
             spans: Vec::new(),
+            is_html: false,
             shown: Vec::new(),
             keys: Words::default(),
             key: Vec::new(),
@@ -137,7 +142,7 @@ impl RuleExtractor {
 
     #[inline]
     fn add(&mut self, record: &Record<'_>, take: &mut impl FnMut(&mut Words, u64)) {
-        let text = self.selector.text.map_or_else(|| record.row.text(), |field| record.cell(field));
+        let text = self.selector.text.map_or_else(|| record.row.text(), |field| record.text_in(field));
         let weight = self.selector.count.map_or(1, |field| record.weight(field));
         if record.may_have_items(text) {
             self.add_items(record, text, weight, take);
@@ -156,7 +161,7 @@ impl RuleExtractor {
 
     #[inline]
     fn add_text(&mut self, record: &Record<'_>, text: &[u8], weight: u64, take: &mut impl FnMut(&mut Words, u64)) {
-        if !self.selector.is_html {
+        if !self.is_html {
             return self.add_plain_text(record, text, weight, take);
         }
         let mut shown = std::mem::take(&mut self.shown);

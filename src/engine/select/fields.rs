@@ -21,6 +21,8 @@ pub struct Wanted {
     pub expected: Expected,
     /// Whether its values are weights.
     pub is_count: bool,
+    /// Whether some rule counts its words.
+    pub is_text: bool,
     /// The user has said that it is no misspelling.
     pub(super) is_insisted_on: bool,
     /// The rules that make no sense without it, each as its filter's index if it has one.
@@ -29,12 +31,13 @@ pub struct Wanted {
     similar: OnceLock<Option<String>>,
     is_text_name: bool,
     is_seen: AtomicBool,
-    /// How many of its values could not be used as numbers, and the message about the first.
+    /// How many of its values could not be used, and the message about the first.
     misfits: AtomicU64,
     first_misfit: OnceLock<String>,
-    /// How many of those stood for amounts in a filter, and how many were weights.
+    /// How many of those stood for amounts in a filter, how many were weights, and how many texts.
     unread_amounts: AtomicU64,
     unread_weights: AtomicU64,
+    unread_texts: AtomicU64,
 }
 
 #[derive(Default)]
@@ -134,10 +137,14 @@ impl Fields {
             .map(|Wanted { name, user, .. }| format!("{user}: no event has the field {name:?}: {WHERE_TO_LOOK}"))
             .collect();
         let records = self.records.load(Ordering::Relaxed);
-        for Wanted { name, unread_amounts, unread_weights, .. } in &self.wanted {
+        for Wanted { name, unread_amounts, unread_weights, unread_texts, .. } in &self.wanted {
             let unread = unread_amounts.load(Ordering::Relaxed);
             if RecordCounts::is_much(unread, records) {
                 causes.push(format!("{unread} values of {name} could not be compared: correct them, or the filter"));
+            }
+            let unread = unread_texts.load(Ordering::Relaxed);
+            if RecordCounts::is_much(unread, records) {
+                causes.push(format!("{name} held an object, not a text, {unread} times: name a field within it"));
             }
             if let unread @ 1.. = unread_weights.load(Ordering::Relaxed) {
                 let records = counted(unread as usize, "record");
@@ -160,6 +167,12 @@ impl Fields {
         self.note_value(field, origin, line, value, consequence);
     }
 
+    #[cold]
+    pub fn note_unread_text(&self, field: usize, origin: &Origin, line: u64, value: &Value) {
+        self.wanted[field].unread_texts.fetch_add(1, Ordering::Relaxed);
+        self.note_value(field, origin, line, value, "which is an object, not a text: such records are left out");
+    }
+
     fn note_value(&self, field: usize, origin: &Origin, line: u64, value: &Value, consequence: &str) {
         let Wanted { name, misfits, first_misfit, .. } = &self.wanted[field];
         misfits.fetch_add(1, Ordering::Relaxed);
@@ -174,7 +187,7 @@ impl Fields {
         })
     }
 
-    /// A warning for each field that has had a value which is no fitting number.
+    /// A warning for each field that has had a value of no use.
     pub fn first_misfits(&self) -> impl Iterator<Item = String> {
         self.wanted.iter().filter_map(|field| field.first_misfit.get().cloned())
     }
@@ -186,8 +199,10 @@ impl Fields {
 
     /// Forgets the values of a pass that was abandoned.
     pub fn restart(&self) {
-        let of_values =
-            self.wanted.iter().flat_map(|field| [&field.misfits, &field.unread_amounts, &field.unread_weights]);
+        let of_values = self
+            .wanted
+            .iter()
+            .flat_map(|field| [&field.misfits, &field.unread_amounts, &field.unread_weights, &field.unread_texts]);
         let passed = self.filters.iter().map(|(_, passed)| passed);
         of_values.chain(passed).chain([&self.records]).for_each(|count| count.store(0, Ordering::Relaxed));
     }

@@ -53,6 +53,16 @@ impl<'a> Record<'a> {
         if self.origin.is_only_text() { self.row.text() } else { self.row.cell(field) }
     }
 
+    /// A field as a text. An object is none, and is reported.
+    #[inline]
+    pub fn text_in(&self, field: usize) -> &'a [u8] {
+        if self.row.has_object_in(field) {
+            self.fields.note_unread_text(field, self.origin, self.row.line(), &self.parsed(field));
+            return b"";
+        }
+        self.cell(field)
+    }
+
     /// A field's value, and whether some filter can do nothing with it.
     #[inline]
     pub fn value(&self, Field { slot, column, .. }: Field) -> (Value, bool) {

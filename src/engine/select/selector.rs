@@ -4,7 +4,7 @@ use super::fields::Fields;
 use super::filter;
 use crate::input::expression::Condition;
 use crate::input::names::is_insisted_on;
-use crate::input::{Field, Markup, WHOLE_RECORD};
+use crate::input::{Field, Markup, Origin, WHOLE_RECORD};
 use crate::settings::declare_settings;
 use crate::support::error::{Error, Result};
 use crate::support::units::{Count, within};
@@ -40,7 +40,8 @@ pub struct Selector {
     pub(super) filter: Option<(Condition, usize)>,
     /// Without one, the rule counts the input's own text.
     pub(super) text: Option<usize>,
-    pub(super) is_html: bool,
+    /// What the text still has when the rule gets it. Without one, that depends on the kind of input.
+    markup: Option<Markup>,
     pub(super) group: Vec<usize>,
     pub(super) count: Option<usize>,
     pub(super) ngrams: usize,
@@ -61,7 +62,7 @@ fn group_names(names: &str) -> impl Iterator<Item = &str> {
 }
 
 impl Selector {
-    /// Adds the fields that it reads to `fields`. `own_text` and `markup` are given if they are not the input's.
+    /// Adds the fields that it reads to `fields`. `own_text` is given if it is not the input's.
     pub fn new(
         selection: &Selection,
         own_text: Option<&Field>,
@@ -100,11 +101,21 @@ impl Selector {
         if let Some(field) = count {
             fields.wanted[field].is_count = true;
         }
-        Ok(Self { filter, text, is_html: markup == Some(Markup::Html), group, count, ngrams: ngrams as usize, record })
+        if let Some(field) = text {
+            fields.wanted[field].is_text = true;
+        }
+        Ok(Self { filter, text, markup, group, count, ngrams: ngrams as usize, record })
     }
 
     pub fn has_own_text(&self) -> bool {
         self.text.is_some()
+    }
+
+    pub(super) fn gets_html(&self, fields: &Fields, origin: &Origin) -> bool {
+        match self.markup {
+            Some(markup) => markup == Markup::Html,
+            None => origin.layout.holds_html(self.text.map(|field| fields.wanted[field].name.as_str())),
+        }
     }
 
     /// Whether the texts of many records can be tokenised together, because their words need not be told apart.
@@ -114,6 +125,6 @@ impl Selector {
 
     /// Whether it counts each word of each record's own text.
     pub(super) fn takes_all(&self) -> bool {
-        self.pools_texts() && self.filter.is_none() && self.text.is_none() && !self.is_html
+        self.pools_texts() && self.filter.is_none() && self.text.is_none() && self.markup == Some(Markup::None)
     }
 }

@@ -295,18 +295,21 @@ impl<'a> Parser<'a> {
             self.place += spelling;
             return Expression::Literal(token, Value::of(number * km));
         }
-        Expression::Literal(token, self.quantity(token).unwrap_or(value))
+        // In `10k AND`, the keyword would otherwise be taken for the unit that `k` multiplies.
+        let quantity = self.quantity(token, self.text.len()).or_else(|| self.quantity(token, self.peek().end));
+        Expression::Literal(token, quantity.unwrap_or(value))
     }
 
     /// Takes the rest of a quantity such as `2.5 MiB/s` or `1m30s`. It is kept as text, as a cell that holds one is.
-    fn quantity(&mut self, number: Token<'a>) -> Option<Value> {
+    /// It ends at the offset `limit` or before.
+    fn quantity(&mut self, number: Token<'a>, limit: usize) -> Option<Value> {
         if self.peek().kind != TokenKind::Word {
             return None;
         }
         // A parameter's value stands in its token, and not in the query.
-        let text = format!("{}{}", number.text, &self.text[number.end..]);
+        let text = format!("{}{}", number.text, &self.text[number.end..limit]);
         let (quantity, rest) = Quantity::at_start(&text).filter(|(quantity, _)| quantity.unit.is_known())?;
-        let end = self.text.len() - rest.len();
+        let end = limit - rest.len();
         self.place += self.tokens[self.place..].iter().position(|token| token.end == end)? + 1;
         if quantity.unit.base().is_empty() {
             return quantity.value(Notation::Point).map(Value::of);

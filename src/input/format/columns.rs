@@ -23,6 +23,8 @@ pub enum Cell {
 pub struct Columns {
     pub delimiter: u8,
     pub text: usize,
+    /// In a log, the further columns that are counted as texts.
+    pub other_texts: Vec<usize>,
     /// The columns that are joined into the time. There may be none.
     pub time: Vec<usize>,
     /// The location of each extra field in `InputOptions::fields`.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::archives::reject_packed;
 use super::head::{HEAD_LINES, Line, Supply, is_comment, is_mostly, non_blank_lines, whole_lines};
 use super::header;
 use super::json::{self, Wrapping};
@@ -322,16 +323,9 @@ impl Head<'_> {
 
 /// Rejects files, such as archives and binary data, that would parse without an error but give nonsense.
 fn reject_unsupported(head: &[u8]) -> Result<(), &'static str> {
+    reject_packed(head)?;
     let start = &head[..head.len().min(64)];
-    let is_archive = start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xD0\xCF\x11\xE0");
-    let is_7zip = start.starts_with(b"7z\xBC\xAF");
-    let is_lz4 = start.starts_with(b"\x04\x22\x4D\x18");
-    let is_bzip2 = start.starts_with(b"BZh") && start.get(4..10) == Some(b"1AY&SY");
-    if is_archive {
-        Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
-    } else if is_7zip || is_lz4 || is_bzip2 {
-        Err("this is compressed with bzip2, LZ4 or 7-Zip, and only gzip, zstd and xz are read: unpack it")
-    } else if start.iter().filter(|&&byte| byte == 0).count() * 4 > start.len() {
+    if start.iter().filter(|&&byte| byte == 0).count() * 4 > start.len() {
         Err(
             "this is binary data, or UTF-16 with no byte-order mark: for that, add --encoding utf-16le, and for a trace \
              of numbers a --format such as u32be",

@@ -126,7 +126,7 @@ fn given_columns(
     let time = time.ok_or_else(|| missing("time", asked_time))?;
     let text = text_of(&header).ok_or_else(|| missing(options.text_role, options.text_field.as_deref()))?;
     let fields = Cell::of_fields(options, |name| header.column(Some(name), &[]));
-    Ok(Columns { delimiter: first.delimiter, text, time, fields, names })
+    Ok(Columns { delimiter: first.delimiter, text, time, fields, names, ..Columns::default() })
 }
 
 /// The columns and the offset of the first record, or `None` if more than `head` is needed to tell.
@@ -203,5 +203,5 @@ pub fn find(
     let (names, start) = if is_header { (row.cells.clone(), row.end) } else { (Vec::new(), 0) };
     let fields =
         Cell::of_fields(options, |name| fields::find(&names, Some(name), &[]).or_else(|| column_number(Some(name))));
-    Ok(Some((Columns { delimiter: row.delimiter, text, time, fields, names }, start)))
+    Ok(Some((Columns { delimiter: row.delimiter, text, time, fields, names, ..Columns::default() }, start)))
 }

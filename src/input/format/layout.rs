@@ -80,6 +80,14 @@ impl Layout {
         times.into_iter().filter(|time| !time.is_empty()).collect()
     }
 
+    /// Whether this kind of input has HTML in an extra field, or without a name in its text.
+    pub fn holds_html(&self, field: Option<&str>) -> bool {
+        let Self::Json(paths) = self else { return false };
+        let Some(names) = field else { return paths.is_html };
+        let first = names.split_once(',').map_or(names, |(first, _)| first);
+        paths.html_paths.iter().any(|path| same_name(path, first))
+    }
+
     /// Whether a time with no zone is that of the machine which wrote it. W3C's are UTC by their standard.
     fn is_in_local_time(&self) -> bool {
         matches!(self, Self::Log(log) if !matches!(log.format(), Some(Format::W3c | Format::Zeek | Format::Sse)))
@@ -155,7 +163,7 @@ impl Origin {
         let has_times = time.is_some() && !options.ignore_times && !options.has_no_time_field;
         let is_html = match options.markup {
             Some(markup) => markup == Markup::Html,
-            None => matches!(&layout, Layout::Json(paths) if paths.is_html),
+            None => layout.holds_html(None),
         };
         let is_obvious = (has_times || options.numbers_records) && matches!(layout, Layout::Native);
         let has_message_times = options.has_message_times && !options.ignore_times;

@@ -1,5 +1,6 @@
 //! Parsers for tables, JSON, logs and dates, and the detection of an input's format and fields.
 
+pub mod archives;
 pub mod boundary;
 pub mod columns;
 pub mod date_syntax;

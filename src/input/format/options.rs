@@ -73,6 +73,8 @@ pub struct InputOptions {
     pub fields: Vec<String>,
     /// The indexes of those that the job needs as numbers. A number in them that could be read in two ways ends the run.
     pub numeric_fields: Vec<usize>,
+    /// The names of those that the job counts as texts. They are found as `text_field` is.
+    pub other_texts: Vec<String>,
     pub decimal_mark: Option<Notation>,
     /// For some extra fields, the names to try if the input has none of that name.
     pub stand_ins: &'static [(&'static str, &'static [&'static str])],
@@ -128,6 +130,7 @@ impl Default for InputOptions {
             has_no_time_field: false,
             fields: Vec::new(),
             numeric_fields: Vec::new(),
+            other_texts: Vec::new(),
             decimal_mark: None,
             stand_ins: &[],
             keeps_records_as_written: false,

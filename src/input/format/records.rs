@@ -94,6 +94,12 @@ impl<'a> Row<'a> {
         self.records.has_lists
     }
 
+    /// Whether an extra field that is counted as a text holds a JSON object instead.
+    #[inline]
+    pub fn has_object_in(&self, field: usize) -> bool {
+        self.records.objects.binary_search(&(self.index, field)).is_ok()
+    }
+
     pub fn line(&self) -> u64 {
         self.records.first_line + self.records.line_of(self.index)
     }
@@ -147,6 +153,8 @@ pub struct Records {
     pub matches: Matches,
     /// The records that do not match `--regex`, and are there only for their times. No job sees them.
     pub unmatched_rows: Vec<usize>,
+    /// The last tick of those, once they have been dropped.
+    last_unmatched: Option<Tick>,
     /// Events with neither text nor time. They are counted as read, and have no other effect.
     pub empty_events: u64,
     /// The records that were admitted, by tick.
@@ -159,6 +167,8 @@ pub struct Records {
     pub fields: usize,
     pub cells: Vec<[u32; 2]>,
     row_lines: Vec<u32>,
+    /// The record and the extra field of each JSON object that stands where a text should, in order.
+    objects: Vec<(usize, usize)>,
     pub clues: Vec<Clue>,
     /// Each extra field that has a JSON number such as `1.250`, whose point is certain, and the first line with one.
     pub certain_points: Vec<(usize, u64)>,
@@ -172,6 +182,11 @@ impl Records {
     /// Each tick, with the text and the spans of its admitted records.
     pub fn by_tick(&self) -> impl Iterator<Item = (CountedAt, &[u8], &[[u32; 2]])> {
         self.groups.iter().map(|(at, records)| (*at, &self.text[..], &self.spans[records.clone()]))
+    }
+
+    /// The tick up to which the chunk moves the time on, also by records that no job sees.
+    pub fn last_tick(&self) -> Option<Tick> {
+        self.groups.iter().map(|(at, _)| at.tick).max().max(self.last_unmatched)
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
@@ -255,6 +270,11 @@ impl Records {
         self.cells.push(span);
     }
 
+    /// See [`Row::has_object_in`]. It is about the last record.
+    pub fn note_object(&mut self, field: usize) {
+        self.objects.push((self.spans.len() - 1, field));
+    }
+
     pub fn note_certain_point(&mut self, field: usize) {
         if self.certain_points.iter().all(|(noted, _)| *noted != field) {
             self.certain_points.push((field, self.lines));
@@ -280,6 +300,7 @@ impl Records {
         std::mem::swap(&mut self.runs, &mut other.runs);
         std::mem::swap(&mut self.cells, &mut other.cells);
         std::mem::swap(&mut self.row_lines, &mut other.row_lines);
+        std::mem::swap(&mut self.objects, &mut other.objects);
     }
 
     /// Takes `unmatched_rows` out of those that were admitted.
@@ -291,6 +312,8 @@ impl Records {
             for index in members {
                 if self.unmatched_rows.binary_search(&index).is_err() {
                     self.admit(at, index..index + 1);
+                } else {
+                    self.last_unmatched = self.last_unmatched.max(Some(at.tick));
                 }
             }
         }
@@ -303,7 +326,9 @@ impl Records {
         self.groups.clear();
         self.cells.clear();
         self.row_lines.clear();
+        self.objects.clear();
         self.unmatched_rows.clear();
+        self.last_unmatched = None;
         self.certain_points.clear();
         self.matches = Matches::default();
         self.has_lists = false;
@@ -426,6 +451,7 @@ impl Records {
         }
         spare.first_line = self.first_line;
         spare.first_open = self.first_open;
+        spare.last_unmatched = self.last_unmatched;
         spare.has_lists = self.has_lists;
         std::mem::swap(self, spare);
     }

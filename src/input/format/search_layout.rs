@@ -98,6 +98,7 @@ impl<'a> Plan<'a> {
             text_names: TEXT_NAMES,
             is_text_unused: self.options.regex_field.is_none(),
             without_text: Vec::new(),
+            other_texts: self.options.other_texts.iter().chain(&self.options.text_field).cloned().collect(),
             fields: self.others.iter().cloned().chain([WHOLE_RECORD.to_owned()]).collect(),
             keeps_records_as_written: true,
             ..self.options.clone()

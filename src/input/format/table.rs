@@ -179,7 +179,8 @@ mod tests {
     /// Each record with its time, line and cells, and then the errors and the number of lines.
     fn parsed(table: &str, fields: &[Cell], has_times: bool, isa: Option<Isa>) -> String {
         let names = ["text", "time", "more"].map(str::to_owned).to_vec();
-        let columns = Columns { delimiter: b',', text: 0, time: vec![1], fields: fields.to_vec(), names };
+        let columns =
+            Columns { delimiter: b',', text: 0, time: vec![1], fields: fields.to_vec(), names, ..Columns::default() };
         let mut times = TimeReader::new(Calendar::default());
         let mut records = Records::default();
         parse(

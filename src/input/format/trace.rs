@@ -5,10 +5,13 @@ use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 use std::str::FromStr;
 
+use super::archives::reject_packed;
 use crate::support::error::{Error, Result};
 use crate::support::units::{deserialize_from_str, require, serialize_as_text, within};
 
 const MAX_RECORD_BYTES: u64 = 1 << 16;
+/// Binary numbers are never printable for this many bytes.
+const LEAST_TEXT_BYTES: usize = 64;
 
 /// Where a key lies in its record. It is written `LENGTH`, or `OFFSET+LENGTH`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -86,15 +89,33 @@ impl Trace {
         line.write_all(itoa::Buffer::new().format(number).as_bytes())
     }
 
+    /// Any bytes can be read as records, so a file of another kind would give nonsense and no error.
+    fn reject_other_files(&self, head: &[u8]) -> Result<(), &'static str> {
+        reject_packed(head)?;
+        let is_printable = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+        let is_text = head.len() >= LEAST_TEXT_BYTES && head.contains(&b'\n') && head.iter().all(is_printable);
+        if self.number.is_some() && is_text {
+            return Err("this is text, not binary numbers: for a key a line, use --format text --tokenizer key");
+        }
+        Ok(())
+    }
+
     pub fn lines_of(&self, records: Box<dyn Read>) -> Box<dyn Read> {
         let records = io::BufReader::new(records);
-        Box::new(Lines { trace: self.clone(), records, unread: Vec::new(), lines: io::Cursor::default() })
+        Box::new(Lines {
+            trace: self.clone(),
+            records,
+            is_at_start: true,
+            unread: Vec::new(),
+            lines: io::Cursor::default(),
+        })
     }
 }
 
 struct Lines {
     trace: Trace,
     records: io::BufReader<Box<dyn Read>>,
+    is_at_start: bool,
     /// The start of a record whose rest is still to come.
     unread: Vec<u8>,
     lines: io::Cursor<Vec<u8>>,
@@ -105,6 +126,9 @@ impl Read for Lines {
         let size = self.trace.record_bytes;
         while self.lines.fill_buf()?.is_empty() {
             let more = self.records.fill_buf()?;
+            if std::mem::take(&mut self.is_at_start) {
+                self.trace.reject_other_files(more).map_err(io::Error::other)?;
+            }
             let got = more.len();
             match (got, self.unread.len()) {
                 (0, 0) => return Ok(0),

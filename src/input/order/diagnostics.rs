@@ -172,7 +172,7 @@ impl Diagnostics {
             )));
         }
         (self.notify)(format!(
-            "--regex matched {matched} of {} lines, and the rest were passed over",
+            "--regex matched {matched} of {} records, and the rest were passed over",
             matched + unmatched
         ));
         Ok(())

@@ -63,7 +63,7 @@ pub fn extra_fields(origin: &Origin, record: &[u8]) -> Vec<Option<String>> {
             of_columns(&columns.fields, cells.collect())
         }
         Layout::Json(paths) => {
-            let values = values_at(record, &paths.all[paths.texts + paths.times..]);
+            let values = values_at(record, paths.fields());
             values.into_iter().map(|value| Some(text(&value?.scalar()?))).collect()
         }
         Layout::Log(log) => {

@@ -99,10 +99,11 @@ impl SampledEvent {
         Some(Self { line, json: json.to_owned(), leaves, lists })
     }
 
-    /// A list, or a path through one, is a text only if it is asked for.
-    fn add_listed_texts(&mut self, asked: &str) {
+    /// A boolean, a list, or a path through a list is a text only if it is asked for.
+    fn add_unusual_texts(&mut self, asked: &str) {
         let is_asked = |path: &String| [asked].into_iter().chain(asked.split(',')).any(|name| same_name(name, path));
-        if self.json.contains('[') && !self.leaves.keys().any(is_asked) {
+        let may_have_one = ["[", "true", "false"].iter().any(|mark| self.json.contains(mark));
+        if may_have_one && !self.leaves.keys().any(is_asked) {
             let paths = all_paths(&self.json);
             let has_children = |path: &String| paths.iter().any(|other| other.starts_with(&format!("{path}.")));
             let texts = paths.iter().filter(|path| is_asked(path) && !has_children(path));
@@ -214,6 +215,21 @@ fn known_paths(events: &[SampledEvent], seen: &[String], options: &InputOptions)
     seen.iter().cloned().chain(others).unique().take(2 * HEAD_EVENTS).collect()
 }
 
+/// The paths of an extra field, as the events spell them. Only a text, as in `a,b`, has more than one.
+fn paths_of(field: &str, list: Option<&str>, known: &[String], options: &InputOptions) -> Vec<String> {
+    let find = |name: &str| {
+        let in_page = list.and_then(|list| within(list, Some(name)));
+        options.names_of(name).into_iter().chain(in_page).find_map(|name| spelled(name, known))
+    };
+    match find(field) {
+        Some(path) => vec![path],
+        None if options.other_texts.iter().any(|text| text == field) => {
+            field.split(',').map(|name| find(name).unwrap_or_else(|| name.trim().to_owned())).collect()
+        }
+        None => vec![field.to_owned()],
+    }
+}
+
 /// A tweet's text, after the places where its full text may be.
 fn with_full_texts(text: &str, time: &[String]) -> Vec<String> {
     let (parent, name) = text.split_at(text.len() - last_key(text).len());
@@ -251,7 +267,7 @@ pub fn find_paths(
         asked_time = within(list, asked_time);
     }
     if let Some(asked) = asked_text {
-        events.iter_mut().for_each(|event| event.add_listed_texts(asked));
+        events.iter_mut().for_each(|event| event.add_unusual_texts(asked));
     }
     let all = events.iter().collect_vec();
     let is_last_try = supply == Supply::Ended || read == HEAD_EVENTS;
@@ -291,6 +307,7 @@ pub fn find_paths(
             usual_time(&events.iter().filter(is_used).collect_vec(), text, &options.calendar)
         }
     };
+    let html_paths = shape.filter(|shape| shape.is_html).map_or(&[][..], |shape| shape.texts);
     let shape = shape.filter(|shape| shape.texts.contains(&text));
     let texts = match (asked_text, shape) {
         _ if options.is_text_unused => Vec::new(),
@@ -302,12 +319,13 @@ pub fn find_paths(
         (None, None) => with_full_texts(text, &time),
     };
     let known = known_paths(&events, &seen, options);
-    let as_spelled = |name: &String| {
-        let is_named = |name| spelled(name, &known);
-        options.names_of(name).into_iter().find_map(is_named).unwrap_or_else(|| name.clone())
-    };
-    let all = [texts.clone(), time.clone(), options.fields.iter().map(as_spelled).collect()].concat();
-    let is_html = shape.is_some_and(|shape| shape.is_html);
+    let of_fields = options.fields.iter().map(|name| paths_of(name, list.as_deref(), &known, options)).collect_vec();
+    let mut all = [texts.clone(), time.clone(), of_fields.iter().map(|paths| paths[0].clone()).collect()].concat();
+    let mut alternatives = Vec::new();
+    for (field, paths) in of_fields.iter().enumerate() {
+        all.extend_from_slice(&paths[1..]);
+        alternatives.extend(std::iter::repeat_n(field, paths.len() - 1));
+    }
     if all.len() > MAX_PATHS {
         return Err(Error::invalid(format!(
             "{name}: at most {MAX_PATHS} fields of an event can be read, with those of the text and the time"
@@ -322,8 +340,11 @@ pub fn find_paths(
         all,
         texts: texts.len(),
         times: time.len(),
+        alternatives,
+        other_texts: options.fields.iter().positions(|name| options.other_texts.contains(name)).collect(),
         first_times: fields::joined_times(&time_parts),
-        is_html,
+        is_html: html_paths.contains(&text),
+        html_paths,
         keeps_lists: options.keeps_lists,
         seen,
         known,

@@ -47,7 +47,7 @@ fn scanner<'a, 'p>(lines: &'a str, stops: &'p [u64], paths: &'p JsonPaths, key_e
 
 impl<'a> FullParser<'a> for LineParser<'a> {
     fn fields(&self) -> Option<usize> {
-        let fields = &self.paths.all[self.paths.texts + self.paths.times..];
+        let fields = self.paths.fields();
         let are_single_values = self.paths.times <= 1 && fields.iter().all(|path| path != WHOLE_RECORD);
         are_single_values.then_some(fields.len())
     }
@@ -169,7 +169,7 @@ fn push_event(
     records: &mut Records,
 ) {
     let (texts, rest) = found.split_at(paths.texts);
-    let (time, fields) = rest.split_at(paths.times);
+    let time = &rest[..paths.times];
     let text = match texts {
         [text] => text.map(|text| text_of(text, &paths.all[0])),
         _ => first_text(paths.text(), texts),
@@ -192,27 +192,41 @@ fn push_event(
             if let Some(time) = records.read_time(times, &time.unwrap_or_default()) {
                 records.textless += u64::from(text.is_none() && !texts.is_empty());
                 let text = text.flatten().unwrap_or_default();
-                if fields.is_empty() {
+                if paths.fields().is_empty() {
                     return records.push_copy(time, &text);
                 }
-                records.fields = fields.len();
+                records.fields = paths.fields().len();
                 records.push_row(time, &text);
-                for (field, (path, value)) in paths.all[paths.texts + paths.times..].iter().zip(fields).enumerate() {
-                    if value.is_some_and(|value| has_doubtful_point(value.json)) {
-                        records.note_certain_point(field);
-                    }
-                    let cell = if path == WHOLE_RECORD {
-                        Some(on_one_line(line, paths.wrapping))
-                    } else {
-                        value.and_then(|value| match value.scalar() {
-                            None if !paths.keeps_lists => Some(cell_of(value, path).into()),
-                            None if value.is_list() && value.unfollowed == 0 => Some(value.json.into()),
-                            scalar => scalar,
-                        })
-                    };
-                    records.push_cell(&cell.unwrap_or_default());
-                }
+                push_cells(line, paths, found, records);
             }
+        }
+    }
+}
+
+#[inline(always)]
+fn push_cells(line: &str, paths: &JsonPaths, found: &[Option<RawJson<'_>>], records: &mut Records) {
+    for (field, name) in paths.fields().iter().enumerate() {
+        if name == WHOLE_RECORD {
+            records.push_cell(&on_one_line(line, paths.wrapping));
+            continue;
+        }
+        let Some((path, value)) = paths.values_of(field, found).find(|(_, value)| value.json != b"\"\"") else {
+            records.push_cell(b"");
+            continue;
+        };
+        if has_doubtful_point(value.json) {
+            records.note_certain_point(field);
+        }
+        match value.scalar() {
+            Some(scalar) => records.push_cell(&scalar),
+            None if !paths.keeps_lists => {
+                if paths.other_texts.contains(&field) && text_of(value, path).is_none() {
+                    records.note_object(field);
+                }
+                records.push_cell(&cell_of(value, path));
+            }
+            None if value.is_list() && value.unfollowed == 0 => records.push_cell(value.json),
+            None => records.push_cell(b""),
         }
     }
 }

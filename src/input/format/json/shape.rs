@@ -1,5 +1,7 @@
 //! The shape of a line of JSON: all but its strings, numbers and booleans is fixed text.
 
+use itertools::Itertools;
+
 use super::paths::JsonPaths;
 use super::scan::RawJson;
 use crate::input::format::shapes::{Kind, Shape, Slots, Tracer};
@@ -7,7 +9,9 @@ use crate::input::format::shapes::{Kind, Shape, Slots, Tracer};
 /// The scanner must have taken the line, and `found` is what it found there at each path.
 pub fn trace(mut line: Tracer<'_>, paths: &JsonPaths, found: &[Option<RawJson<'_>>]) -> Option<Shape> {
     let (texts, rest) = found.split_at(paths.texts);
-    let (time, fields) = rest.split_at(paths.times);
+    let time = &rest[..paths.times];
+    let value_of = |field| paths.values_of(field, found).map(|(_, value)| value).at_most_one().ok();
+    let fields: Vec<_> = (0..paths.fields().len()).map(value_of).collect::<Option<_>>()?;
     let are_scalars = found.iter().flatten().all(|value| !matches!(value.json[0], b'{' | b'['));
     // Which of several texts is read depends on what they hold.
     let has_one_text_at_most = texts.iter().flatten().count() <= 1;

@@ -1,5 +1,7 @@
 //! Finds the fields of a log, and whether its lines are of a format.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use regex::Regex;
 
@@ -35,6 +37,19 @@ fn find(names: &[String], asked: &str) -> Option<usize> {
     fields::find(names, Some(asked), &[]).or_else(|| fields::find(names, None, synonyms?))
 }
 
+/// As in JSON, keys that differ only in letter case are one field, unless some line has both.
+fn logfmt_keys<'a>(lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let keys_of = |line| pairs(line).filter(|(_, value)| value.is_some()).map(|(key, _)| key).unique().collect_vec();
+    let lines = lines.map(keys_of).collect_vec();
+    let in_two_cases: HashSet<_> =
+        lines.iter().flat_map(|keys| keys.iter().map(|key| key.to_ascii_lowercase()).duplicates()).collect();
+    let identity = |key: &String| {
+        let lower = key.to_ascii_lowercase();
+        if in_two_cases.contains(&lower) { key.clone() } else { lower }
+    };
+    lines.into_iter().flatten().map(str::to_owned).unique_by(identity).take(KEYED_LINES).collect()
+}
+
 impl LogFormat {
     pub fn of(format: Format) -> Option<&'static Self> {
         FORMATS.iter().chain([TIME_IN_FIRST_WORDS]).find(|known| known.format == format)
@@ -64,8 +79,7 @@ impl LogFormat {
             Format::W3c | Format::Zeek => head.lines().find_map(Directive::of).map_or(Vec::new(), |found| found.names),
             Format::Logfmt => {
                 let lines = head.lines().filter(|line| !is_comment(line.as_bytes())).take(KEYED_LINES);
-                let keys = lines.flat_map(pairs).filter(|(_, value)| value.is_some()).map(|(key, _)| key.to_owned());
-                let mut names = keys.unique().take(KEYED_LINES).collect_vec();
+                let mut names = logfmt_keys(lines);
                 // A key that the first lines lack may still come.
                 let asked = options.fields.iter().chain(&options.text_field).filter(|name| *name != WHOLE_RECORD);
                 names.extend(
@@ -111,7 +125,9 @@ impl Log {
         let fields = Cell::of_fields(options, |name| find(&names, name));
         let directive = non_blank_lines(head).find_map(|line| Directive::of(str::from_utf8(line.bytes).ok()?));
         let delimiter = directive.map_or(b'\t', |directive| directive.delimiter);
-        let mut log = Self { splitter, columns: Columns { delimiter, text, fields, names, ..Columns::default() } };
+        let other_texts = options.other_texts.iter().filter_map(|name| find(&names, name)).collect();
+        let columns = Columns { delimiter, text, other_texts, fields, names, ..Columns::default() };
+        let mut log = Self { splitter, columns };
         log.columns.time = asked.or_else(|| log.usual_time(head, options)).unwrap_or_default();
         Ok(log)
     }

@@ -99,12 +99,13 @@ fn push_late_continuation(
             records.lines = first_line + place;
             records.skip(|| format!("{} is not of --format {}", excerpt(line.as_bytes()), format.format));
         }
-    } else if message_column(format, columns) == Some(columns.text)
+    } else if let Some(message) = message_column(format, columns)
+        && (message == columns.text || columns.other_texts.contains(&message))
         && let Some(time) = columns.read_time(|column| cells[column].as_bytes(), times, records)
     {
         decode(&decoders(format, columns), &mut cells);
-        cells[columns.text] = "".into();
-        continuation::append(lines, &mut cells[columns.text]);
+        cells[message] = "".into();
+        continuation::append(lines, &mut cells[message]);
         columns.push(time, lines.trim_ascii_end().as_bytes(), |column| cells[column].as_bytes(), records);
     }
     records.lines = first_line + lines.lines().count() as u64;

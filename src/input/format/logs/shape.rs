@@ -24,6 +24,11 @@ fn is_any_read(names: &[&str], columns: &Columns) -> bool {
     named.any(|(column, _)| columns.reads(column..column + 1))
 }
 
+fn is_read_in_any_case(key: &str, columns: &Columns) -> bool {
+    let column = columns.names.iter().position(|name| name.eq_ignore_ascii_case(key));
+    column.is_some_and(|column| columns.reads(column..column + 1))
+}
+
 fn is_at_end(line: &Tracer<'_>) -> bool {
     matches!(line.rest(), "\n" | "\r\n")
 }
@@ -56,6 +61,10 @@ pub fn access(mut line: Tracer<'_>, columns: &Columns) -> Option<Shape> {
         line.fixed("\" \"")?;
         line.value(Kind::Quoted, slots("agent"))?;
         line.fixed("\"")?;
+        if is_at_end(&line) {
+            return Some(line.end());
+        }
+        line.fixed(" ")?;
     }
     Some(line.end_with(Kind::Ignored, Slots::NONE))
 }
@@ -116,6 +125,9 @@ pub fn logfmt(mut line: Tracer<'_>, columns: &Columns) -> Option<Shape> {
         }
         keys.push(key);
         let column = columns.names.iter().position(|name| name == key);
+        if column.is_none() && is_read_in_any_case(key, columns) {
+            return None;
+        }
         let slots = column.map_or(Slots::NONE, |column| slots_of(column, columns));
         line.fixed(key)?;
         line.fixed("=")?;

@@ -50,6 +50,21 @@ fn quoted<'a>(rest: &mut &'a str) -> Option<&'a str> {
     Some(&inside[..end])
 }
 
+/// The text in quotes that starts `rest`, if a logger has left quotes within it unescaped, as in `"a "b" c"`.
+fn with_inner_quotes(rest: &str) -> Option<&str> {
+    let inside = rest.strip_prefix('"')?;
+    let next_quote = |after: usize| Some(after + 1 + unescaped(b'"', &inside[after + 1..])?);
+    let opens_pair = |quote: usize| {
+        let is_after_gap = inside[..quote].ends_with([' ', '(', '[', '=']);
+        is_after_gap && inside[quote + 1..].starts_with(char::is_alphanumeric)
+    };
+    let mut quote = unescaped(b'"', inside).filter(|&quote| opens_pair(quote))?;
+    while opens_pair(quote) {
+        quote = next_quote(next_quote(quote)?)?;
+    }
+    Some(&inside[..quote])
+}
+
 /// Logs write a hyphen for a field that has no value.
 #[inline]
 fn value(cell: &str) -> Cow<'_, str> {
@@ -201,7 +216,7 @@ pub fn access<'a>(line: &'a str, columns: &Columns, cells: &mut Cells<'a>) -> Op
     let [method, path, query, protocol] = if columns.reads(4..8) { parts_of_request(request) } else { [""; 4] };
     let mut rest = if columns.reads(10..12) { rest } else { "" };
     let referrer = quoted(&mut rest).unwrap_or_default();
-    let agent = quoted(&mut rest).unwrap_or_default();
+    let agent = with_inner_quotes(rest).or_else(|| quoted(&mut rest)).unwrap_or_default();
     cells.extend([method, path, query, protocol, status, bytes, referrer, agent].map(value));
     (!status.is_empty()).then_some(())
 }
@@ -233,7 +248,12 @@ pub fn logfmt<'a>(line: &'a str, columns: &Columns, cells: &mut Cells<'a>) -> Op
     cells.resize(columns.names.len().saturating_sub(1), Cow::Borrowed(""));
     for (key, value) in pairs(line) {
         has_pair |= value.is_some();
-        if let Some(cell) = columns.names.iter().position(|name| name == key).and_then(|place| cells.get_mut(place)) {
+        let in_other_case = || {
+            let column = columns.names.iter().position(|name| name.eq_ignore_ascii_case(key))?;
+            (value.is_some() && cells.get(column)?.is_empty()).then_some(column)
+        };
+        let column = columns.names.iter().position(|name| name == key).or_else(in_other_case);
+        if let Some(cell) = column.and_then(|column| cells.get_mut(column)) {
             *cell = value.unwrap_or(Cow::Borrowed("true"));
         }
     }

@@ -1,0 +1,23 @@
+//! Knows the packed files that are not read by their first bytes, since they would parse without an error.
+
+/// Fails with the cause if `head` is the start of one.
+pub fn reject_packed(head: &[u8]) -> Result<(), &'static str> {
+    let has_at = |offset: usize, mark: &[u8]| head.get(offset..).is_some_and(|rest| rest.starts_with(mark));
+    let is_zip = has_at(0, b"PK\x03\x04") || has_at(0, b"\xD0\xCF\x11\xE0");
+    let is_tar = has_at(257, b"ustar\0") || has_at(257, b"ustar  \0");
+    let is_7zip = has_at(0, b"7z\xBC\xAF");
+    let is_lz4 = has_at(0, b"\x04\x22\x4D\x18");
+    let is_bzip2 = has_at(0, b"BZh") && has_at(4, b"1AY&SY");
+    // LZMA has no mark of its own. These are its usual settings, and a size that was not known.
+    let is_lzma = has_at(0, b"\x5D\0\0") && has_at(5, &[0xFF; 8]);
+    let is_compress = has_at(0, b"\x1F\x9D\x90");
+    if is_zip {
+        Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
+    } else if is_tar {
+        Err("this is a tar archive: unpack it")
+    } else if is_7zip || is_lz4 || is_bzip2 || is_lzma || is_compress {
+        Err("this is packed by bzip2, LZ4, LZMA, 7-Zip or compress, and only gzip, zstd and xz are read: unpack it")
+    } else {
+        Ok(())
+    }
+}
