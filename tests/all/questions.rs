@@ -1,6 +1,8 @@
 //! What `compare` can be asked beside a threshold: the top k, a selection, and a window of records.
 
-use crate::command::{Scratch, assert_contains, at_once, number};
+use std::collections::HashSet;
+
+use crate::command::{BINARY, Scratch, assert_contains, at_once, number};
 
 const LOG: &str =
     "time,host,text,bytes,status\n1,a,x y,5000000000,500\n1,b,x,7,500\n2,a,x,1,200\n3,\"a,1\",y z,9,503\n9,a,q,1,200\n";
@@ -50,7 +52,7 @@ fn a_command_gets_the_selected_records_in_the_native_form() {
     scratch.write("in.csv", LOG).write_script("mine", "cp $1 got; printf '1\\thot\\tx\\t7\\tb\\n'");
     let asked = "--threshold 1 --where status>=500 --group-by host --count-field bytes --seeds 1";
     scratch.run(&format!("compare --input in.csv {asked} --inexact --command ./mine·{{input}} --json r.json")).ok();
-    assert_eq!(scratch.read("got"), "1\tx y\t5000000000\ta\n1\tx\t7\tb\n3\ty z\t9\ta,1\n");
+    assert_eq!(scratch.read("got"), "1\tx y\t5000000000\ta\n1\tx\t7\tb\n3\ty z\t9\ta,1\n9\t\t0\t\n");
     assert!(scratch.results("r.json").iter().all(|result| result["precision"] == 1.0));
     let by_records =
         "--top 1 --window-records 2 --tick-records 1 --seeds 1 --inexact --command ./mine·{input} --json r.json";
@@ -102,4 +104,47 @@ fn the_tuner_reports_a_crash_and_the_whole_process() {
     assert!(crashed.code == Some(1) && crashed.err.contains("cannot be tuned, because it failed"), "{crashed:?}");
     let shown = scratch.run(&format!("{tune} --algo filter-track")).ok().out;
     assert_contains(&shown, &["As a whole process, the sketch takes", "wordstorm watch in.tsv --window all --top 10"]);
+}
+
+#[test]
+fn a_right_command_is_right_when_the_input_ends_in_records_that_are_not_selected() {
+    let scratch = Scratch::new();
+    scratch.write("log", "2024-03-01T10:00:00Z web1 app[1]: bad x\n2024-03-01T10:00:03Z web2 app[1]: fine\n");
+    scratch.write_script("mine", &format!("'{BINARY}' watch $1 --threshold 1 --window 5s --emit ticks --output tsv"));
+    for selection in ["--where host='web1'", "--regex bad·(?<text>.*)"] {
+        let asked = format!("--input log {selection} --threshold 1 --window 5s --seeds 1");
+        scratch.run(&format!("compare {asked} --algo panes --command ./mine·{{input}} --json r.json")).ok();
+        let scores: Vec<_> = scratch.results("r.json").iter().map(|result| number(&result["f1"])).collect();
+        assert_eq!(scores, [1.0, 1.0], "{selection}");
+    }
+}
+
+#[test]
+fn what_a_command_cannot_be_given_or_must_not_give_is_not_scored() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", r#"{"time":1,"text":"d\ne"}"#).write("rows", "1\tcool\td\t1\n");
+    let line = "compare --input in.jsonl --threshold 1 --algo panes --inexact --command cat·rows";
+    scratch.run(&format!("{line} --tokenizer key")).refused("has a line break");
+    let done = scratch.run(line);
+    assert_eq!(done.code, Some(1));
+    assert_contains(&done.out, &["line 1 of its output is not time, hot, word and count"]);
+}
+
+#[test]
+fn the_tuned_command_has_the_very_score_that_was_measured() {
+    let scratch = Scratch::new();
+    scratch.write("in.tsv", scratch.run("generate --rate 2000 --length 20s --vocabulary 20k").ok().out);
+    let line = "compare --input in.tsv --window all --threshold 300 --min-f1 0.9 --tune --seeds 2 --algo microscope";
+    let shown = scratch.run(&format!("{line} --json r.json")).ok().out;
+    let advised = shown.lines().last().unwrap().strip_prefix("wordstorm ").unwrap();
+    assert_contains(advised, &["--algo microscope", "--threads 1"]);
+    let words = |line: &str| -> HashSet<String> {
+        let rows = scratch.run(&format!("{line} --output tsv")).ok().out;
+        rows.lines().map(|row| row.split('\t').nth(2).unwrap().to_owned()).collect()
+    };
+    let given = words(advised);
+    let truth = words("watch in.tsv --window all --threshold 300");
+    let f1 = 2.0 * given.intersection(&truth).count() as f64 / (given.len() + truth.len()) as f64;
+    assert!((f1 - number(&scratch.results("r.json")[0]["samples"][0]["f1"])).abs() < 1e-9, "{f1}");
+    assert_contains(&scratch.run(&format!("{line} --threads 2")).ok().out, &["some runs may fall short"]);
 }

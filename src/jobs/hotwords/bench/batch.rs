@@ -13,7 +13,7 @@ use super::metrics::WORDS;
 use super::score::Criteria;
 use super::settings::Settings;
 use crate::engine::RuleSet;
-use crate::engine::alert::{Alert, parse_tsv_row};
+use crate::engine::alert::{Alert, State, parse_tsv_row};
 use crate::engine::select::Selection;
 use crate::harness::standard::RESIDENT;
 use crate::harness::{BatchJob, BuildOutput, Driver, Experiment, Failure, Trial};
@@ -52,9 +52,9 @@ impl Setup {
     fn parse_rows(&self, text: &str) -> Result<Vec<Alert>, Failure> {
         let window = self.settings.query.window()?;
         let parse = |(number, line): (u64, &str)| {
-            parse_tsv_row(line, window).ok_or_else(|| {
+            parse_tsv_row(line, window).filter(|row| row.state == State::Hot).ok_or_else(|| {
                 let line = excerpt(line.as_bytes());
-                Failure::Wrong(format!("line {number} of its output is not time, state, word and count: {line}"))
+                Failure::Wrong(format!("line {number} of its output is not time, hot, word and count: {line}"))
             })
         };
         (1..).zip(text.lines()).filter(|(_, line)| !line.is_empty()).map(parse).collect()

@@ -66,6 +66,11 @@ pub fn prepare_to_compare(layer: &mut SettingsLayer) {
     layer.pacing.duration.clear();
     let tunes = layer.tune.first() == Some(&true);
     layer.seeds.set_default(Count(if tunes { 8 } else { 3 }));
+    if tunes {
+        // The search ends at the edge of what is enough. On several threads the order of the adds, and with it a sketch's
+        // answer, changes from run to run, so the advised command could fall short.
+        layer.execution.threads.set_default(Count(1));
+    }
     layer.measurement.repetitions.set_default(Some(Count(1)));
     let mut algos = layer.counting.algo.all().to_vec();
     if algos.is_empty() {

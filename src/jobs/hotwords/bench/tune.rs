@@ -29,6 +29,9 @@ use crate::support::interrupt;
 use crate::support::notice::Notify;
 use crate::support::units::{Count, Size, require, rounded_size};
 
+const VARIES: &str = "On several threads a sketch's answer changes from run to run, and some runs may fall short. With \
+                      --threads 1 it is always the same.";
+
 type Outcome = Result<Trial, Failure>;
 
 struct Tuned {
@@ -169,6 +172,7 @@ impl Tuned {
         watch.query.threshold = settings.query.threshold.or(settings.top.is_none().then_some(self.expected.threshold));
         if settings.counting.algo.is_exact() {
             watch.counting.memory = None;
+            watch.execution.threads = defaults.execution.threads;
         }
         let defaults = keys_of(&defaults);
         let mut words = vec!["wordstorm".to_owned(), "watch".to_owned()];
@@ -208,6 +212,8 @@ impl Job for Tuned {
         let settings_of = |case: &Case| Some(&cells.iter().find(|cell| cell.case.label() == case.label())?.settings);
         let weigh = |case: &Case| self.setup(settings_of(case)?, None).resident_bytes();
         let line = chosen.and_then(|chosen| Some(self.watch_line(settings_of(&chosen.case)?)));
-        advise(results, min_f1, &weigh).into_iter().chain(line).collect()
+        let varies = |settings: &Settings| !settings.counting.algo.is_exact() && settings.execution.threads.0 > 1;
+        let caveat = chosen.and_then(|chosen| settings_of(&chosen.case)).is_some_and(varies).then(|| VARIES.to_owned());
+        advise(results, min_f1, &weigh).into_iter().chain(caveat).chain(line).collect()
     }
 }
