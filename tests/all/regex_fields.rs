@@ -109,3 +109,36 @@ fn a_busy_file_with_no_match_holds_up_no_other() {
         watcher.stop();
     }
 }
+
+#[test]
+fn a_pattern_that_matches_every_record_changes_no_word() {
+    let list = r#"{"ts":1,"a":["x y","z\nw"]}
+        {"ts":1,"a":[]}
+        {"ts":1,"a":{"b":1}}"#;
+    let page = r#"{"data":[{"ts":1,"a":"x","b":[{"c":"y"}],"d":true},{"ts":1,"a":"x"}]}"#;
+    let post = r#"{"created_at":"2024-03-01T10:00:00Z","content":"<p>ts</p>","account":{"note":"<p>x</p>"}}"#;
+    for (log, flags, words) in [
+        (list, "a", "w 1, x 1, y 1, z 1"),
+        (list, "a --ngrams 2", "x y 1, z w 1"),
+        (list, "a --ngrams 2 --markup html", "x y 1, z w 1"),
+        (page, "a", "x 2"),
+        (page, "b.c", "y 1"),
+        (page, "d", "true 1"),
+        (post, "content", "ts 1"),
+        (post, "account.note", "p 2, x 1"),
+    ] {
+        for regex in ["", "--regex ts"] {
+            assert_eq!(counts(log, &format!("--text-field {flags} {regex}")), words, "{flags} {regex}");
+        }
+    }
+}
+
+#[test]
+fn a_window_of_records_holds_those_that_do_not_match() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", "text,status\na,404\nb,200\nc,200\na,404\n");
+    for selection in ["--where status=404", "--regex 404 --text-field text", "--regex (?<text>.*),404"] {
+        let line = format!("watch in.csv --window-records 2 --tick-records 1 --threshold 1 --output tsv {selection}");
+        assert_eq!(scratch.run(&line).ok().out, "0\thot\ta\t1\n2\tcool\ta\t0\n3\thot\ta\t1\n", "{selection}");
+    }
+}

@@ -170,12 +170,13 @@ fn a_state_is_refused_once_a_rule_counts_in_another_way() {
 }
 
 /// The words and counts of a rule with these keys. They must be the same alone, and beside a rule with those `others`.
+/// `top` has the keys that hold for all rules.
 #[track_caller]
-fn counted_alone_and_in_company(log: &str, keys: &str, others: &str) -> String {
+fn counted_alone_and_in_company(log: &str, top: &str, keys: &str, others: &str) -> String {
     let scratch = Scratch::new();
     let own = format!("[[rule]]\nname = 'own'\n{keys}\n");
     let both = format!("[[rule]]\nname = 'other'\n{others}\n{own}");
-    scratch.write("log", log).write("alone.toml", own).write("both.toml", both);
+    scratch.write("log", log).write("alone.toml", format!("{top}\n{own}")).write("both.toml", format!("{top}\n{both}"));
     let [alone, in_company] = ["alone", "both"].map(|rules| {
         let rows =
             scratch.run(&format!("watch log --rules {rules}.toml --window all --threshold 1 --output tsv")).ok().out;
@@ -192,16 +193,18 @@ fn a_rule_finds_its_text_as_it_would_alone() {
     let lines = events.iter().cycle().take(400).map(|event| format!("{{\"ts\":1,\"level\":\"info\",{event}}}\n"));
     let log: String = lines.collect();
     let level = "text_field = 'level'";
-    assert_eq!(counted_alone_and_in_company(&log, "text_field = 'msg,error'", level), "a 200, b 100, c 100");
+    assert_eq!(counted_alone_and_in_company(&log, "", "text_field = 'msg,error'", level), "a 200, b 100, c 100");
 
     let one_object = format!("{log}{{\"ts\":1,\"error\":{{\"code\":5}}}}\n{{\"ts\":1,\"error\":\"{{y}}\"}}\n");
-    let counted = counted_alone_and_in_company(&one_object, "text_field = 'error'", level);
+    let counted = counted_alone_and_in_company(&one_object, "", "text_field = 'error'", level);
     assert_eq!(counted, "b 100, c 100, x 100, y 1");
+    let searched = counted_alone_and_in_company(&one_object, "regex = 'ts'", "text_field = 'error'", level);
+    assert_eq!(searched, counted);
 
     let page = r#"{"data":[{"ts":1,"a":"x","b":"y"}]}"#;
-    assert_eq!(counted_alone_and_in_company(page, "text_field = 'data.a'", "text_field = 'data.b'"), "x 1");
+    assert_eq!(counted_alone_and_in_company(page, "", "text_field = 'data.a'", "text_field = 'data.b'"), "x 1");
     let flags = r#"{"ts":1,"level":"info","ok":true}"#;
-    assert_eq!(counted_alone_and_in_company(flags, "text_field = 'ok'", level), "true 1");
+    assert_eq!(counted_alone_and_in_company(flags, "", "text_field = 'ok'", level), "true 1");
 }
 
 #[test]
@@ -215,7 +218,7 @@ fn a_rule_reads_html_as_it_would_alone() {
             ("markup = 'html'", shown),
             ("markup = 'none'", "b 1, hi 1, p 2"),
         ] {
-            assert_eq!(counted_alone_and_in_company(post, keys, others), expected, "beside {others}");
+            assert_eq!(counted_alone_and_in_company(post, "", keys, others), expected, "beside {others}");
         }
     }
 }

@@ -74,6 +74,7 @@ fn a_window_of_records_goes_on_from_its_state_when_the_file_has_grown() {
 fn an_archive_or_a_text_is_not_counted_as_numbers() {
     let scratch = Scratch::new();
     scratch.write("trace", KEYS.map(u32::to_be_bytes).concat()).write("keys", "123\n".repeat(100));
+    scratch.write("accents", "thé\r\n".repeat(5000));
     scratch.write(
         "pack.py",
         "import bz2, lzma, shutil\n\
@@ -82,7 +83,9 @@ fn an_archive_or_a_text_is_not_counted_as_numbers() {
          open('t.lzma', 'wb').write(lzma.compress(trace, lzma.FORMAT_ALONE))\n\
          for kind in 'zip', 'gztar': shutil.make_archive('t', kind, base_dir='trace')\n",
     );
-    scratch.shell("python3 pack.py").ok();
+    scratch.shell("python3 pack.py && gzip -c trace | gzip >twice").ok();
+    scratch.run(&format!("watch twice --record-size 1 {ALL}")).refused("compressed twice");
+    scratch.run(&format!("watch accents --format u32be {ALL}")).refused("this is text");
     for (file, cause) in [("t.bz2", "bzip2"), ("t.lzma", "LZMA"), ("t.zip", "zip archive"), ("t.tar.gz", "tar archive")]
     {
         scratch.run(&format!("watch {file} --record-size 1 {ALL}")).refused(cause);

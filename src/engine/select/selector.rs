@@ -114,7 +114,7 @@ impl Selector {
     pub(super) fn gets_html(&self, fields: &Fields, origin: &Origin) -> bool {
         match self.markup {
             Some(markup) => markup == Markup::Html,
-            None => origin.layout.holds_html(self.text.map(|field| fields.wanted[field].name.as_str())),
+            None => origin.holds_html(self.text.map(|field| fields.wanted[field].name.as_str())),
         }
     }
 

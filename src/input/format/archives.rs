@@ -11,7 +11,11 @@ pub fn reject_packed(head: &[u8]) -> Result<(), &'static str> {
     // LZMA has no mark of its own. These are its usual settings, and a size that was not known.
     let is_lzma = has_at(0, b"\x5D\0\0") && has_at(5, &[0xFF; 8]);
     let is_compress = has_at(0, b"\x1F\x9D\x90");
-    if is_zip {
+    // These are read, so here they lie within a file that has been unpacked already.
+    let is_packed_twice = has_at(0, b"\x1F\x8B\x08") || has_at(0, b"\xFD7zXZ\0") || has_at(0, b"\x28\xB5\x2F\xFD");
+    if is_packed_twice {
+        Err("this is compressed twice: unpack it once")
+    } else if is_zip {
         Err("this is a zip archive or a spreadsheet: unpack it, or save it as CSV")
     } else if is_tar {
         Err("this is a tar archive: unpack it")

@@ -81,10 +81,22 @@ impl Columns {
 
     #[inline]
     pub fn push<'a>(&self, time: Time, written: &[u8], cell: impl Fn(usize) -> &'a [u8], records: &mut Records) {
+        self.push_with_text(time, cell(self.text), written, cell, records);
+    }
+
+    #[inline(always)]
+    pub fn push_with_text<'a>(
+        &self,
+        time: Time,
+        text: &[u8],
+        written: &[u8],
+        cell: impl Fn(usize) -> &'a [u8],
+        records: &mut Records,
+    ) {
         if self.fields.is_empty() {
-            return records.push_copy(time, cell(self.text));
+            return records.push_copy(time, text);
         }
-        records.push_row(time, cell(self.text));
+        records.push_row(time, text);
         for field in &self.fields {
             match *field {
                 Cell::At(column) => records.push_cell(cell(column)),

@@ -148,7 +148,10 @@ pub fn find(
     let time_of = |row: &SplitLine| row.time(asked_time);
     let text_of = |row: &SplitLine| {
         if options.is_text_unused && asked_text.is_none() {
-            time_of(row)?.first().copied()
+            // A window of records needs no time, so its header may be known by a text instead.
+            let other_text = options.other_texts.first().map(String::as_str);
+            let by_text = || row.column(other_text, options.text_names).filter(|_| options.numbers_records);
+            time_of(row).and_then(|time| time.first().copied()).or_else(by_text)
         } else {
             row.column(asked_text, options.text_names)
         }

@@ -81,7 +81,7 @@ impl Layout {
     }
 
     /// Whether this kind of input has HTML in an extra field, or without a name in its text.
-    pub fn holds_html(&self, field: Option<&str>) -> bool {
+    fn holds_html(&self, field: Option<&str>) -> bool {
         let Self::Json(paths) = self else { return false };
         let Some(names) = field else { return paths.is_html };
         let first = names.split_once(',').map_or(names, |(first, _)| first);
@@ -232,6 +232,14 @@ impl Origin {
             }
         }
         choices
+    }
+
+    /// Whether this kind of input has HTML in an extra field, or without a name in its text. A group of `--regex` is taken
+    /// to be a part of the format's own text.
+    pub fn holds_html(&self, field: Option<&str>) -> bool {
+        let Some(search) = &self.search else { return self.layout.holds_html(field) };
+        let name = field.unwrap_or(&search.columns.names[search.columns.text]);
+        self.layout.holds_html(Some(name).filter(|name| !search.has_group(name)))
     }
 
     pub fn is_table(&self) -> bool {

@@ -370,7 +370,16 @@ impl Records {
         let mut plain = if self.fields > 0 { self.text.clone() } else { Vec::new() };
         for span in &mut self.spans {
             let start = plain.len() as u32;
-            push_text_of_html(&self.text[span[0] as usize..span[1] as usize], &mut plain);
+            let mut html = &self.text[span[0] as usize..span[1] as usize];
+            // A parser of HTML would change the breaks between a list's items.
+            while self.has_lists
+                && let Some(end) = memchr::memmem::find(html, ITEM_BREAK)
+            {
+                push_text_of_html(&html[..end], &mut plain);
+                plain.extend_from_slice(ITEM_BREAK);
+                html = &html[end + ITEM_BREAK.len()..];
+            }
+            push_text_of_html(html, &mut plain);
             *span = [start, plain.len() as u32];
             plain.push(b'\n');
         }

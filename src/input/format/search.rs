@@ -1,11 +1,16 @@
 //! Seeks `--regex` in the records of a format, and adds its groups to their fields.
 
+use itertools::Itertools;
 use regex::Regex;
 
 use super::columns::{Cell, Columns};
+use super::fields::same_name;
 use super::logs::{has_room, repeated_line};
-use super::records::{CountedAt, ITEM_BREAK, Records};
+use super::records::{CountedAt, ITEM_BREAK, Records, Row};
 use super::timestamp::TimeReader;
+use crate::input::expression::items_in;
+use crate::support::error::excerpt;
+use crate::support::time::Time;
 
 pub struct Search {
     pub regex: Regex,
@@ -19,9 +24,41 @@ pub struct Search {
     pub unquotes_repeats: bool,
     /// Records that do not match still go to the sequencer, so that a busy input with no match holds up no tick.
     pub keeps_times: bool,
+    pub is_text_unused: bool,
 }
 
 impl Search {
+    pub fn has_group(&self, name: &str) -> bool {
+        self.regex.capture_names().flatten().any(|group| same_name(group, name))
+    }
+
+    /// Adds a match in `row`. The format has given the text as an extra field, if it is no group.
+    fn push<'a>(
+        &self,
+        time: Time,
+        row: &Row<'_>,
+        written: &[u8],
+        cell: impl Fn(usize) -> &'a [u8],
+        records: &mut Records,
+    ) {
+        let columns = &self.columns;
+        let holds_object =
+            |column: usize| column.checked_sub(self.regex.captures_len()).is_some_and(|field| row.has_object_in(field));
+        if !self.is_text_unused && holds_object(columns.text) {
+            let name = columns.names[columns.text].as_bytes();
+            return records.skip(|| format!("{} holds an object, not a text", excerpt(name)));
+        }
+        let text = cell(columns.text);
+        let joined = items_in(text).map(|items| items.iter().map(String::as_bytes).collect_vec().join(ITEM_BREAK));
+        records.has_lists |= joined.is_some();
+        columns.push_with_text(time, joined.as_deref().unwrap_or(text), written, cell, records);
+        for (field, place) in columns.fields.iter().enumerate() {
+            if matches!(*place, Cell::At(column) if holds_object(column)) {
+                records.note_object(field);
+            }
+        }
+    }
+
     /// Replaces the format's records with those that match. `regex` is this thread's copy.
     pub fn apply(
         &self,
@@ -65,7 +102,7 @@ impl Search {
                     if let Some(time) = time
                         && has_room(1, written.len(), records)
                     {
-                        self.columns.push(time, written, cell, records);
+                        self.push(time, &row, written, cell, records);
                     }
                 }
                 records.matches.matched += u64::from(has_matched);

@@ -40,7 +40,9 @@ pub fn detect(
         let Some((origin, start)) = detect(&plan.format_options())? else { return Ok(None) };
         return Ok(Some((plan.onto(origin)?, start)));
     }
-    let needs_nothing = !plan.time.is_empty() || (options.ignore_times && plan.others.is_empty());
+    // A window of records also holds those that do not match, and only the format can tell what a record is.
+    let has_a_rate = options.ignore_times && !options.numbers_records;
+    let needs_nothing = !plan.time.is_empty() || (has_a_rate && plan.others.is_empty());
     if options.format.is_none() && !needs_nothing {
         let unnamed = InputOptions { fields: Vec::new(), is_text_unused: false, ..plan.format_options() };
         let mut found = detect(&unnamed);
@@ -56,7 +58,7 @@ pub fn detect(
         match found {
             Ok(None) if may_wait => return Ok(None),
             Ok(Some((origin, _))) if origin.is_only_text() => {}
-            Ok(Some((origin, start))) if origin.has_times || !plan.others.is_empty() => {
+            Ok(Some((origin, start))) if origin.has_times || options.numbers_records || !plan.others.is_empty() => {
                 return Ok(Some((plan.onto(origin)?, start)));
             }
             // No format was asked for, so it is no fault that none fits.
@@ -91,6 +93,7 @@ impl<'a> Plan<'a> {
     fn format_options(&self) -> InputOptions {
         // Each format finds its own text, also one that has no names for its fields.
         let text_field = self.options.regex_field.clone().filter(|name| name != "text");
+        let texts = self.options.text_field.iter().chain(&self.options.other_texts);
         let mut options = InputOptions {
             regex: None,
             text_role: if text_field.is_some() { "regex" } else { "text" },
@@ -98,7 +101,7 @@ impl<'a> Plan<'a> {
             text_names: TEXT_NAMES,
             is_text_unused: self.options.regex_field.is_none(),
             without_text: Vec::new(),
-            other_texts: self.options.other_texts.iter().chain(&self.options.text_field).cloned().collect(),
+            other_texts: texts.filter(|name| self.others.contains(name)).cloned().collect(),
             fields: self.others.iter().cloned().chain([WHOLE_RECORD.to_owned()]).collect(),
             keeps_records_as_written: true,
             ..self.options.clone()
@@ -124,11 +127,14 @@ impl<'a> Plan<'a> {
         let is_text_unused = options.is_text_unused || options.without_text.contains(&origin.name);
         let Some(text) = text.or(is_text_unused.then_some(0)) else {
             let names = self.groups.iter().filter(|name| !name.is_empty()).chain(&known.fields).cloned().collect_vec();
-            return Err(Error::invalid(format!(
-                "{}: {}",
-                origin.name,
-                fields::missing(options.text_role, asked, &names)
-            )));
+            let role = options.text_role;
+            let cause = match asked {
+                Some(_) => fields::missing(role, asked, &names),
+                None => {
+                    format!("--regex has no group named {role}: give --{role}-field one of {}", fields::listed(&names))
+                }
+            };
+            return Err(Error::invalid(format!("{}: {cause}", origin.name)));
         };
         let columns = Columns {
             text,
@@ -150,8 +156,12 @@ impl<'a> Plan<'a> {
             is_in_text,
             written: (!origin.is_only_text()).then_some(self.others.len()),
             unquotes_repeats: known.format == Some(Format::Syslog) && !is_in_text && !seeks_repeats(self.regex),
-            keeps_times: self.time.is_empty() && origin.has_times(),
+            keeps_times: (self.time.is_empty() && origin.has_times()) || options.numbers_records,
+            is_text_unused,
         });
+        if options.markup.is_none() {
+            origin.is_html = origin.holds_html(None);
+        }
         origin.description = Some(self.description(&origin));
         Ok(origin)
     }
@@ -162,6 +172,7 @@ impl<'a> Plan<'a> {
         let kind = choices.format.map_or("a log", Format::name);
         let subject = self.options.regex_field.as_ref().map_or("each line".to_owned(), |name| excerpt(name.as_bytes()));
         let time = match (origin.has_times, &choices.time[..]) {
+            _ if self.options.numbers_records => "each record's number".to_owned(),
             (false, _) if self.options.ignore_times => "--rate".to_owned(),
             (false, _) if origin.has_times() => "its message's timestamp".to_owned(),
             (false, _) => "its arrival".to_owned(),

@@ -10,7 +10,7 @@ use crate::support::error::{Error, Result};
 use crate::support::units::{deserialize_from_str, require, serialize_as_text, within};
 
 const MAX_RECORD_BYTES: u64 = 1 << 16;
-/// Binary numbers are never printable for this many bytes.
+/// Fewer bytes of binary numbers could look like text by chance.
 const LEAST_TEXT_BYTES: usize = 64;
 
 /// Where a key lies in its record. It is written `LENGTH`, or `OFFSET+LENGTH`.
@@ -92,9 +92,7 @@ impl Trace {
     /// Any bytes can be read as records, so a file of another kind would give nonsense and no error.
     fn reject_other_files(&self, head: &[u8]) -> Result<(), &'static str> {
         reject_packed(head)?;
-        let is_printable = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
-        let is_text = head.len() >= LEAST_TEXT_BYTES && head.contains(&b'\n') && head.iter().all(is_printable);
-        if self.number.is_some() && is_text {
+        if self.number.is_some() && is_text(head) {
             return Err("this is text, not binary numbers: for a key a line, use --format text --tokenizer key");
         }
         Ok(())
@@ -110,6 +108,13 @@ impl Trace {
             lines: io::Cursor::default(),
         })
     }
+}
+
+/// Whether it is lines of UTF-8, whose last character may be cut off.
+fn is_text(head: &[u8]) -> bool {
+    let is_utf8 = str::from_utf8(head).err().is_none_or(|error| error.error_len().is_none());
+    let is_binary = |byte: &u8| byte.is_ascii_control() && !b"\t\n\r\x1b".contains(byte);
+    is_utf8 && head.len() >= LEAST_TEXT_BYTES && head.contains(&b'\n') && !head.iter().any(is_binary)
 }
 
 struct Lines {

@@ -167,7 +167,10 @@ fn list_of_events(objects: &[SampledEvent], asked: Option<&str>, asked_time: Opt
         None => !usual_time(&[event], "", &Calendar::default()).is_empty(),
     };
     let holds_events = |page: &SampledEvent, list: &str| {
-        page.items(list).next().is_some_and(|item| {
+        page.items(list).next().is_some_and(|mut item| {
+            if let Some(asked) = within(list, asked) {
+                item.add_unusual_texts(asked);
+            }
             // Items with no time of their own are parts of the event that has one.
             let is_part = || !has_time(&item, within(list, asked_time)) && has_time(page, asked_time);
             has_text(&item, within(list, asked)) && !(asked.is_some() && is_part())
@@ -260,7 +263,8 @@ pub fn find_paths(
             events.extend(SampledEvent::new(first_line + line, &json));
         }
     }
-    let list = list_of_events(&events, asked_text, asked_time);
+    let other_text = options.other_texts.first().filter(|_| options.is_text_unused);
+    let list = list_of_events(&events, asked_text.or(other_text.map(String::as_str)), asked_time);
     if let Some(list) = &list {
         events = events.iter().flat_map(|page| page.items(list)).take(HEAD_EVENTS).collect();
         asked_text = within(list, asked_text);
