@@ -25,10 +25,11 @@ pub fn say(message: &str) {
 
 /// Ends a process that was told to stop while its output is blocked.
 pub fn abandon_output() -> ! {
+    let message = line("stopped while nothing reads the output, so its last rows are not written");
     // Standard error may be blocked too, so another thread writes the message.
     let (said, wait) = crossbeam_channel::bounded::<()>(0);
     std::thread::spawn(move || {
-        say("stopped while nothing reads the output, so its last rows are not written");
+        let _ = std::io::stderr().write_all(message.as_bytes());
         drop(said);
     });
     let _ = wait.recv_timeout(Duration::from_secs(1));

@@ -8,6 +8,9 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_wordstorm");
 
+/// Only a test that fails waits this long. Under an emulator, some that pass take minutes.
+const PATIENCE: Duration = Duration::from_secs(600);
+
 pub struct Scratch(tempfile::TempDir);
 
 #[derive(Debug)]
@@ -203,7 +206,7 @@ pub fn assert_all_end(pids: &str) {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = std::time::Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(120), "waited in vain until {what}");
+        assert!(started.elapsed() < PATIENCE, "waited in vain until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
 }
