@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Admitted, Chunk, CountedAt, ITEM_BREAK, InputOptions, Origin, Records};
+use super::format::records::ITEM_BREAK;
+use super::{Admitted, Chunk, CountedAt, InputOptions, Origin, Records};
 
 pub struct Forwarded {
     chunk: Chunk,

@@ -23,7 +23,7 @@ pub use format::fields::{listed, same_name};
 pub use format::layout::{Choices, Origin};
 pub use format::markup::push_text_of_html;
 pub use format::options::{Format, InputOptions, MAX_FIELDS, Markup, WHOLE_RECORD, format_of_name, unpacked_name};
-pub use format::records::{CountedAt, ITEM_BREAK, Records, Row};
+pub use format::records::{CountedAt, Records, Row, split_items};
 pub use format::timestamp::TimeReader;
 pub use forwarded::Forwarded;
 pub use order::clock_steps::ShownSteps;

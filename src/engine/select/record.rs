@@ -8,7 +8,7 @@ use super::fields::Fields;
 use super::filter::WRITTEN;
 use super::keys;
 use crate::input::expression::{Field, LIST_MARK, Value, items_in};
-use crate::input::{CountedAt, ITEM_BREAK, Origin, Records, Row};
+use crate::input::{CountedAt, Origin, Records, Row, split_items};
 
 /// The most that one record may add to a count. The exact counters take larger counts in parts of 32 bits.
 pub const MAX_WEIGHT: u64 = 1 << 40;
@@ -117,11 +117,7 @@ impl<'a> Record<'a> {
         if let Some(items) = items_in(text) {
             return items.iter().for_each(|item| visit(item.as_bytes()));
         }
-        let mut start = 0;
-        for end in memchr::memmem::find_iter(text, ITEM_BREAK).chain([text.len()]) {
-            visit(&text[start..end]);
-            start = end + ITEM_BREAK.len();
-        }
+        split_items(text).for_each(visit);
     }
 
     /// The groups that it is in by these fields: one, or with lists one for each choice of their items.

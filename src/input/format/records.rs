@@ -17,6 +17,16 @@ pub const ERRORS_SHOWN: usize = 10;
 /// What stands between the items of a text that was a list. It is white space, so that it is never part of a word.
 pub const ITEM_BREAK: &[u8] = b"\n\r\t\x20\t\r\n";
 
+/// The parts of a text between its [`ITEM_BREAK`]s.
+pub fn split_items(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut start = 0;
+    memchr::memmem::find_iter(text, ITEM_BREAK).chain([text.len()]).map(move |end| {
+        let item = &text[start..end];
+        start = end + ITEM_BREAK.len();
+        item
+    })
+}
+
 /// For each length, the bits of that many bytes.
 const PREFIX_MASKS: [u128; 16] = {
     let mut masks = [0; 16];
@@ -370,16 +380,18 @@ impl Records {
         let mut plain = if self.fields > 0 { self.text.clone() } else { Vec::new() };
         for span in &mut self.spans {
             let start = plain.len() as u32;
-            let mut html = &self.text[span[0] as usize..span[1] as usize];
-            // A parser of HTML would change the breaks between a list's items.
-            while self.has_lists
-                && let Some(end) = memchr::memmem::find(html, ITEM_BREAK)
-            {
-                push_text_of_html(&html[..end], &mut plain);
-                plain.extend_from_slice(ITEM_BREAK);
-                html = &html[end + ITEM_BREAK.len()..];
+            let html = &self.text[span[0] as usize..span[1] as usize];
+            if self.has_lists {
+                // A parser of HTML would change the breaks between a list's items.
+                for (place, item) in split_items(html).enumerate() {
+                    if place > 0 {
+                        plain.extend_from_slice(ITEM_BREAK);
+                    }
+                    push_text_of_html(item, &mut plain);
+                }
+            } else {
+                push_text_of_html(html, &mut plain);
             }
-            push_text_of_html(html, &mut plain);
             *span = [start, plain.len() as u32];
             plain.push(b'\n');
         }

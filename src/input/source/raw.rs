@@ -5,19 +5,13 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 use encoding_rs::Encoding;
 use flate2::bufread::GzDecoder;
 
+use crate::input::format::archives::{GZIP, Magic, UNPACKED, XZ};
+
 const PACKED_BUFFER: usize = 128 << 10;
 const FIRST_READ: usize = 32 << 10;
 /// The window of `zstd --long=31`, with which Reddit's dumps are packed.
 const ZSTD_WINDOW_BITS: u32 = 31;
 
-/// The bytes by which a kind of file is known.
-type Magic = &'static [u8];
-
-/// With the byte that names its one method, so that a binary trace is seldom taken for it.
-pub const GZIP: Magic = b"\x1f\x8b\x08";
-/// The start of a frame, and that of the skippable frame with which `pzstd` begins.
-const ZSTD: [Magic; 2] = [b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"];
-const XZ: Magic = b"\xfd7zXZ\0";
 const BYTE_ORDER_MARKS: [Magic; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];
 
 /// The one of `marks` that the input starts with, and the whole input. It waits for no more bytes than it needs.
@@ -65,7 +59,7 @@ impl<R: Read> Read for Members<R> {
 
 /// Decompresses the input. The flag is true if that was needed.
 pub fn unpacked(raw: Box<dyn Read>, may_unpack: bool) -> io::Result<(Box<dyn Read>, bool)> {
-    let (packing, raw) = starting_mark(raw, &[GZIP, XZ, ZSTD[0], ZSTD[1]])?;
+    let (packing, raw) = starting_mark(raw, &UNPACKED)?;
     if packing.is_some() && !may_unpack {
         return Err(io::Error::other("it is compressed, and unpacking it would slow the stream: do that before --tee"));
     }

@@ -11,7 +11,8 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use super::named::{CheckedAtEnd, NamedInput, Raw};
-use super::raw::{GZIP, Members, read_some};
+use super::raw::{Members, read_some};
+use crate::input::format::archives::GZIP;
 use crate::support::machine;
 use crate::support::os::lower_this_thread;
 
