@@ -41,6 +41,12 @@ fn requests_carry_the_method_the_headers_the_body_and_a_skewed_key() {
 }
 
 #[test]
+fn a_trial_that_ends_before_the_next_reading_is_due_has_its_cpu_time() {
+    let (_, result) = run(&Scratch::new(), "", "--duration 20ms");
+    assert!(number(&result["details"]["cpu_seconds_per_item"]) > 0.0, "{result}");
+}
+
+#[test]
 fn errors_are_counted_by_cause_and_have_no_latency() {
     let unavailable = "its status was 503";
     let unmatched = "its body does not match --expect";

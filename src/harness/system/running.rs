@@ -16,7 +16,7 @@ use crate::harness::os::ProcessTree;
 use crate::harness::process::invocation::{STDERR, STDOUT};
 use crate::harness::process::messages::cause_in;
 use crate::harness::process::placeholders::fill;
-use crate::harness::{Command, Failure, Invocation, Launcher, end_of};
+use crate::harness::{Command, Failure, Invocation, Launcher, Trial, end_of};
 use crate::support::error::{Context, regex_fault};
 use crate::support::files;
 use crate::support::interrupt;
@@ -47,7 +47,9 @@ pub struct System<'a> {
     addresses: Vec<String>,
     has_started: bool,
     started: Instant,
-    pub usage: UsageLog,
+    usage: UsageLog,
+    /// The CPU time of its last life, once that has ended by itself.
+    ended_cpu_seconds: f64,
     folder: TempDir,
 }
 
@@ -72,6 +74,7 @@ impl<'a> System<'a> {
             has_started: false,
             started: Instant::now(),
             usage: UsageLog::default(),
+            ended_cpu_seconds: 0.0,
             folder,
         })
     }
@@ -153,6 +156,7 @@ impl<'a> System<'a> {
         };
         let Some(finished) = launcher.wait(invocation, POLL_INTERVAL)? else { return Ok(None) };
         self.invocation = None;
+        self.ended_cpu_seconds = finished.usage.cpu_seconds;
         Ok(Some(finished.usage.fault.map_or(Ok(()), Err)))
     }
 
@@ -161,6 +165,12 @@ impl<'a> System<'a> {
         let Some(ended) = self.watch()? else { return Ok(()) };
         let how = ended.err().unwrap_or_else(|| "ended".to_owned());
         Err(Failure::Crashed(self.with_errors(&format!("it {how} {when}"))))
+    }
+
+    /// Gives its CPU time and memory to a trial that began at `started` and is over.
+    pub fn record_usage(&mut self, trial: Trial, started: Instant) -> Trial {
+        self.usage.finish(self.tree(), self.ended_cpu_seconds);
+        self.usage.record(trial, started)
     }
 
     /// Tries until `attempt` succeeds. An attached system has no time to get ready, and is tried once.

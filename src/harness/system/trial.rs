@@ -123,5 +123,5 @@ pub fn drive<S: LineStream>(
         outage,
         errors: system.with_errors(""),
     };
-    Ok((system.usage.record(trial, started), observed))
+    Ok((system.record_usage(trial, started), observed))
 }

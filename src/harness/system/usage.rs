@@ -40,6 +40,15 @@ impl UsageLog {
         }
     }
 
+    /// Takes the last reading, without which the time since the one before would be lost. `least_seconds` is the exact
+    /// CPU time of a system that has ended, which its tree shows only rounded down.
+    pub fn finish(&mut self, tree: Option<ProcessTree>, least_seconds: f64) {
+        let (Some(&earlier), Some(tree)) = (self.readings.last(), tree) else { return };
+        let read_seconds = self.meter.read(&tree).cpu_time.as_secs_f64();
+        let cpu_seconds = read_seconds.max(least_seconds).max(earlier.cpu_seconds);
+        self.readings.push(Usage { time: Instant::now(), cpu_seconds, ..earlier });
+    }
+
     /// The CPU time lies on the line between two readings, and the memory is that of the earlier.
     fn at(&self, time: Instant) -> Option<Usage> {
         let next = self.readings.partition_point(|usage| usage.time <= time);

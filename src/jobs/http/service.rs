@@ -132,7 +132,7 @@ impl Service {
             }
             offering.join().expect("the driver does not panic")
         })?;
-        Ok(system.usage.record(trial, started))
+        Ok(system.record_usage(trial, started))
     }
 }
 
