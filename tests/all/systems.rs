@@ -212,7 +212,8 @@ fn a_gate_under_a_load_compares_how_late_the_rows_come() {
     let deaf = scratch.shell(&format!("{gate} --base 'sleep 500' --head 'sleep 501'"));
     assert!(deaf.code == Some(1) && deaf.out.contains("did not keep up"), "{deaf:?}");
 
-    // Our own `watch` starts at once, so neither side has a backlog to begin with.
+    // A side that has not started by the trial's end has no CPU time for an event, and under qemu a start is slow.
+    let gate = gate.replace("--duration 100ms", "--duration 1s");
     let prompt = "wordstorm watch --threshold {threshold} --window {window}s --tick {tick}s --lateness 0 --idle 1h \
         --emit ticks --output tsv";
     scratch.write_script("late", r#"rows=$("$@"); sleep 0.3; echo "$rows""#);
